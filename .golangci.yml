@@ -1,0 +1,10 @@
+version: "2"
+run:
+  build-tags: [chaos, bench]
+  allow-parallel-runners: true
+linters:
+  enable: [errorlint, misspell, nilerr, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

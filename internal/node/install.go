@@ -1,0 +1,139 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// DefaultVersion is the RabbitMQ that is installed when none is found.
+const DefaultVersion = "4.2.5"
+
+// VersionEnv names the variable that pins the RabbitMQ version. A pinned
+// version always comes from conda-forge, whatever else is installed.
+const VersionEnv = "BOLTHOLE_RABBITMQ_VERSION"
+
+// Install is a RabbitMQ on disk.
+type Install struct {
+	sbin string // holds the real scripts; the wrappers on PATH switch user
+	bin  string // holds erl and epmd when they are not on PATH
+}
+
+// Find returns an installed RabbitMQ, or installs one and says so on log.
+func Find(ctx context.Context, log io.Writer) (Install, error) {
+	version, pinned := os.Getenv(VersionEnv), true
+	if version == "" {
+		version, pinned = DefaultVersion, false
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return Install{}, fmt.Errorf("find a folder for RabbitMQ: %w", err)
+	}
+	prefix := filepath.Join(cache, "bolthole", "rabbitmq-"+version)
+
+	find := func() (Install, bool) {
+		if in, ok := inPrefix(prefix); ok || pinned {
+			return in, ok
+		}
+		return onSystem()
+	}
+	if in, ok := find(); ok {
+		return in, nil
+	}
+	var failures []error
+	for _, steps := range installers(prefix, version, pinned) {
+		if err := runSteps(ctx, log, steps); err != nil {
+			failures = append(failures, err)
+		} else if in, ok := find(); ok {
+			return in, nil
+		}
+	}
+	return Install{}, errors.Join(append(failures, errors.New(
+		"no RabbitMQ is installed and none could be: install rabbitmq-server, or micromamba to fetch it"))...)
+}
+
+func inPrefix(prefix string) (Install, bool) {
+	in := Install{sbin: filepath.Join(prefix, "lib", "rabbitmq", "sbin"), bin: filepath.Join(prefix, "bin")}
+	return in, in.exists()
+}
+
+func onSystem() (Install, bool) {
+	if debian := (Install{sbin: "/usr/lib/rabbitmq/bin"}); debian.exists() {
+		return debian, true
+	}
+	if path, err := exec.LookPath("rabbitmq-server"); err == nil {
+		if in, ok := inPrefix(filepath.Dir(filepath.Dir(path))); ok {
+			return in, true
+		}
+		return Install{sbin: filepath.Dir(path)}, true
+	}
+	for _, brew := range []string{"/opt/homebrew", "/usr/local", "/home/linuxbrew/.linuxbrew"} {
+		in := Install{sbin: filepath.Join(brew, "opt/rabbitmq/sbin"), bin: filepath.Join(brew, "opt/erlang/bin")}
+		if in.exists() {
+			return in, true
+		}
+	}
+	return Install{}, false
+}
+
+func (in Install) exists() bool {
+	_, err := os.Stat(filepath.Join(in.sbin, "rabbitmq-server"))
+	return err == nil
+}
+
+// program prefers the Erlang tool that came with this RabbitMQ.
+func (in Install) program(name string) string {
+	if in.bin != "" {
+		if path, err := exec.LookPath(filepath.Join(in.bin, name)); err == nil {
+			return path
+		}
+	}
+	return name
+}
+
+// installers lists, best first, the command sequences this machine can run.
+func installers(prefix, version string, pinned bool) [][][]string {
+	has := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
+	var all [][][]string
+	for _, conda := range []string{"micromamba", "conda"} {
+		if has(conda) {
+			all = append(all, [][]string{{conda, "create", "-q", "-y", "-p", prefix,
+				"--override-channels", "-c", "conda-forge", "rabbitmq-server=" + version}})
+		}
+	}
+	if pinned {
+		return all
+	}
+	if has("apt-get") {
+		apt := []string{"apt-get"}
+		if os.Geteuid() != 0 {
+			apt = []string{"sudo", "apt-get"}
+		}
+		all = append(all, [][]string{
+			append(apt[:len(apt):len(apt)], "update"),
+			append(apt[:len(apt):len(apt)], "install", "-y", "rabbitmq-server"),
+		})
+	}
+	if has("brew") {
+		all = append(all, [][]string{{"brew", "install", "rabbitmq"}})
+	}
+	return all
+}
+
+func runSteps(ctx context.Context, log io.Writer, steps [][]string) error {
+	for _, step := range steps {
+		line := strings.Join(step, " ")
+		fmt.Fprintf(log, "Installing RabbitMQ: %s\n", line)
+		cmd := exec.CommandContext(ctx, step[0], step[1:]...)
+		cmd.Stdout, cmd.Stderr = log, log
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%s: %w", line, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,221 @@
+// Package node runs a private RabbitMQ for the demo, the tests and the
+// benchmarks: its own folder, its own epmd and free ports, all on loopback.
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const bootTimeout = 4 * time.Minute
+
+// Options shape a node. The zero value gives one with the management plugin.
+type Options struct {
+	Config       []string  // extra rabbitmq.conf lines
+	Advanced     string    // the text of advanced.config
+	Plugins      []string  // beside rabbitmq_management
+	NoManagement bool      // leave the management plugin out
+	Join         *Node     // form a cluster with this running node
+	Log          io.Writer // told what is installed and started
+}
+
+// Node is a running RabbitMQ. Its user is guest, password guest.
+type Node struct {
+	Name     string // Erlang node name
+	Dir      string
+	AMQPPort int
+	APIPort  int // 0 without the management plugin
+
+	install  Install
+	cookie   string
+	distPort int
+	epmdPort int
+	epmd     *process // nil when it belongs to the node this one joined
+	server   *process
+}
+
+// Start boots a node and waits until it takes connections. Close ends it.
+func Start(ctx context.Context, opts Options) (_ *Node, err error) {
+	if opts.Log == nil {
+		opts.Log = io.Discard
+	}
+	n := &Node{cookie: rand.Text()}
+	if n.install, err = Find(ctx, opts.Log); err != nil {
+		return nil, err
+	}
+	ports, err := FreePorts(4)
+	if err != nil {
+		return nil, err
+	}
+	n.AMQPPort, n.distPort, n.epmdPort = ports[0], ports[1], ports[2]
+	if !opts.NoManagement {
+		n.APIPort = ports[3]
+	}
+	n.Name = fmt.Sprintf("bolthole%d@localhost", n.AMQPPort)
+	if n.Dir, err = os.MkdirTemp("", "bolthole-node-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			n.Close()
+		}
+	}()
+
+	if opts.Join != nil {
+		n.cookie, n.epmdPort = opts.Join.cookie, opts.Join.epmdPort
+	} else {
+		// Erlang would start an epmd that outlives the node; this one is ours to end.
+		epmd := n.install.program("epmd")
+		if n.epmd, err = n.spawn("epmd.log", epmd, "-address", "127.0.0.1", "-port", strconv.Itoa(n.epmdPort)); err != nil {
+			return nil, err
+		}
+	}
+	if err := n.writeFiles(opts); err != nil {
+		return nil, err
+	}
+	fmt.Fprintln(opts.Log, "Starting a private RabbitMQ on loopback...")
+	return n, n.Boot(ctx)
+}
+
+// URL is the node's AMQP address, with credentials and no vhost.
+func (n *Node) URL() string { return fmt.Sprintf("amqp://guest:guest@127.0.0.1:%d", n.AMQPPort) }
+
+// API is the node's management address, without credentials.
+func (n *Node) API() string { return fmt.Sprintf("http://127.0.0.1:%d", n.APIPort) }
+
+// Boot starts the server on the node's folder, again after Kill or Shutdown.
+func (n *Node) Boot(ctx context.Context) (err error) {
+	if n.server, err = n.spawn("server.log", filepath.Join(n.install.sbin, "rabbitmq-server")); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	for !listening(n.AMQPPort) || (n.APIPort != 0 && !listening(n.APIPort)) {
+		select {
+		case <-n.server.done:
+			return fmt.Errorf("RabbitMQ stopped while booting:\n%s", n.logTail())
+		case <-ctx.Done():
+			return fmt.Errorf("wait for RabbitMQ to boot: %w", ctx.Err())
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+// Kill ends the server as a crash would, and keeps its folder.
+func (n *Node) Kill() { n.server.kill() }
+
+// Shutdown stops the server cleanly, and keeps its folder.
+func (n *Node) Shutdown() { n.server.terminate() }
+
+// Close ends the node and removes its folder.
+func (n *Node) Close() {
+	n.server.kill()
+	n.epmd.kill()
+	_ = os.RemoveAll(n.Dir)
+}
+
+// Ctl runs rabbitmqctl against the node.
+func (n *Node) Ctl(ctx context.Context, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, filepath.Join(n.install.sbin, "rabbitmqctl"), args...)
+	cmd.Env = append(os.Environ(), n.Env()...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("rabbitmqctl %s: %w\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out), err
+}
+
+// Env holds the variables with which rabbitmqctl, found on their PATH, and
+// the other RabbitMQ tools reach this node.
+func (n *Node) Env() []string {
+	const quiet = "+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+	path := slices.DeleteFunc([]string{n.install.sbin, n.install.bin, os.Getenv("PATH")},
+		func(dir string) bool { return dir == "" })
+	in := func(name string) string { return filepath.Join(n.Dir, name) }
+	return []string{
+		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"HOME=" + n.Dir,
+		"LC_ALL=C.UTF-8",
+		"ERL_EPMD_ADDRESS=127.0.0.1",
+		"ERL_EPMD_PORT=" + strconv.Itoa(n.epmdPort),
+		"ERL_CRASH_DUMP=" + in("erl_crash.dump"),
+		"RABBITMQ_NODENAME=" + n.Name,
+		"RABBITMQ_DIST_PORT=" + strconv.Itoa(n.distPort),
+		"RABBITMQ_CONF_ENV_FILE=" + in("rabbitmq-env.conf"),
+		"RABBITMQ_CONFIG_FILE=" + in("rabbitmq.conf"),
+		"RABBITMQ_ADVANCED_CONFIG_FILE=" + in("advanced.config"),
+		"RABBITMQ_ENABLED_PLUGINS_FILE=" + in("enabled_plugins"),
+		"RABBITMQ_MNESIA_BASE=" + in("data"),
+		"RABBITMQ_LOG_BASE=" + in("log"),
+		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=" + quiet,
+		"RABBITMQ_CTL_ERL_ARGS=" + quiet,
+	}
+}
+
+func (n *Node) writeFiles(opts Options) error {
+	conf := []string{
+		fmt.Sprintf("listeners.tcp.default = 127.0.0.1:%d", n.AMQPPort),
+		"distribution.listener.interface = 127.0.0.1",
+	}
+	plugins := slices.Clone(opts.Plugins)
+	if !opts.NoManagement {
+		plugins = append(plugins, "rabbitmq_management")
+		conf = append(conf, "management.tcp.ip = 127.0.0.1", fmt.Sprintf("management.tcp.port = %d", n.APIPort))
+	}
+	if opts.Join != nil {
+		conf = append(conf, "cluster_formation.peer_discovery_backend = classic_config",
+			"cluster_formation.classic_config.nodes.1 = "+opts.Join.Name,
+			"cluster_formation.classic_config.nodes.2 = "+n.Name)
+	}
+	if opts.Advanced == "" {
+		opts.Advanced = "[]."
+	}
+	write := func(name, text string) error {
+		return os.WriteFile(filepath.Join(n.Dir, name), []byte(text), 0o600)
+	}
+	return errors.Join(
+		write("rabbitmq.conf", strings.Join(append(conf, opts.Config...), "\n")+"\n"),
+		write("advanced.config", opts.Advanced+"\n"),
+		write("enabled_plugins", "["+strings.Join(plugins, ",")+"].\n"),
+		write(".erlang.cookie", n.cookie),
+	)
+}
+
+func (n *Node) logTail() string {
+	text, _ := os.ReadFile(filepath.Join(n.Dir, "server.log"))
+	return string(text[max(0, len(text)-3000):])
+}
+
+// FreePorts returns loopback ports that nothing listens on.
+func FreePorts(count int) ([]int, error) {
+	ports := make([]int, count)
+	for i := range ports {
+		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+		if err != nil {
+			return nil, fmt.Errorf("find a free port: %w", err)
+		}
+		defer l.Close() // held to the end, so that the ports differ
+		ports[i] = l.Addr().(*net.TCPAddr).Port
+	}
+	return ports, nil
+}
+
+func listening(port int) bool {
+	conn, err := net.DialTimeout("tcp", fmt.Sprintf("127.0.0.1:%d", port), time.Second)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
