@@ -1,0 +1,127 @@
+package framework
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// field is a place in a message: a header or the JSON body, then keys within it.
+type field struct {
+	header string // "" for the body
+	path   []string
+}
+
+// headers gives one field for each name.
+func headers(names ...string) []field {
+	fields := make([]field, len(names))
+	for i, name := range names {
+		fields[i].header = name
+	}
+	return fields
+}
+
+// inHeader is a field inside the header path[0], which holds a table or JSON.
+func inHeader(path ...string) []field { return []field{{header: path[0], path: path[1:]}} }
+
+// inBody is a field of a JSON body.
+func inBody(path ...string) []field { return []field{{path: path}} }
+
+func (f field) String() string {
+	if f.header == "" {
+		return strings.Join(f.path, ".")
+	}
+	return strings.Join(append([]string{f.header}, f.path...), ".")
+}
+
+// parked is a message in the queue where it was found.
+type parked struct {
+	message.Message
+	queue  string
+	routes Routes
+	docs   map[string]any // parsed JSON by header name; "" is the body
+}
+
+func (p *parked) has(header string) bool {
+	_, ok := p.Headers[header]
+	return ok
+}
+
+func (p *parked) header(name string) string { return message.Text(p.Headers[name]) }
+
+// value returns what is at a field, or nil. A list on the way is a history, so
+// its last entry is followed.
+func (p *parked) value(at field) any {
+	if len(at.path) == 0 {
+		return p.Headers[at.header]
+	}
+	v := p.document(at.header)
+	for _, key := range at.path {
+		if list, ok := v.([]any); ok && len(list) > 0 {
+			v = list[len(list)-1]
+		}
+		v = object(v)[key]
+	}
+	return v
+}
+
+// document returns a header's table or parsed JSON, or the parsed body for "".
+func (p *parked) document(header string) any {
+	if doc, ok := p.docs[header]; ok {
+		return doc
+	}
+	raw := p.Body
+	if header != "" {
+		if raw = []byte(p.header(header)); len(raw) == 0 {
+			return p.Headers[header]
+		}
+	}
+	var doc any
+	_ = json.Unmarshal(raw, &doc) // what is not JSON has no fields
+	if p.docs == nil {
+		p.docs = map[string]any{}
+	}
+	p.docs[header] = doc
+	return doc
+}
+
+// object returns a table or a JSON object as a map, and nil for anything else.
+func object(v any) map[string]any {
+	if table, ok := v.(amqp.Table); ok {
+		return table
+	}
+	m, _ := v.(map[string]any)
+	return m
+}
+
+// fillText sets an empty string from the first of the fields that has text.
+func (p *parked) fillText(into *string, fields []field) {
+	for _, at := range fields {
+		if *into != "" {
+			return
+		}
+		*into = asText(p.value(at))
+	}
+}
+
+// asText reads text, a numeric code, or a list of lines such as a backtrace.
+func asText(v any) string {
+	if list, ok := v.([]any); ok {
+		lines := make([]string, len(list))
+		for i, line := range list {
+			lines[i] = message.Text(line)
+		}
+		return strings.TrimSpace(strings.Join(lines, "\n"))
+	}
+	if text := message.Text(v); text != "" {
+		return text
+	}
+	if n, ok := message.Int(v); ok {
+		return strconv.FormatInt(n, 10)
+	}
+	return ""
+}

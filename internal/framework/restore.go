@@ -1,0 +1,101 @@
+package framework
+
+import (
+	"slices"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// Restored says what Restore did. The phrases do not vary with a message's
+// content, so a plan can count them.
+type Restored struct {
+	Changes   []string // "resets x-retry-count"
+	Warnings  []string
+	Unwrapped bool   // the body was taken out of an error envelope
+	Refusal   string // why the message cannot be restored: it must stay
+}
+
+// Restore changes m, a Clone of the message that gave f, so that its consumer
+// will treat it as new.
+func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
+	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
+	for _, fw := range r.layers(&e.parked) {
+		if fw.restore != nil {
+			fw.restore(e)
+		}
+		if e.Refusal != "" {
+			return Restored{Refusal: e.Refusal}
+		}
+		e.removeHeaders("removes ", fw.remove, fw.spare)
+		if !keepRetries {
+			e.removeHeaders("resets ", fw.counters, nil)
+		}
+	}
+	*m = e.Message
+	return e.Restored
+}
+
+// edit is a message being restored.
+type edit struct {
+	parked
+	Restored
+	failure     Failure
+	keepRetries bool
+}
+
+func (e *edit) changed(phrase string) {
+	if !slices.Contains(e.Changes, phrase) {
+		e.Changes = append(e.Changes, phrase)
+	}
+}
+
+func (e *edit) warn(phrase string) { e.Warnings = append(e.Warnings, phrase) }
+
+func (e *edit) removeHeaders(verb string, patterns, spare []string) {
+	for _, pattern := range patterns {
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		before := len(e.Headers)
+		if wild {
+			for name := range e.Headers {
+				if strings.HasPrefix(name, prefix) && !slices.Contains(spare, name) {
+					delete(e.Headers, name)
+				}
+			}
+		} else {
+			delete(e.Headers, pattern)
+		}
+		if len(e.Headers) < before {
+			e.changed(verb + pattern)
+		}
+	}
+}
+
+// resetCounter removes a retry counter from the headers. One inside JSON stays,
+// because rewriting a document can change more than the counter.
+func (e *edit) resetCounter(at field) {
+	if e.keepRetries || e.value(at) == nil {
+		return
+	}
+	if table, key := e.holder(at); table != nil {
+		delete(table, key)
+		e.changed("resets " + at.String())
+	} else if n, _ := message.Int(e.value(at)); n > 0 {
+		e.warn("one attempt only: the retry count is inside JSON (" + at.String() + "), which is not rewritten")
+	}
+}
+
+// holder returns the header table that holds a field, if tables lead to it, and its key there.
+func (e *edit) holder(at field) (amqp.Table, string) {
+	if at.header == "" {
+		return nil, ""
+	}
+	table, key := e.Headers, at.header
+	for _, next := range at.path {
+		table, _ = table[key].(amqp.Table)
+		key = next
+	}
+	return table, key
+}
