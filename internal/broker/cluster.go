@@ -1,0 +1,90 @@
+package broker
+
+import (
+	"context"
+	"errors"
+)
+
+// Overview is the broker as a whole, as far as the user may see it.
+type Overview struct {
+	Version     Version
+	ClusterName string
+	Node        string // the one that answered
+	Statistics  bool   // false: no consumers, channels or rates are reported
+	Rates       bool
+
+	Ready, Unacked                                      Opt[int64]
+	Queues, Exchanges, Connections, Channels, Consumers Opt[int64]
+
+	Publish, Deliver, Ack, Redeliver, Dropped, Returned Flow
+}
+
+// Overview returns the broker's version and totals.
+func (c *Client) Overview(ctx context.Context) (Overview, error) {
+	o, err := c.getObject(ctx, "overview", nil)
+	if err != nil {
+		return Overview{}, err
+	}
+	messages, objects, statistics := o.child("queue_totals"), o.child("object_totals"), !o.flag("disable_stats")
+	return Overview{
+		Version: Version(o.text("rabbitmq_version")), ClusterName: o.text("cluster_name"), Node: o.text("node"),
+		Statistics: statistics, Rates: statistics && o.text("rates_mode") != "none",
+		Ready: messages.count("messages_ready"), Unacked: messages.count("messages_unacknowledged"),
+		Queues: objects.count("queues"), Exchanges: objects.count("exchanges"), Connections: objects.count("connections"),
+		Channels: objects.count("channels"), Consumers: objects.count("consumers"),
+		Publish: o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"), Redeliver: o.flow("redeliver"),
+		Dropped: o.flow("drop_unroutable"), Returned: o.flow("return_unroutable"),
+	}, nil
+}
+
+// Node is a member of the cluster.
+type Node struct {
+	Name                   string
+	Running, Draining      bool
+	MemoryAlarm, DiskAlarm bool     // to be believed only when MemoryUsed is known
+	Partitions             []string // the nodes that it cannot reach
+
+	MemoryUsed, MemoryLimit, DiskFree, DiskLimit Opt[int64]
+}
+
+// Nodes lists the cluster's nodes. It needs the monitoring tag.
+func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
+	query := columns("name,running,being_drained,mem_alarm,disk_free_alarm,partitions,mem_used,mem_limit,disk_free,disk_free_limit")
+	return getList(ctx, c, "nodes", query, func(o object) Node {
+		return Node{
+			Name: o.text("name"), Running: o.flag("running"), Draining: o.flag("being_drained"),
+			MemoryAlarm: o.flag("mem_alarm"), DiskAlarm: o.flag("disk_free_alarm"), Partitions: o.texts("partitions"),
+			MemoryUsed: o.count("mem_used"), MemoryLimit: o.count("mem_limit"),
+			DiskFree: o.count("disk_free"), DiskLimit: o.count("disk_free_limit"),
+		}
+	})
+}
+
+// Alarms describes the resource alarms in effect, such as "memory alarm on
+// rabbit@a". Any one blocks publishers on every node. An error means unknown.
+func (c *Client) Alarms(ctx context.Context) ([]string, error) {
+	// The health check is current and needs no tag, but a failing one does not say which alarm.
+	_, checkErr := c.getObject(ctx, "health/checks/alarms", nil)
+	if checkErr == nil {
+		return nil, nil
+	}
+	nodes, err := c.Nodes(ctx)
+	var alarms []string
+	for _, n := range nodes {
+		if n.MemoryAlarm {
+			alarms = append(alarms, "memory alarm on "+n.Name)
+		}
+		if n.DiskAlarm {
+			alarms = append(alarms, "disk alarm on "+n.Name)
+		}
+	}
+	if len(alarms) == 0 {
+		return nil, errors.Join(checkErr, err)
+	}
+	return alarms, nil
+}
+
+// Vhosts names the vhosts that the user may see.
+func (c *Client) Vhosts(ctx context.Context) ([]string, error) {
+	return getList(ctx, c, "vhosts", columns("name"), func(o object) string { return o.text("name") })
+}

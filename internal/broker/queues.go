@@ -1,0 +1,232 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// MaxPageSize is the most queues that the management API puts on a page.
+const MaxPageSize = 500
+
+// Page is part of the queue list, in order of vhost and name.
+type Page struct {
+	Queues []Queue
+	Pages  int
+	Total  int // queues on all pages
+}
+
+// QueuePage returns one page, counted from 1, in one request. Policies are as
+// the statistics give them: unknown for a new queue.
+func (c *Client) QueuePage(ctx context.Context, page, size int) (Page, error) {
+	query := columns(definitionColumns, statisticsColumns)
+	query.Set("page", strconv.Itoa(page))
+	query.Set("page_size", strconv.Itoa(min(size, MaxPageSize)))
+	o, err := c.getObject(ctx, c.scoped("queues"), query)
+	return Page{readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value)}, err
+}
+
+// Queues returns every queue in order of vhost and name, with rates and with
+// the policies that apply now. Counts lag as the statistics do.
+func (c *Client) Queues(ctx context.Context) ([]Queue, error) { return c.queues(ctx, false) }
+
+// QueuesNow is Queues with counts asked of the queues themselves, which costs
+// the broker more. A classic queue's are current; a quorum queue's still lag.
+func (c *Client) QueuesNow(ctx context.Context) ([]Queue, error) { return c.queues(ctx, true) }
+
+func (c *Client) queues(ctx context.Context, totals bool) ([]Queue, error) {
+	policies := c.startPolicies(ctx)
+	queues, steady, err := c.allPages(ctx)
+	book := policies()
+	if err != nil {
+		return nil, err
+	}
+	totals = totals || slices.ContainsFunc(queues, func(q Queue) bool { return !q.Ready.Known && q.Type != Stream })
+	if totals || !steady || !book.empty() {
+		current, err := getList(ctx, c, c.scoped("queues"), currentQuery(definitionColumns, totals), readQueue)
+		if err != nil {
+			return nil, err
+		}
+		queues = mergeQueues(current, queues)
+	}
+	slices.SortFunc(queues, func(a, b Queue) int { return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name)) })
+	c.complete(ctx, queues, book)
+	return queues, nil
+}
+
+// allPages is not steady if queues came or went meanwhile, which shifts the
+// pages, so that some queues may be missing or there twice.
+func (c *Client) allPages(ctx context.Context) (queues []Queue, steady bool, err error) {
+	first, err := c.QueuePage(ctx, 1, MaxPageSize)
+	if err != nil {
+		return nil, false, err
+	}
+	pages := make([]Page, max(first.Pages, 1))
+	pages[0] = first
+	var group errgroup.Group
+	group.SetLimit(2)
+	for i := 1; i < len(pages); i++ {
+		group.Go(func() (err error) {
+			if pages[i], err = c.QueuePage(ctx, i+1, MaxPageSize); errors.Is(err, ErrNoAPI) {
+				return err
+			}
+			return nil // a page past the end of a list that shrank is refused
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, false, err
+	}
+	queues, steady = make([]Queue, 0, first.Total), true
+	for _, page := range pages {
+		queues, steady = append(queues, page.Queues...), steady && page.Total == first.Total
+	}
+	return queues, steady, nil
+}
+
+// currentQuery asks for the queues' own records instead of the statistics.
+func currentQuery(wanted string, totals bool) url.Values {
+	query := columns(wanted)
+	query.Set("disable_stats", "true")
+	query.Set("enable_queue_totals", strconv.FormatBool(totals))
+	return query
+}
+
+func mergeQueues(current, withStats []Queue) []Queue {
+	index := make(map[[2]string]int, len(withStats))
+	for i, q := range withStats {
+		index[[2]string{q.Vhost, q.Name}] = i
+	}
+	for i, q := range current {
+		stats := q
+		if at, ok := index[[2]string{q.Vhost, q.Name}]; ok {
+			stats = withStats[at]
+		}
+		current[i] = q.withStatistics(stats)
+	}
+	return current
+}
+
+// complete resolves policies, and tells queues that never had traffic from a
+// broker that keeps no rates: neither has message_stats.
+func (c *Client) complete(ctx context.Context, queues []Queue, book *policyBook) {
+	var ratesKept Opt[bool]
+	for i := range queues {
+		q := &queues[i]
+		book.resolve(q)
+		if !q.Consumers.Known || q.Publish.Total.Known {
+			continue
+		}
+		if !ratesKept.Known {
+			overview, err := c.Overview(ctx)
+			ratesKept = Some(err == nil && overview.Rates)
+		}
+		if ratesKept.Value {
+			q.Publish, q.Deliver, q.Ack, q.Redeliver = noFlow, noFlow, noFlow, noFlow
+		}
+	}
+}
+
+// Queue returns one queue as QueuesNow would.
+func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
+	if name == "" { // the path would name the whole list
+		return Queue{}, c.NoSuchQueue(name)
+	}
+	path := c.scoped("queues") + "/" + url.PathEscape(name)
+	policies := c.startPolicies(ctx)
+	var current, stats object
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		current, err = c.getObject(ctx, path, currentQuery(definitionColumns, true))
+		return err
+	})
+	group.Go(func() (err error) {
+		stats, err = c.getObject(ctx, path, columns(definitionColumns, statisticsColumns))
+		return err
+	})
+	err, book := group.Wait(), policies()
+	if errors.Is(err, ErrNotFound) {
+		// The answer is the same for a missing vhost; this list tells them apart.
+		if _, err := c.getObject(ctx, c.scoped("exchanges")+"/amq.direct", columns("name")); err != nil {
+			return Queue{}, err
+		}
+		return Queue{}, c.NoSuchQueue(name)
+	} else if err != nil {
+		return Queue{}, err
+	}
+	queues := []Queue{readQueue(current).withStatistics(readQueue(stats))}
+	c.complete(ctx, queues, book)
+	return queues[0], nil
+}
+
+// NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.
+func (c *Client) NoSuchQueue(name string) error {
+	return problem.New(problem.Failed, "queue %q was %w in vhost %q", name, ErrNotFound, c.opts.Vhost).
+		Then("List the queues: %s", safe.Command("bolthole", "queues", "--vhost", c.opts.Vhost))
+}
+
+// QueueCount is the part of a queue that changes from second to second.
+type QueueCount struct {
+	Name, Vhost               string
+	Ready, Unacked, Consumers Opt[int64]
+	PublishRate, DeliverRate  Opt[float64] // unknown for a queue that never had traffic
+}
+
+// QueueCounts is the cheapest poll of every queue: one request, few columns.
+// With statistics off it asks the queues themselves.
+func (c *Client) QueueCounts(ctx context.Context) ([]QueueCount, error) {
+	query := columns("name,messages_ready,messages_unacknowledged,consumers",
+		"message_stats.publish_details.rate,message_stats.deliver_get_details.rate")
+	if c.opts.Vhost == AllVhosts {
+		query = columns(query.Get("columns"), "vhost")
+	}
+	query.Set("enable_queue_totals", "true")
+	return getList(ctx, c, c.scoped("queues"), query, func(o object) QueueCount {
+		return QueueCount{
+			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), c.opts.Vhost),
+			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"), Consumers: o.count("consumers"),
+			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
+		}
+	})
+}
+
+// Depth asks a queue for its ready messages and consumers now, over AMQP. It
+// needs no management API and reads no message.
+func (c *Client) Depth(ctx context.Context, name string) (ready, consumers int, err error) {
+	if name == "" || len(name) > 255 { // AMQP reads "" as the last queue declared, and cannot carry more
+		return 0, 0, c.NoSuchQueue(name)
+	}
+	l, err := c.dial(ctx, "depth", nil)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer l.close()
+	defer context.AfterFunc(ctx, l.cut)()
+	var q amqp.Queue
+	err = l.scratch(func(ch *amqp.Channel) (err error) {
+		q, err = ch.QueueDeclarePassive(name, false, false, false, false, nil)
+		return err
+	})
+	return q.Messages, q.Consumers, c.explainQueueError(name, err)
+}
+
+func (c *Client) explainQueueError(name string, err error) error {
+	switch replyCode(err) {
+	case amqp.NotFound:
+		return c.NoSuchQueue(name)
+	case amqp.AccessRefused:
+		return problem.New(problem.Failed, "user %q is %w to use queue %q in vhost %q", c.opts.User, ErrForbidden, name, c.opts.Vhost).
+			Then("See what it may do: %s", safe.Command("rabbitmqctl", "list_user_permissions", c.opts.User))
+	case amqp.ResourceLocked:
+		return problem.New(problem.Failed, "queue %q is exclusive: only the connection that declared it may use it", name)
+	}
+	return err
+}

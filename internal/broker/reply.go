@@ -1,0 +1,174 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// object is one item of a management API reply. Brokers send [] for an empty
+// object, strings for numbers and nothing at all for new items, so a field of
+// the wrong shape reads as absent and never fails the item or its list.
+type object map[string]any
+
+// reply is a whole answer, with its 64-bit integers intact.
+type reply struct{ value any }
+
+func (r *reply) UnmarshalJSON(doc []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(doc))
+	dec.UseNumber()
+	return dec.Decode(&r.value)
+}
+
+func (c *Client) getObject(ctx context.Context, path string, query url.Values) (object, error) {
+	var r reply
+	if err := c.get(ctx, path, query, &r); err != nil {
+		return nil, err
+	}
+	o, ok := r.value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("the management API's answer for %s is not an object", path)
+	}
+	return o, nil
+}
+
+func getList[T any](ctx context.Context, c *Client, path string, query url.Values, read func(object) T) ([]T, error) {
+	var r reply
+	if err := c.get(ctx, path, query, &r); err != nil {
+		return nil, err
+	}
+	if _, ok := r.value.([]any); !ok {
+		return nil, fmt.Errorf("the management API's answer for %s is not a list", path)
+	}
+	return readEach(r.value, read), nil
+}
+
+func readEach[T any](list any, read func(object) T) []T {
+	items, _ := list.([]any)
+	out := make([]T, 0, len(items))
+	for _, item := range items {
+		if o, ok := item.(map[string]any); ok {
+			out = append(out, read(o))
+		}
+	}
+	return out
+}
+
+// scoped is the path of a list, narrowed to the client's vhost if it has one.
+func (c *Client) scoped(list string) string {
+	if c.opts.Vhost == AllVhosts {
+		return list
+	}
+	return list + "/" + url.PathEscape(c.opts.Vhost)
+}
+
+// underVhost is scoped for the lists that the API files under vhosts/.
+func (c *Client) underVhost(list string) string {
+	if c.opts.Vhost == AllVhosts {
+		return list
+	}
+	return c.scoped("vhosts") + "/" + list
+}
+
+func (o object) child(name string) object {
+	child, _ := o[name].(map[string]any)
+	return child
+}
+
+func (o object) text(name string) string {
+	s, _ := o[name].(string)
+	return s
+}
+
+func (o object) flag(name string) bool { return o[name] == true || o[name] == "true" }
+
+// texts is nil when the list is absent, and empty when it is empty.
+func (o object) texts(name string) []string {
+	items, ok := o[name].([]any)
+	if !ok {
+		return nil
+	}
+	out := make([]string, 0, len(items))
+	for _, item := range items {
+		if s, ok := item.(string); ok {
+			out = append(out, s)
+		}
+	}
+	return out
+}
+
+func (o object) digits(name string) string {
+	if n, ok := o[name].(json.Number); ok {
+		return string(n)
+	}
+	return o.text(name)
+}
+
+func (o object) count(name string) Opt[int64] {
+	n, err := strconv.ParseInt(o.digits(name), 10, 64)
+	if err != nil {
+		return Opt[int64]{}
+	}
+	return Some(n)
+}
+
+func (o object) number(name string) Opt[float64] {
+	n, err := strconv.ParseFloat(o.digits(name), 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return Opt[float64]{}
+	}
+	return Some(n)
+}
+
+// Flow is one of the broker's message counters.
+type Flow struct {
+	Total Opt[int64]   `json:"total"`
+	Rate  Opt[float64] `json:"rate"` // a second, over the last few seconds
+}
+
+var noFlow = Flow{Some[int64](0), Some(0.0)}
+
+// flow reads a counter from message_stats. The broker leaves out a counter
+// that has never moved, so beside others that are there, an absent one is 0.
+func (o object) flow(name string) Flow {
+	stats := o.child("message_stats")
+	if len(stats) > 0 && stats[name] == nil && stats[name+"_details"] == nil {
+		return noFlow
+	}
+	return Flow{stats.count(name), stats.child(name + "_details").number("rate")}
+}
+
+// table reads arguments or a policy definition; numbers become int64 or float64.
+func (o object) table(name string) amqp.Table {
+	return tableValue(map[string]any(o.child(name))).(amqp.Table)
+}
+
+func tableValue(v any) any {
+	switch v := v.(type) {
+	case json.Number:
+		if n, err := v.Int64(); err == nil {
+			return n
+		}
+		if n, err := v.Float64(); err == nil {
+			return n
+		}
+		return string(v)
+	case map[string]any:
+		table := make(amqp.Table, len(v))
+		for name, item := range v {
+			table[name] = tableValue(item)
+		}
+		return table
+	case []any:
+		for i, item := range v {
+			v[i] = tableValue(item)
+		}
+	}
+	return v
+}
