@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -33,7 +34,14 @@ func (f *connectionFlags) register(flags *pflag.FlagSet) {
 type target struct {
 	client  *broker.Client
 	context string // the name of the context in use, or ""
+
+	colour      string
+	conventions []framework.Convention
 }
+
+func (a *app) connectTo(ctx context.Context, _ string) (target, error) { return a.connect(ctx) }
+
+func (a *app) contextNames() []string { return nil }
 
 // connect works out which broker is meant. It does not reach it yet.
 func (a *app) connect(context.Context) (target, error) {

@@ -4,8 +4,12 @@
 package broker
 
 import (
+	"context"
 	"crypto/tls"
+	"net"
 	"net/http"
+	"slices"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,23 +18,45 @@ const DefaultTimeout = 10 * time.Second
 
 // Options say where a broker is and how to log in.
 type Options struct {
-	AMQP  []string // amqp[s]://host:port, tried in order; no credentials or vhost
-	API   []string // http[s]://host:port[/prefix], tried in order; no credentials, no /api
+	AMQP []string // amqp[s]://host:port, tried in order; no credentials or vhost
+	// API holds http[s]://host:port[/prefix], tried in order; no credentials.
+	// "/api/" is added to each, unless it ends in a slash.
+	API   []string
 	Vhost string
+
+	// A guessed address was derived from the other one, and could be another broker's.
+	AMQPGuessed, APIGuessed bool
 
 	User, Password       string
 	APIUser, APIPassword string
+	External             bool   // log in to AMQP with the client certificate
+	Token                string // an OAuth 2 token, used in place of both passwords
+	// RenewToken, if not nil, is asked for another token when one is refused.
+	RenewToken func(context.Context) (string, error)
 
 	TLS      *tls.Config
 	ReadOnly bool
 	Timeout  time.Duration
+
+	Flags []string // the flags that led here, without secrets; see CommandFlags
+	Hints []string // closing lines of a connection error, such as where the settings came from
 }
 
 // Client reaches one vhost of one broker. It connects when first used, holds
 // no AMQP connection between calls, and is safe for concurrent use.
 type Client struct {
-	opts Options
-	http *http.Client
+	opts    Options
+	http    *http.Client
+	learned *learned
+}
+
+// learned is what the clients of one broker have found out about reaching it.
+type learned struct {
+	amqp, api   atomic.Pointer[string] // the address that last worked
+	apiAnswered atomic.Bool
+	apiSilence  atomic.Pointer[silence]
+	overview    atomic.Pointer[identity]
+	token       atomic.Pointer[string]
 }
 
 // New returns a client without connecting.
@@ -38,10 +64,19 @@ func New(opts Options) *Client {
 	if opts.Timeout <= 0 {
 		opts.Timeout = DefaultTimeout
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.TLSClientConfig = opts.TLS.Clone()
-	transport.MaxIdleConnsPerHost = 8
-	return &Client{opts: opts, http: &http.Client{Transport: transport}}
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: opts.Timeout}).DialContext,
+		TLSClientConfig:     opts.TLS.Clone(),
+		TLSHandshakeTimeout: opts.Timeout,
+		MaxIdleConnsPerHost: 8,
+		IdleConnTimeout:     50 * time.Second, // RabbitMQ hangs up at 60
+	}
+	// The API never redirects a GET; a login page in front of it does.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c := &Client{opts: opts, http: &http.Client{Transport: transport, CheckRedirect: stay}, learned: &learned{}}
+	c.learned.token.Store(&opts.Token)
+	return c
 }
 
 // AllVhosts is the vhost of a client whose lists cover every vhost.
@@ -51,13 +86,28 @@ const AllVhosts = ""
 func (c *Client) InVhost(vhost string) *Client {
 	other := *c
 	other.opts.Vhost = vhost
+	if vhost == c.opts.Vhost {
+		return &other
+	}
+	other.opts.Flags = c.CommandFlags()
+	if i := slices.Index(other.opts.Flags, "--vhost"); i >= 0 {
+		other.opts.Flags = slices.Delete(other.opts.Flags, i, i+2)
+	}
+	if vhost != AllVhosts {
+		other.opts.Flags = append(other.opts.Flags, "--vhost", vhost)
+	}
 	return &other
 }
+
+// CommandFlags are the global flags with which a suggested bolthole command,
+// run in the same environment, reaches this broker and vhost. They hold no secret.
+func (c *Client) CommandFlags() []string { return slices.Clone(c.opts.Flags) }
 
 // Vhost is the vhost the client works in.
 func (c *Client) Vhost() string { return c.opts.Vhost }
 
-// User is the name the client logs in to AMQP with.
+// User is the name the client logs in to AMQP with. It is empty when a token
+// or a certificate decides that.
 func (c *Client) User() string { return c.opts.User }
 
 // ReadOnly reports whether publishing and removing are forbidden.
@@ -66,10 +116,33 @@ func (c *Client) ReadOnly() bool { return c.opts.ReadOnly }
 // Timeout is the longest the client waits for one answer.
 func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
 
-// Address is the first AMQP address, fit to print.
+// Address is the broker's address, fit to print: the AMQP one that last worked,
+// else the first. Where that is only a guess, it is the API's.
 func (c *Client) Address() string {
-	if len(c.opts.AMQP) == 0 {
-		return ""
+	switch worked := c.learned.amqp.Load(); {
+	case worked != nil:
+		return *worked
+	case len(c.opts.API) > 0 && (c.opts.AMQPGuessed || len(c.opts.AMQP) == 0):
+		return c.opts.API[0]
+	case len(c.opts.AMQP) > 0:
+		return c.opts.AMQP[0]
 	}
-	return c.opts.AMQP[0]
+	return ""
+}
+
+func (c *Client) token() string { return *c.learned.token.Load() }
+
+// renewToken reports whether there is a new token to try. Tokens often last
+// minutes, and the terminal UI stays open for hours.
+func (c *Client) renewToken(ctx context.Context) bool {
+	if c.opts.RenewToken == nil {
+		return false
+	}
+	refused := c.token()
+	token, err := c.opts.RenewToken(ctx)
+	if err != nil || token == refused {
+		return false
+	}
+	c.learned.token.Store(&token)
+	return true
 }

@@ -3,9 +3,10 @@ package broker
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
+	"errors"
 	"net"
 	"net/url"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -20,38 +21,148 @@ type link struct {
 }
 
 // dial opens a connection that the broker lists as "bolthole <purpose>".
-// wrap, when not nil, sits between the AMQP client and the decrypted stream.
+// wrap, when not nil, sits between the AMQP client and the decrypted stream;
+// it is called once for each attempt.
 func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) net.Conn) (*link, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
+	bounded, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	address, err := url.Parse(c.Address())
+	addresses, err := c.amqpAddresses(bounded)
+	if err != nil {
+		return nil, err
+	}
+	var l *link
+	try := func(ctx context.Context, address string) (err error) {
+		if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
+			c.learned.amqp.Store(&address)
+		}
+		return err
+	}
+	addresses = startingWith(c.learned.amqp.Load(), addresses)
+	err = tryEach(bounded, addresses, try)
+	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
+		err = tryEach(bounded, addresses, try)
+	}
+	if err == nil {
+		if err = c.checkGuess(bounded, l); err == nil {
+			return l, nil
+		}
+		l.close()
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if failures, ok := errors.AsType[noneReachable](err); ok {
+		return nil, c.explainNoAMQP(failures)
+	}
+	return nil, err
+}
+
+func (c *Client) explainNoAMQP(failures noneReachable) error {
+	steps := failures.steps()
+	if c.opts.AMQPGuessed {
+		steps = append(steps, "That address is a guess; give the right one with --url or BOLTHOLE_URL.")
+	}
+	if c.learned.apiAnswered.Load() {
+		steps = append(steps, "The management API answers, so commands that read no messages still work.")
+	}
+	return c.failure(mark(ErrNoAMQP, "cannot reach AMQP at %s", failures), steps...)
+}
+
+func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap func(net.Conn) net.Conn) (*link, error) {
+	u, err := url.Parse(address)
 	if err != nil {
 		return nil, err
 	}
 	var socket net.Conn
-	if address.Scheme == "amqps" {
-		socket, err = (&tls.Dialer{Config: c.opts.TLS}).DialContext(ctx, "tcp", address.Host)
+	if u.Scheme == "amqps" {
+		socket, err = (&tls.Dialer{Config: c.opts.TLS}).DialContext(ctx, "tcp", u.Host)
 	} else {
-		socket, err = (&net.Dialer{}).DialContext(ctx, "tcp", address.Host)
+		socket, err = (&net.Dialer{}).DialContext(ctx, "tcp", u.Host)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("connect to %s: %w", address.Host, err)
+		return nil, c.explainNetwork(address, err)
 	}
-	if wrap != nil {
+	opening := &opening{Conn: socket}
+	if socket = opening; wrap != nil {
 		socket = wrap(socket)
 	}
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	login := c.newLogin(purpose)
+	inTime := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	conn, err := amqp.Open(socket, amqp.Config{
-		SASL:       []amqp.Authentication{&amqp.PlainAuth{Username: c.opts.User, Password: c.opts.Password}},
+		SASL:       []amqp.Authentication{login},
 		Vhost:      c.opts.Vhost,
 		Heartbeat:  10 * time.Second,
 		FrameSize:  amqp.FrameSizeUnlimited, // the broker's frame_max decides
 		Locale:     "en_US",
-		Properties: amqp.Table{"product": "bolthole", "connection_name": "bolthole " + purpose},
+		Properties: login.properties,
 	})
+	if !inTime() {
+		return nil, c.explainSilence(address, login.greeted)
+	}
 	if err != nil {
-		_ = socket.Close()
-		return nil, fmt.Errorf("log in to %s: %w", address.Host, err)
+		defer socket.Close()
+		if !login.greeted && !errors.Is(err, amqp.ErrSASL) {
+			return nil, c.explainGreeting(address, opening.first.Load())
+		}
+		return nil, c.explainHandshake(address, socket.RemoteAddr(), err)
 	}
 	return &link{Connection: conn, socket: socket, timeout: c.opts.Timeout}, nil
+}
+
+const amqpPorts = "AMQP is usually on port 5672, or 5671 with amqps://; 15672 is the management API (--api)."
+
+func (c *Client) explainSilence(address string, greeted bool) error {
+	u := c.explainNetwork(address, context.DeadlineExceeded)
+	if !greeted {
+		u.cause = "timed out: the port is open, but nothing answers in AMQP"
+		u.next = amqpPorts + " A slow node needs a longer --timeout."
+	}
+	return u
+}
+
+// explainGreeting says what answered in place of an AMQP 0-9-1 broker.
+func (c *Client) explainGreeting(address string, first *firstRead) error {
+	switch {
+	case first != nil && strings.HasPrefix(first.data, "\x15\x03"): // a TLS alert
+		return &unreachable{address: address, cause: "this port wants TLS", next: "Use amqps:// in the URL."}
+	case first != nil && strings.HasPrefix(first.data, "HTTP/"):
+		return &unreachable{address: address, cause: "this port speaks HTTP, not AMQP", next: amqpPorts}
+	case first != nil && first.err != nil:
+		if op, ok := errors.AsType[*net.OpError](first.err); ok && op.Op == "remote error" {
+			return c.explainNetwork(address, op) // TLS 1.3 judges a client's certificate after the handshake
+		}
+	}
+	return &unreachable{address: address, cause: "the port is open, but nothing answers in AMQP", next: amqpPorts}
+}
+
+// explainHandshake explains why a real broker did not let the client in.
+func (c *Client) explainHandshake(address string, remote net.Addr, err error) error {
+	if errors.Is(err, amqp.ErrSASL) {
+		if c.opts.External {
+			return c.failure(mark(ErrLogin, "%s does not offer the EXTERNAL login", address),
+				"The broker needs the rabbitmq_auth_mechanism_ssl plugin and EXTERNAL among its auth_mechanisms.")
+		}
+		return c.failure(mark(ErrLogin, "%s takes no passwords", address), "Log in with a certificate: --auth external --cert-file FILE --key-file FILE.")
+	}
+	refusal, ok := errors.AsType[*amqp.Error](err)
+	if !ok || !refusal.Server {
+		return &unreachable{address: address, cause: "the connection broke during the login", next: "Try again; the broker's log has the reason."}
+	}
+	tcp, _ := remote.(*net.TCPAddr)
+	switch {
+	case refusal.Code == amqp.AccessRefused && c.opts.External:
+		return c.failure(mark(ErrLogin, "%s refused the client certificate as a login", address),
+			"The broker needs a user with the certificate's name (see its ssl_cert_login_from).")
+	case refusal.Code == amqp.AccessRefused && c.opts.User == "guest" && tcp != nil && !tcp.IP.IsLoopback():
+		// Over AMQP the broker gives the same reply for this as for a wrong password.
+		return c.failure(mark(ErrLogin, `%s refused user "guest", who by default may log in only from localhost`, address), guestAdvice)
+	case refusal.Code == amqp.AccessRefused:
+		return c.loginRefused(address, c.opts.User)
+	case refusal.Code == amqp.NotAllowed && strings.HasSuffix(refusal.Reason, " not found"):
+		return c.vhostUnknown(address, "To list them:  rabbitmqctl list_vhosts")
+	case refusal.Code == amqp.NotAllowed && strings.Contains(refusal.Reason, "refused for user") && !strings.Contains(refusal.Reason, "connection limit"):
+		return c.vhostClosed(c.opts.User)
+	}
+	// A connection limit, or a vhost that is down on this node.
+	return &unreachable{address: address, cause: "the broker turned the connection away: " + refusal.Reason}
 }

@@ -5,42 +5,141 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
+	"strings"
+	"time"
 )
 
-// Causes that callers act on; test for them with errors.Is.
-var (
-	ErrNotFound  = errors.New("not found")
-	ErrForbidden = errors.New("not permitted")
-	ErrNoAPI     = errors.New("no management API") // nothing answers as one; AMQP may still work
-)
+// silence is an API that let the whole timeout pass without ever having answered.
+type silence struct {
+	err   error
+	until time.Time
+}
 
 // get decodes the management API's answer for path, which is already escaped.
 func (c *Client) get(ctx context.Context, path string, query url.Values, into any) error {
-	if len(c.opts.API) == 0 {
-		return ErrNoAPI
+	if err := c.apiUnusable(); err != nil {
+		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout)
+	bounded, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.opts.API[0]+"/api/"+path, nil)
+	if len(query) > 0 {
+		path += "?" + query.Encode()
+	}
+	err := c.getFromAnyNode(bounded, path, into)
+	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
+		err = c.getFromAnyNode(bounded, path, into)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if failures, ok := errors.AsType[noneReachable](err); ok {
+		return c.explainNoAPI(failures)
+	}
+	return err
+}
+
+// apiUnusable returns what is known to be wrong without asking.
+func (c *Client) apiUnusable() error {
+	if len(c.opts.API) == 0 {
+		return c.failure(mark(ErrNoAPI, "no management API is known for %s", c.Address()),
+			"Give its address with --api or BOLTHOLE_API, such as http://HOST:15672.", worksWithoutAPI)
+	}
+	if c.opts.External && c.opts.APIPassword == "" && c.token() == "" {
+		return c.failure(mark(ErrNoAPI, "the management API takes no certificate as a login, and no password is set"),
+			"Give --user with BOLTHOLE_PASSWORD; AMQP goes on using the certificate.", worksWithoutAPI)
+	}
+	// A command that can do without the API waits for it once, not once for each request.
+	if s := c.learned.apiSilence.Load(); s != nil && time.Now().Before(s.until) {
+		return s.err
+	}
+	return nil
+}
+
+func (c *Client) getFromAnyNode(ctx context.Context, path string, into any) error {
+	for retried := false; ; retried = true {
+		address, err := c.chooseAPI(ctx)
+		if err != nil {
+			return err
+		}
+		err = c.fetch(ctx, address, path, into)
+		if errors.Is(err, ErrNotFound) {
+			err = c.explainNotFound(ctx, address, err)
+		}
+		failure, ok := errors.AsType[*unreachable](err)
+		if !ok {
+			return err
+		}
+		c.learned.api.Store(nil)
+		if retried || len(c.opts.API) == 1 || ctx.Err() != nil {
+			return noneReachable{failure}
+		}
+	}
+}
+
+// chooseAPI picks a node with a small request, since a share of the timeout
+// may be too little for the real one.
+func (c *Client) chooseAPI(ctx context.Context) (chosen string, err error) {
+	if len(c.opts.API) == 1 {
+		return c.opts.API[0], nil
+	}
+	if worked := c.learned.api.Load(); worked != nil {
+		return *worked, nil
+	}
+	err = tryEach(ctx, c.opts.API, func(ctx context.Context, address string) error {
+		chosen = address
+		return c.probeAPI(ctx, address)
+	})
+	if err == nil {
+		c.learned.api.Store(&chosen)
+	}
+	return chosen, err
+}
+
+// probeAPI asks for something that every management user may see.
+func (c *Client) probeAPI(ctx context.Context, address string) error {
+	err := c.fetch(ctx, address, "whoami", &struct{}{})
+	if errors.Is(err, ErrNotFound) {
+		return &unreachable{address: address, cause: "it answers 404 Not Found", next: checkPrefix}
+	}
+	return err
+}
+
+// fetch makes one request of one node.
+func (c *Client) fetch(ctx context.Context, address, path string, into any) error {
+	root := address
+	if !strings.HasSuffix(root, "/") {
+		root += "/api/"
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, root+path, nil)
 	if err != nil {
 		return err
 	}
-	req.URL.RawQuery = query.Encode()
-	req.SetBasicAuth(c.opts.APIUser, c.opts.APIPassword)
+	req.Header.Set("Accept", "application/json")
+	req.Header.Set("User-Agent", "bolthole")
+	if token := c.token(); token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	} else {
+		req.SetBasicAuth(c.opts.APIUser, c.opts.APIPassword)
+	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrNoAPI, err)
+		return c.explainTransport(address, errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
-	switch resp.StatusCode {
-	case http.StatusOK:
-		return json.NewDecoder(resp.Body).Decode(into)
-	case http.StatusNotFound:
-		return fmt.Errorf("%s: %w", path, ErrNotFound)
-	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("%s: %w", path, ErrForbidden)
+	what, _, _ := strings.Cut(path, "?")
+	if resp.StatusCode != http.StatusOK || !strings.Contains(resp.Header.Get("Content-Type"), "json") {
+		return c.explainReply(address, what, resp)
 	}
-	return fmt.Errorf("%s: %s", path, resp.Status)
+	c.learned.apiAnswered.Store(true)
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return c.explainNetwork(address, err)
+	}
+	if err := json.Unmarshal(body, into); err != nil {
+		return fmt.Errorf("read the management API's answer for %s: %w", what, err)
+	}
+	return nil
 }

@@ -1,0 +1,128 @@
+package broker
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"syscall"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// Causes that callers act on; test for them with errors.Is. No error matches two.
+var (
+	ErrNotFound  = errors.New("not found")     // the vhost exists, and the thing asked for does not
+	ErrForbidden = errors.New("not permitted") // the user is let in, but not to this
+	// ErrNoAPI means that nothing answers as a management API, or that this
+	// user may not use it at all. AMQP may still work.
+	ErrNoAPI  = errors.New("no management API")
+	ErrNoAMQP = errors.New("no AMQP listener") // nothing answers as one; the API may still work
+	ErrLogin  = errors.New("login refused")
+	ErrVhost  = errors.New("no such vhost") // or none that this user may enter
+)
+
+const wsaeConnRefused = syscall.Errno(10061) // Windows' own number
+
+// explainNetwork names a failure below AMQP and HTTP.
+func (c *Client) explainNetwork(address string, err error) *unreachable {
+	u := &unreachable{address: address, cause: err.Error()}
+	op, _ := errors.AsType[*net.OpError](err)
+	if op != nil && op.Op == "proxyconnect" {
+		u.cause = "the HTTP proxy failed: " + c.explainNetwork(address, op.Err).cause
+		u.next = "Check HTTP_PROXY and HTTPS_PROXY, or add the broker's host to NO_PROXY."
+		return u
+	}
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	certificate, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	netErr, isNet := errors.AsType[net.Error](err)
+	switch {
+	case isDNS:
+		u.cause = fmt.Sprintf("the DNS look-up of %s failed (%s)", dns.Name, dns.Err)
+		u.next = "Check the host name. A name inside a cluster resolves only there."
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, wsaeConnRefused):
+		u.cause = "connection refused"
+		u.next = "Check that RabbitMQ is running and listens there:  rabbitmq-diagnostics listeners"
+	case errors.Is(err, context.DeadlineExceeded), isNet && netErr.Timeout():
+		u.cause, u.silent = "timed out", true
+		u.next = fmt.Sprintf("Check the port, and any firewall or VPN on the way, or allow more than --timeout %s.", c.opts.Timeout)
+	case isCertificate:
+		u.cause, u.next = explainCertificate(certificate.Err)
+	case notTLS, errors.Is(err, http.ErrSchemeMismatch):
+		u.cause = "this port does not speak TLS"
+		u.next = "Use the TLS port (usually 5671 for amqps://, 15671 for https://), or amqp:// and http:// without TLS."
+	case op != nil && op.Op == "remote error":
+		u.cause = fmt.Sprintf("the broker ended the TLS handshake (%s)", op.Err)
+		u.next = "It may want a client certificate from a CA that it trusts: give --cert-file and --key-file."
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		u.cause = "the other end hung up"
+		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"
+	}
+	return u
+}
+
+func explainCertificate(err error) (cause, next string) {
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
+		return "the TLS certificate is for another name (" + wrong.Error() + ")",
+			"Through a tunnel or by IP address, give the certificate's name with --server-name."
+	}
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return "the TLS certificate is signed by an unknown authority",
+			"Give the CA's certificate with --ca-file, or skip the check with --insecure."
+	}
+	return "the TLS certificate is not valid (" + err.Error() + ")",
+		"Renew the broker's certificate, or skip the check with --insecure."
+}
+
+// failure is a connection error: its cause, the distinct next steps, and the caller's hints.
+func (c *Client) failure(cause error, next ...string) error {
+	e := problem.New(problem.Failed, "%w", cause)
+	for _, step := range slices.Concat(next, c.opts.Hints) {
+		if step != "" && !slices.Contains(e.Next, step) {
+			e.Next = append(e.Next, step)
+		}
+	}
+	return e
+}
+
+func (n noneReachable) steps() []string {
+	steps := make([]string, len(n))
+	for i, u := range n {
+		steps[i] = u.next
+	}
+	return steps
+}
+
+// loginRefused explains a refusal of user's password, or of the token.
+func (c *Client) loginRefused(address, user string) error {
+	if c.token() != "" {
+		return c.failure(mark(ErrLogin, "%s refused the OAuth 2 token", address),
+			"Check its expiry, audience and scopes; the broker's log has the reason.")
+	}
+	return c.failure(mark(ErrLogin, "%s refused the login of user %q: wrong user name or password", address, user),
+		"Give both in the URL, or use --user with BOLTHOLE_PASSWORD or --password-file.")
+}
+
+const guestAdvice = `Log in as another user (--user, with BOLTHOLE_PASSWORD), or run bolthole on the broker's own host.`
+
+// vhostClosed explains that the vhost exists and user may not enter it.
+func (c *Client) vhostClosed(user string) error {
+	if user == "" || c.token() != "" {
+		return c.failure(mark(ErrVhost, "this login has no permission for vhost %q", c.opts.Vhost),
+			"Choose another with --vhost, or grant it: in the token's scopes, or to the certificate's user.")
+	}
+	grant := safe.Command("rabbitmqctl", "set_permissions", "-p", c.opts.Vhost, user, "^$", ".*", ".*")
+	return c.failure(mark(ErrVhost, "user %q has no permission for vhost %q", user, c.opts.Vhost),
+		"Choose another with --vhost, or grant it:  "+grant)
+}
+
+func (c *Client) vhostUnknown(address, known string) error {
+	return c.failure(mark(ErrVhost, "there is no vhost %q on %s", c.opts.Vhost, address), "Choose one with --vhost. "+known)
+}

@@ -1,0 +1,71 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// unreachable says why one address is no way to the broker. Another may be.
+type unreachable struct {
+	address string
+	cause   string
+	next    string // what to try; may be empty
+	silent  bool   // the time ran out
+}
+
+func (u *unreachable) Error() string { return u.address + ": " + u.cause }
+
+// noneReachable holds the failure of each address.
+type noneReachable []*unreachable
+
+func (n noneReachable) Error() string {
+	causes := make([]string, len(n))
+	for i, u := range n {
+		causes[i] = u.Error()
+	}
+	return strings.Join(causes, "; ")
+}
+
+// tryEach calls try on each address until one is reachable. Each gets an equal
+// share of the time left, so that a node that hangs cannot use it all.
+func tryEach(ctx context.Context, addresses []string, try func(context.Context, string) error) error {
+	deadline, _ := ctx.Deadline()
+	var failures noneReachable
+	for i, address := range addresses {
+		share, cancel := context.WithTimeout(ctx, time.Until(deadline)/time.Duration(len(addresses)-i))
+		err := try(share, address)
+		cancel()
+		failure, ok := errors.AsType[*unreachable](err)
+		if !ok {
+			return err
+		}
+		failures = append(failures, failure)
+	}
+	return failures
+}
+
+// startingWith moves the address that last worked, if any, to the front.
+func startingWith(first *string, addresses []string) []string {
+	if first == nil {
+		return addresses
+	}
+	i := max(0, slices.Index(addresses, *first))
+	return slices.Concat(addresses[i:], addresses[:i])
+}
+
+// marked reads as its text and matches its mark in errors.Is.
+type marked struct {
+	mark error
+	text string
+}
+
+func mark(sentinel error, format string, args ...any) error {
+	return marked{sentinel, fmt.Sprintf(format, args...)}
+}
+
+func (m marked) Error() string { return m.text }
+func (m marked) Unwrap() error { return m.mark }

@@ -1,0 +1,145 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+const (
+	worksWithoutAPI = "Without the API, commands that name a queue still work over AMQP."
+	checkPrefix     = "Check the port and the path prefix (management.path_prefix) in --api."
+	bypassProxy     = "Point --api at RabbitMQ's own port, through a tunnel if need be."
+)
+
+func (c *Client) explainNoAPI(failures noneReachable) error {
+	steps, answered := failures.steps(), c.learned.apiAnswered.Load()
+	silent := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.silent })
+	if answered && silent {
+		// A busy API is no reason to go on without what it knows.
+		return problem.New(problem.Failed, "the management API did not answer within %s: %w", c.opts.Timeout, failures).
+			Then("Try again, or allow more with --timeout.")
+	}
+	if c.opts.APIGuessed {
+		steps = append(steps, "That address is a guess; give the right one with --api or BOLTHOLE_API.")
+	}
+	if !answered {
+		steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management", worksWithoutAPI)
+	}
+	err := c.failure(mark(ErrNoAPI, "no management API at %s", failures), steps...)
+	if silent {
+		c.learned.apiSilence.Store(&silence{err, time.Now().Add(c.opts.Timeout)})
+	}
+	return err
+}
+
+func (c *Client) explainTransport(address string, err error) *unreachable {
+	// net/http has no type for a reply that is not HTTP; it quotes the first bytes.
+	switch text := err.Error(); {
+	case strings.Contains(text, `malformed HTTP response "AMQP`):
+		return &unreachable{address: address, cause: "this port speaks AMQP, not HTTP", next: "The management port is usually 15672."}
+	case strings.Contains(text, `malformed HTTP response "\x15\x03`):
+		return &unreachable{address: address, cause: "this port wants TLS", next: "Use https:// in --api."}
+	}
+	return c.explainNetwork(address, err)
+}
+
+// explainReply names the cause of any reply but a JSON document with status 200.
+func (c *Client) explainReply(address, what string, resp *http.Response) error {
+	var reply struct{ Error, Reason string }
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<16)).Decode(&reply) // a proxy's page leaves it empty
+	fromRabbit := reply.Error != "" && reply.Reason != ""
+	status := fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+	switch code := resp.StatusCode; {
+	case code == http.StatusNotFound:
+		return fmt.Errorf("%s: %w", what, ErrNotFound)
+	case fromRabbit && (code == http.StatusUnauthorized || code == http.StatusForbidden):
+		return c.explainRefusal(address, what, reply.Reason)
+	case fromRabbit, code == http.StatusInternalServerError, code == http.StatusServiceUnavailable && isHealthCheck(what):
+		return fmt.Errorf("the management API answered %s for %s: %s", status, what, cmp.Or(reply.Reason, "see the broker's log"))
+	case code == http.StatusOK:
+		return &unreachable{address: address, cause: "it answers with a web page, not JSON, as a proxy that wants a login does", next: bypassProxy}
+	case code >= http.StatusMultipleChoices && code < http.StatusBadRequest:
+		to, _, _ := strings.Cut(resp.Header.Get("Location"), "?")
+		return &unreachable{address: address, cause: "it redirects to " + to + ", as a proxy that wants a login or HTTPS does", next: bypassProxy}
+	}
+	return &unreachable{address: address, cause: "something other than RabbitMQ answers " + status, next: bypassProxy}
+}
+
+// isHealthCheck reports whether RabbitMQ itself answers this path with 503 when the check fails.
+func isHealthCheck(path string) bool { return strings.HasPrefix(path, "health/") }
+
+// explainRefusal tells RabbitMQ's refusals apart. All are status 401, so only the reason does.
+func (c *Client) explainRefusal(address, what, reason string) error {
+	user := c.opts.APIUser
+	needs := func(tag string) (lack, next string) {
+		if c.token() != "" {
+			return "the token has no " + tag + " tag", "Add the scope rabbitmq.tag:" + tag + " to it."
+		}
+		return fmt.Sprintf("user %q has no %s tag", user, tag),
+			"Grant it (this replaces the user's tags):  " + safe.Command("rabbitmqctl", "set_user_tags", user, tag)
+	}
+	switch reason {
+	case "Not management user":
+		lack, next := needs("management")
+		return c.failure(mark(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
+	case "Not monitor user", "Not administrator user":
+		tag := map[string]string{"Not monitor user": "monitoring", "Not administrator user": "administrator"}[reason]
+		lack, next := needs(tag)
+		return problem.New(problem.Failed, "%w", mark(ErrForbidden, "cannot read %s: %s", what, lack)).Then("%s", next)
+	case "User not authorised to access virtual host":
+		return c.vhostClosed(user)
+	case "User can only log in via localhost":
+		return c.failure(mark(ErrLogin, "%s lets user %q log in only from localhost", address, user), guestAdvice)
+	case "HTTP access denied: basic auth disabled":
+		return c.failure(mark(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
+			"Give one with --token-file or BOLTHOLE_TOKEN.", worksWithoutAPI)
+	case "User not authorised to access object":
+		return mark(ErrForbidden, "cannot read %s: %s", what, reason)
+	}
+	return c.loginRefused(address, user)
+}
+
+// explainNotFound finds out what a 404 is about. The reply is the same for a
+// missing queue, a missing vhost, a wrong path prefix and a mangled "%2F".
+func (c *Client) explainNotFound(ctx context.Context, address string, notFound error) error {
+	if c.opts.Vhost == AllVhosts {
+		return cmp.Or(c.probeAPI(ctx, address), notFound)
+	}
+	// Every vhost has this exchange, and it cannot be deleted.
+	err := c.fetch(ctx, address, "exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true", &struct{}{})
+	if !errors.Is(err, ErrNotFound) {
+		return cmp.Or(err, notFound)
+	}
+	if err := c.probeAPI(ctx, address); err != nil {
+		return err
+	}
+	var vhosts []struct{ Name string }
+	if err := c.fetch(ctx, address, "vhosts?disable_stats=true", &vhosts); err != nil {
+		return err
+	}
+	var names []string
+	for _, vhost := range vhosts {
+		if vhost.Name == c.opts.Vhost && strings.Contains(vhost.Name, "/") {
+			return c.failure(mark(ErrNoAPI, "vhost %q exists, yet %s answers 404 for it: a proxy on the way decodes %%2F", vhost.Name, address),
+				"Have the proxy pass paths on unchanged. "+bypassProxy)
+		}
+		names = append(names, safe.Word(vhost.Name))
+	}
+	const shown = 10
+	if len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return c.vhostUnknown(address, "This login sees: "+cmp.Or(strings.Join(names, ", "), "none"))
+}
