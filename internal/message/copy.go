@@ -1,0 +1,92 @@
+package message
+
+import amqp "github.com/rabbitmq/amqp091-go"
+
+// The headers that bolthole writes. Counts and names are strings, because
+// some consumers fail on any other header type.
+const (
+	RedrivesHeader = "x-bolthole-redrives"
+	RunHeader      = "x-bolthole-run"
+	UserHeader     = "x-bolthole-user-id" // a user_id that we may not publish with
+
+	// A copy keeps here what it cannot be published with.
+	exchangeHeader = "x-bolthole-exchange"
+	keyHeader      = "x-bolthole-key"
+	ccHeader       = "x-bolthole-cc"
+)
+
+// DeliveryHeaders are written by a queue at each delivery, and are not part of the message.
+var DeliveryHeaders = []string{"x-delivery-count", "x-acquired-count", "x-stream-offset"}
+
+// FromDelivery returns the message in a delivery. A copy made by CopyFor gets
+// its first address back.
+func FromDelivery(d *amqp.Delivery) Message {
+	m := Message{Exchange: d.Exchange, Key: d.RoutingKey, Publishing: amqp.Publishing{
+		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
+		DeliveryMode: d.DeliveryMode, Priority: d.Priority, CorrelationId: d.CorrelationId,
+		ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageId: d.MessageId, Timestamp: d.Timestamp,
+		Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
+	}}
+	if exchange, ok := m.Headers[exchangeHeader].(string); ok && d.Exchange == "" {
+		m.Exchange = exchange
+	}
+	if key, ok := m.Headers[keyHeader].(string); ok && d.Exchange == "" {
+		m.Key = key
+	}
+	delete(m.Headers, exchangeHeader)
+	delete(m.Headers, keyHeader)
+	return m
+}
+
+// AddressTo aims m, which must be a Clone, at one queue through the default
+// exchange. A BCC header carries it there with its routing key kept; that
+// cannot be done when the key is taken as another queue's name.
+func (m *Message) AddressTo(queue string, keyTaken bool) {
+	m.Exchange = ""
+	if keyTaken {
+		m.Key = queue
+	}
+	if m.Key != queue {
+		m.Headers["BCC"] = []any{queue}
+	}
+}
+
+// CopyFor returns a copy that reaches one queue alone and reads back from it
+// with the same fingerprint. keyTaken is as for AddressTo.
+func (m Message) CopyFor(queue string, keyTaken bool) Message {
+	c := m.Clone()
+	for _, name := range DeliveryHeaders {
+		delete(c.Headers, name)
+	}
+	delete(c.Headers, "BCC")
+	if cc, ok := c.Headers["CC"]; ok { // it would deliver to those queues again
+		c.Headers[ccHeader] = cc
+		delete(c.Headers, "CC")
+	}
+	c.AddressTo(queue, keyTaken)
+	if m.Exchange != "" {
+		c.Headers[exchangeHeader] = m.Exchange
+	}
+	if c.Key != m.Key {
+		c.Headers[keyHeader] = m.Key
+	}
+	return c
+}
+
+// MoveUserToHeader carries the user_id of m, which must be a Clone, in a header instead.
+func (m *Message) MoveUserToHeader() {
+	m.Headers[UserHeader], m.UserId = m.UserId, ""
+}
+
+// ClearHistory removes from m, which must be a Clone, what the broker wrote
+// about its deaths and deliveries, and the extra queues it was once sent to.
+func (m *Message) ClearHistory() {
+	for _, name := range DeliveryHeaders {
+		delete(m.Headers, name)
+	}
+	for _, name := range [...]string{"x-death", "CC", "BCC", ccHeader,
+		"x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
+		"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason"} {
+		delete(m.Headers, name)
+	}
+}

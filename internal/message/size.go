@@ -1,0 +1,56 @@
+package message
+
+import amqp "github.com/rabbitmq/amqp091-go"
+
+// Size is the bytes of the body and the header frame.
+func (m Message) Size() int64 { return int64(len(m.Body) + m.HeaderSize()) }
+
+// HeaderSize is the size of the frame that carries the properties and headers.
+// Unlike a body it cannot be split, so it must fit the broker's frame_max.
+func (m Message) HeaderSize() int {
+	size := 8 + 14 // framing; class, weight, body size and flags
+	for _, s := range [...]string{m.ContentType, m.ContentEncoding, m.CorrelationId,
+		m.ReplyTo, m.Expiration, m.MessageId, m.Type, m.UserId, m.AppId} {
+		if s != "" {
+			size += 1 + len(s)
+		}
+	}
+	size += int(min(m.DeliveryMode, 1) + min(m.Priority, 1))
+	if !m.Timestamp.IsZero() {
+		size += 8
+	}
+	if len(m.Headers) > 0 {
+		size += valueSize(m.Headers)
+	}
+	return size
+}
+
+func valueSize(value any) int {
+	size := 4
+	switch v := value.(type) {
+	case nil:
+		return 0
+	case bool, int8, uint8:
+		return 1
+	case int16, uint16:
+		return 2
+	case int, int32, uint32, float32:
+	case amqp.Decimal:
+		return 5
+	case string:
+		size += len(v)
+	case []byte:
+		size += len(v)
+	case []any:
+		for _, item := range v {
+			size += 1 + valueSize(item)
+		}
+	case amqp.Table:
+		for name, item := range v {
+			size += 2 + len(name) + valueSize(item)
+		}
+	default:
+		return 8
+	}
+	return size
+}

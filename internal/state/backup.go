@@ -1,0 +1,75 @@
+package state
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// Backup is a file of messages in the export format.
+type Backup struct {
+	file   *os.File
+	queue  string
+	synced int64
+}
+
+// CreateBackup starts a file for messages from a queue.
+func CreateBackup(kind, id, queue string) (*Backup, error) {
+	file, err := Create(kind, id+".jsonl")
+	if err != nil {
+		return nil, err
+	}
+	return &Backup{file: file, queue: queue}, nil
+}
+
+// Path is where the file is, or "" while it holds nothing.
+func (b *Backup) Path() string {
+	if b == nil || b.synced == 0 {
+		return ""
+	}
+	return b.file.Name()
+}
+
+// Save returns once the messages are on disk. If it fails, the file holds what it held before.
+func (b *Backup) Save(messages []message.Message) error {
+	end, err := b.write(messages)
+	if err != nil {
+		_ = b.file.Truncate(b.synced)
+		_, _ = b.file.Seek(b.synced, io.SeekStart)
+		return fmt.Errorf("save messages: %w", err)
+	}
+	b.synced = end
+	return nil
+}
+
+func (b *Backup) write(messages []message.Message) (end int64, err error) {
+	buffer := bufio.NewWriterSize(b.file, 1<<20)
+	w := message.NewWriter(buffer)
+	w.Queue = b.queue
+	for _, m := range messages {
+		if err := w.Write(m); err != nil {
+			return 0, err
+		}
+	}
+	if err := buffer.Flush(); err != nil {
+		return 0, err
+	}
+	if err := b.file.Sync(); err != nil {
+		return 0, err
+	}
+	return b.file.Seek(0, io.SeekCurrent)
+}
+
+// Close closes the file, and removes it if it holds nothing.
+func (b *Backup) Close() {
+	if b == nil {
+		return
+	}
+	_ = b.file.Close()
+	if b.synced == 0 {
+		_ = os.Remove(b.file.Name())
+	}
+}
