@@ -63,7 +63,7 @@ type publisher struct {
 func (p publisher) application(r *Running) application {
 	sent := 0 // outlives a connection, as an outbox does
 	sendNext := func(ch *amqp.Channel) error {
-		m := p.message(sent, rand.New(rand.NewPCG(seed, uint64(sent))))
+		m := p.message(sent, diceFor(sent))
 		m.AppId = p.name
 		switch err := m.send(ch); {
 		case errors.Is(err, errRefused):
@@ -98,6 +98,8 @@ func (p publisher) application(r *Running) application {
 		}, nil
 	}}
 }
+
+func diceFor(n int) *rand.Rand { return rand.New(rand.NewPCG(seed, uint64(n))) }
 
 func pick[T any](dice *rand.Rand, from ...T) T { return from[dice.IntN(len(from))] }
 

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package cmd
+
+import "os"
+
+func notifyEndOfOutage(chan<- os.Signal) (hint string) { return "" }
