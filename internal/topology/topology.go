@@ -1,0 +1,175 @@
+// Package topology is one vhost's exchanges, bindings and queues, and what
+// follows from them: where a message goes, where it goes when it dies, and
+// which queues are there to hold the dead. It reads no messages.
+package topology
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// Topology is a snapshot. It is safe for concurrent use; callers must not
+// change the slices that it returns.
+type Topology struct {
+	version   broker.Version
+	queues    []broker.Queue
+	exchanges []broker.Exchange
+	bindings  []broker.Binding
+
+	queueAt, exchangeAt map[string]int
+	settings            []broker.Settings
+	from                map[string][]broker.Binding
+	to                  map[Node][]broker.Binding
+
+	// Worked out when first needed: a redrive only routes.
+	tries       func() map[string]*trie
+	deadLetters func() deadLetterMap
+	roles       func() map[string]Role
+	graph       func() *graph
+}
+
+// Load reads the client's vhost from the management API.
+func Load(ctx context.Context, client *broker.Client) (*Topology, error) {
+	if client.Vhost() == broker.AllVhosts {
+		return nil, problem.New(problem.Usage, "messages are routed within one vhost").Then("Name it with --vhost")
+	}
+	return LoadWith(ctx, client, client.Queues)
+}
+
+// LoadWith is Load with another way to list the queues, such as Client.QueuesNow.
+func LoadWith(ctx context.Context, client *broker.Client, listQueues func(context.Context) ([]broker.Queue, error)) (*Topology, error) {
+	var (
+		overview  broker.Overview
+		queues    []broker.Queue
+		exchanges []broker.Exchange
+		bindings  []broker.Binding
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { overview, err = client.Overview(ctx); return err })
+	group.Go(func() (err error) { queues, err = listQueues(ctx); return err })
+	group.Go(func() (err error) { exchanges, err = client.Exchanges(ctx); return err })
+	group.Go(func() (err error) { bindings, err = client.Bindings(ctx); return err })
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return New(overview.Version, queues, exchanges, bindings), nil
+}
+
+// New builds a topology from copies of one vhost's lists.
+func New(version broker.Version, queues []broker.Queue, exchanges []broker.Exchange, bindings []broker.Binding) *Topology {
+	t := &Topology{
+		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges), bindings: slices.Clone(bindings),
+		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{}, settings: make([]broker.Settings, len(queues)),
+		from: map[string][]broker.Binding{}, to: map[Node][]broker.Binding{},
+	}
+	slices.SortFunc(t.queues, func(a, b broker.Queue) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(t.exchanges, func(a, b broker.Exchange) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(t.bindings, func(a, b broker.Binding) int {
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Key, b.Key))
+	})
+	for i, q := range t.queues {
+		t.queueAt[q.Name], t.settings[i] = i, q.Settings(version)
+	}
+	for i, e := range t.exchanges {
+		t.exchangeAt[e.Name] = i
+	}
+	for _, b := range t.bindings {
+		t.from[b.Source] = append(t.from[b.Source], b)
+		t.to[destination(b)] = append(t.to[destination(b)], b)
+	}
+	t.tries = sync.OnceValue(t.buildTries)
+	t.deadLetters = sync.OnceValue(t.traceDeadLetters)
+	t.roles = sync.OnceValue(t.assignRoles)
+	t.graph = sync.OnceValue(t.buildGraph)
+	return t
+}
+
+// Version is the broker's version.
+func (t *Topology) Version() broker.Version { return t.version }
+
+// Queues returns the queues in order of name.
+func (t *Topology) Queues() []broker.Queue { return t.queues }
+
+// Exchanges returns the exchanges in order of name.
+func (t *Topology) Exchanges() []broker.Exchange { return t.exchanges }
+
+// Bindings returns all bindings but the default exchange's.
+func (t *Topology) Bindings() []broker.Binding { return t.bindings }
+
+// BindingsFrom returns an exchange's bindings.
+func (t *Topology) BindingsFrom(exchange string) []broker.Binding { return t.from[exchange] }
+
+// BindingsTo returns the bindings that lead to a queue or an exchange.
+func (t *Topology) BindingsTo(n Node) []broker.Binding { return t.to[n] }
+
+// Queue finds a queue.
+func (t *Topology) Queue(name string) (broker.Queue, bool) {
+	if i, ok := t.queueAt[name]; ok {
+		return t.queues[i], true
+	}
+	return broker.Queue{}, false
+}
+
+// Exchange finds an exchange.
+func (t *Topology) Exchange(name string) (broker.Exchange, bool) {
+	if i, ok := t.exchangeAt[name]; ok {
+		return t.exchanges[i], true
+	}
+	return broker.Exchange{}, false
+}
+
+// Settings returns a queue's effective settings; for a missing queue all are unknown.
+func (t *Topology) Settings(queue string) broker.Settings {
+	if i, ok := t.queueAt[queue]; ok {
+		return t.settings[i]
+	}
+	return broker.Settings{}
+}
+
+// Kind tells queues from exchanges, which may share a name.
+type Kind string
+
+// The kinds of node.
+const (
+	QueueKind    Kind = "queue"
+	ExchangeKind Kind = "exchange"
+)
+
+// Node names a queue or an exchange, which need not exist.
+type Node struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// QueueNode names a queue.
+func QueueNode(name string) Node { return Node{QueueKind, name} }
+
+// ExchangeNode names an exchange.
+func ExchangeNode(name string) Node { return Node{ExchangeKind, name} }
+
+// Label is the node's name, or words for the exchange that has none.
+func (n Node) Label() string { return cmp.Or(n.Name, "(default exchange)") }
+
+// Has reports whether the node exists. The default exchange always does.
+func (t *Topology) Has(n Node) bool {
+	if n.Kind == QueueKind {
+		_, ok := t.queueAt[n.Name]
+		return ok
+	}
+	_, ok := t.exchangeAt[n.Name]
+	return ok || n.Name == ""
+}
+
+func destination(b broker.Binding) Node {
+	if b.ToExchange {
+		return ExchangeNode(b.Destination)
+	}
+	return QueueNode(b.Destination)
+}
