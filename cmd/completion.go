@@ -1,0 +1,101 @@
+package cmd
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// completionTimeout is as long as a shell may seem to hang after Tab.
+const completionTimeout = 2 * time.Second
+
+// addCompletions lets the shell complete names, in c and the commands below it.
+// A command's usage line says what its first argument is.
+func (a *app) addCompletions(c *cobra.Command) {
+	queues, exchanges := a.askBroker(queueNames), a.askBroker(exchangeNames)
+	contexts := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return offer(a.contextNames(), typed)
+	}
+	for flag, names := range map[string]cobra.CompletionFunc{
+		"to-queue": queues, "to-exchange": exchanges, "vhost": a.askBroker(vhostNames), "context": contexts,
+	} {
+		if c.Flags().Lookup(flag) != nil || c.PersistentFlags().Lookup(flag) != nil {
+			_ = c.RegisterFlagCompletionFunc(flag, names) // fails only if the command has its own
+		}
+	}
+	var first cobra.CompletionFunc
+	switch argument := strings.Trim(append(strings.Fields(c.Use), "")[1], "[]"); {
+	case c.HasParent() && c.Parent().Name() == "context":
+		if c.Name() == "use" || c.Name() == "show" {
+			first = contexts
+		}
+	case argument == "QUEUE":
+		first = queues
+	case argument == "EXCHANGE":
+		first = exchanges
+	case argument == "NAME":
+		first = a.askBroker(queueNames, exchangeNames)
+	}
+	if first != nil && c.ValidArgsFunction == nil {
+		c.ValidArgsFunction = func(c *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return offer(nil, typed)
+			}
+			return first(c, args, typed)
+		}
+	}
+	for _, sub := range c.Commands() {
+		a.addCompletions(sub)
+	}
+}
+
+// askBroker completes from the management API. Tab is no place for errors, so it then offers nothing.
+func (a *app) askBroker(lists ...func(context.Context, *broker.Client) []string) cobra.CompletionFunc {
+	return func(c *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(c.Context(), completionTimeout)
+		defer cancel()
+		var names []string
+		if t, err := a.connect(ctx); err == nil {
+			for _, list := range lists {
+				names = append(names, list(ctx, t.client)...)
+			}
+		}
+		return offer(names, typed)
+	}
+}
+
+// offer leaves out names that a terminal or a completion script would act on.
+func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
+	names = slices.DeleteFunc(names, func(name string) bool {
+		return name == "" || !strings.HasPrefix(name, typed) || safe.Line(name) != name || strings.ContainsAny(name, "$`<>")
+	})
+	slices.Sort(names)
+	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
+}
+
+func queueNames(ctx context.Context, client *broker.Client) (names []string) {
+	queues, _ := client.QueueCounts(ctx)
+	for _, q := range queues {
+		names = append(names, q.Name)
+	}
+	return names
+}
+
+func exchangeNames(ctx context.Context, client *broker.Client) (names []string) {
+	exchanges, _ := client.Exchanges(ctx)
+	for _, x := range exchanges {
+		names = append(names, x.Name)
+	}
+	return names
+}
+
+func vhostNames(ctx context.Context, client *broker.Client) []string {
+	names, _ := client.Vhosts(ctx)
+	return names
+}

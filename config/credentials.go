@@ -1,0 +1,144 @@
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Credentials reads the secrets and certificates that the settings point to,
+// and runs the commands that print them. Each call does so afresh.
+func (s *Settings) Credentials(ctx context.Context) (c Credentials, err error) {
+	if c.TLS, err = s.tlsConfig(); err != nil {
+		return c, err
+	}
+	if c.Token, err = s.secret(ctx, "token"); err != nil || c.Token != "" {
+		return c, err
+	}
+	if c.Password, err = s.secret(ctx, "password"); err != nil {
+		return c, err
+	}
+	if c.APIPassword, err = s.secret(ctx, "api_password"); err != nil {
+		return c, err
+	}
+	if s.APIUser == s.values["user"].Text {
+		c.APIPassword = cmp.Or(c.APIPassword, c.Password)
+	}
+	switch {
+	case s.External:
+	case c.Password == "":
+		err = fmt.Errorf("user %q (from %s) has no password\n  Set BOLTHOLE_PASSWORD, or give --password-file", s.User, s.values["user"].Source)
+	case c.APIPassword == "":
+		err = fmt.Errorf("API user %q (from %s) has no password\n  Set BOLTHOLE_API_PASSWORD", s.APIUser, s.values["api_user"].Source)
+	}
+	return c, err
+}
+
+// secret returns "" only if it is given in no form.
+func (s *Settings) secret(ctx context.Context, name string) (text string, err error) {
+	var from Value
+	switch {
+	case s.values[name+"_env"].Text != "":
+		from = s.values[name+"_env"]
+		if text = s.machine.getenv(from.Text); text == "" {
+			err = fmt.Errorf("the variable %s is not set", from.Text)
+		}
+	case s.values[name+"_file"].Text != "":
+		from = s.values[name+"_file"]
+		text, err = readLine(from.Text)
+	case s.values[name+"_command"].Text != "":
+		from = s.values[name+"_command"]
+		text, err = runLine(ctx, from.Text, s.Timeout)
+	default:
+		return s.values[name].Text, nil
+	}
+	if err == nil && text == "" {
+		err = errors.New("its first line is empty")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot get the secret from %s (%s): %w", from.Key, from.Source, err)
+	}
+	return text, nil
+}
+
+// readText reads a file as UTF-8, or as its byte-order mark says.
+func readText(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+func readLine(path string) (string, error) {
+	text, err := readText(path)
+	return firstLine(text), err
+}
+
+// firstLine is where pass(1) and its like put the password; notes may follow.
+func firstLine(text []byte) string {
+	line, _, _ := strings.Cut(string(text), "\n")
+	return strings.TrimSuffix(line, "\r")
+}
+
+func runLine(ctx context.Context, command string, timeout time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	if runtime.GOOS == "windows" {
+		cmd = exec.CommandContext(ctx, "cmd", "/C", command)
+	}
+	cmd.WaitDelay = 100 * time.Millisecond // an agent that it starts may keep the pipes open
+	out, err := cmd.Output()
+	if ctx.Err() != nil {
+		return "", fmt.Errorf("the command did not finish within --timeout %s", timeout)
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return "", fmt.Errorf("%w: %s", err, cmp.Or(firstLine(bytes.TrimSpace(exit.Stderr)), "no message"))
+	}
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", err
+	}
+	return firstLine(out), nil
+}
+
+func (s *Settings) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{ServerName: s.values["server_name"].Text, InsecureSkipVerify: s.values["insecure"].Text == "true"}
+	if ca := s.values["ca_file"]; ca.Text != "" {
+		pem, err := readText(ca.Text)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the CA certificate (%s): %w", ca.Source, err)
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s (%s) holds no certificate in PEM form", ca.Text, ca.Source)
+		}
+	}
+	cert, key := s.values["cert_file"], s.values["key_file"]
+	if cert.Text == "" {
+		if needs := cmp.Or(key.Source, s.values["auth"].Source); key.Text != "" || s.External {
+			return nil, fmt.Errorf("%s needs a client certificate\n  Give --cert-file", needs)
+		}
+		return config, nil
+	}
+	certPEM, certErr := readText(cert.Text)
+	keyPEM, keyErr := readText(cmp.Or(key.Text, cert.Text))
+	pair, err := tls.X509KeyPair(certPEM, keyPEM)
+	if err := cmp.Or(certErr, keyErr, err); err != nil {
+		return nil, fmt.Errorf("cannot load the client certificate (%s): %w\n  --cert-file and --key-file take PEM files, and a key without a passphrase", cert.Source, err)
+	}
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}

@@ -1,0 +1,91 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"gopkg.in/ini.v1"
+)
+
+// rabbitmqadmin reads its [default] node. As in rabbitmqadmin itself, its
+// variables override its file, but not so as to carry a password to another host.
+func (m machine) rabbitmqadmin() (*layer, error) {
+	path := filepath.Join(m.home(), ".rabbitmqadmin.conf")
+	if m.home() == "" || !exists(path) {
+		path = m.root + "/var/lib/rabbitmq/.rabbitmqadmin.conf" // kubectl exec may set no HOME
+	}
+	node, err := readAdminFile(path)
+	if err != nil {
+		return nil, err
+	}
+	l := m.variables("rabbitmqadmin's settings",
+		"user", "RABBITMQADMIN_USERNAME", "password", "RABBITMQADMIN_PASSWORD", "vhost", "RABBITMQADMIN_TARGET_VHOST")
+	host, port := m.getenv("RABBITMQADMIN_TARGET_HOST"), m.getenv("RABBITMQADMIN_TARGET_PORT")
+	source := path
+	switch {
+	case host != "":
+		if source = "RABBITMQADMIN_TARGET_HOST"; host != node["hostname"] {
+			node = nil
+		}
+	case port != "":
+		source = "RABBITMQADMIN_TARGET_PORT"
+	}
+	if user := l.values["user"].Text; user == "" || user == node["username"] {
+		l.set("user", node["username"], path)
+		l.set("password", node["password"], path)
+	}
+	l.set("vhost", cmp.Or(node["virtual_host"], node["vhost"]), path)
+	l.set("ca_file", cmp.Or(node["ca_certificate_bundle_path"], node["ssl_ca_cert_file"]), path)
+	l.set("cert_file", cmp.Or(node["client_certificate_file_path"], node["ssl_cert_file"]), path)
+	l.set("key_file", cmp.Or(node["client_private_key_file_path"], node["ssl_key_file"]), path)
+
+	secure, _ := strconv.ParseBool(cmp.Or(node["tls"], node["ssl"]))
+	base := strings.TrimRight(node["base_uri"], "/")
+	if base == "" || source != path {
+		host, port = cmp.Or(host, node["hostname"]), cmp.Or(port, node["port"])
+		if host == "" && port == "" && node["path_prefix"] == "" && !secure {
+			return l, nil
+		}
+		base = address("http", cmp.Or(host, "localhost"), cmp.Or(port, "15672"))
+		if secure {
+			base = address("https", cmp.Or(host, "localhost"), cmp.Or(port, "15671"))
+		}
+	}
+	if prefix := strings.Trim(node["path_prefix"], "/"); prefix != "" {
+		base, l.apiIsRoot = base+"/"+prefix, node[isTOML] != ""
+	}
+	l.set("api", base, source)
+	return l, nil
+}
+
+// isTOML marks a file of version 2, whose path_prefix replaces /api. Version 1 adds /api to it.
+const isTOML = "\x00toml"
+
+// readAdminFile returns the keys of [default], or none if this user has no such file.
+func readAdminFile(path string) (map[string]string, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, nil //nolint:nilerr // missing, or the broker's own and closed to us
+	}
+	// Version 1 and the Cluster Operator write INI, which is seldom valid TOML.
+	// Where it is, a password of digits would be read as a number.
+	var doc struct{ Default map[string]any }
+	if toml.Unmarshal(text, &doc) == nil {
+		if _, quoted := cmp.Or[any](doc.Default["password"], "").(string); quoted {
+			node := map[string]string{isTOML: "true"}
+			for key, value := range doc.Default {
+				node[key] = fmt.Sprint(value)
+			}
+			return node, nil
+		}
+	}
+	file, err := ini.LoadSources(ini.LoadOptions{IgnoreInlineComment: true, IgnoreContinuation: true, InsensitiveKeys: true}, text)
+	if err != nil { // its text quotes the line
+		return nil, fmt.Errorf("%s is neither TOML nor INI\n  Fix it, or name the broker with --url", path)
+	}
+	return file.Section("default").KeysHash(), nil
+}

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agext/levenshtein"
+)
+
+// keys are the settings of a context, in the order in which they are shown and
+// saved. Each is also a variable: read_only is BOLTHOLE_READ_ONLY.
+var keys = slices.Concat(
+	[]string{"url", "api", "vhost", "user"}, forms("password"),
+	[]string{"api_user"}, forms("api_password"), forms("token"),
+	[]string{"auth", "ca_file", "cert_file", "key_file", "server_name", "insecure", "read_only", "timeout", "colour"},
+)
+
+// secrets are the settings that are never shown.
+var secrets = []string{"password", "api_password", "token"}
+
+// forms are the keys by which one secret can be given.
+func forms(secret string) []string {
+	return []string{secret, secret + "_env", secret + "_file", secret + "_command"}
+}
+
+// credentialKeys say who logs in.
+var credentialKeys = slices.Concat([]string{"user", "api_user", "auth", "cert_file", "key_file"},
+	forms("password"), forms("api_password"), forms("token"))
+
+func isPath(key string) bool   { return strings.HasSuffix(key, "_file") }
+func isSwitch(key string) bool { return key == "insecure" || key == "read_only" }
+
+func flagName(key string) string { return "--" + strings.ReplaceAll(key, "_", "-") }
+
+var colours = regexp.MustCompile(`^(red|yellow|green|cyan|blue|magenta|#[0-9a-f]{6})$`)
+
+// canonical checks a value that has a fixed form, and gives its one spelling.
+func canonical(key, text string) (string, error) {
+	lower := strings.ToLower(strings.TrimSpace(text))
+	switch {
+	case isSwitch(key):
+		switch lower {
+		case "true", "yes", "on", "1":
+			return "true", nil
+		case "false", "no", "off", "0":
+			return "false", nil
+		}
+		return "", errors.New("use true or false")
+	case key == "timeout":
+		if d, err := time.ParseDuration(lower); err != nil || d <= 0 {
+			return "", errors.New("use a time above zero with its unit, such as 30s")
+		}
+	case key == "auth":
+		if lower != "plain" && lower != "external" {
+			return "", errors.New("use plain or external")
+		}
+	case key == "colour":
+		if !colours.MatchString(lower) {
+			return "", errors.New(`use red, yellow, green, cyan, blue, magenta or "#rrggbb"`)
+		}
+	default:
+		return text, nil
+	}
+	return lower, nil
+}
+
+// choices is the next step after an unknown name: the nearest known one, or all.
+func choices(unknown string, known []string) string {
+	distance := func(name string) int {
+		return levenshtein.Distance(strings.ToLower(unknown), strings.ToLower(name), nil)
+	}
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= min(2, len(unknown)/2) {
+		return fmt.Sprintf("Did you mean %q?", nearest)
+	}
+	return "Known: " + strings.Join(known, ", ")
+}

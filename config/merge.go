@@ -1,0 +1,137 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
+
+const byDefault = "default"
+
+// merge takes each setting from the highest layer that has it.
+func (s *stack) merge() *Settings {
+	merged := newLayer("")
+	for _, l := range s.layers {
+		for key, v := range l.values {
+			if !isSecretForm(key) {
+				merged.set(key, v.Text, v.Source)
+			}
+		}
+		if merged.amqp == nil {
+			merged.amqp = l.amqp
+		}
+		if merged.api == nil {
+			merged.api = l.api
+		}
+		// Only --read-only=false lifts the guard; a variable left in a shell does not.
+		if v := l.values["read_only"]; v.Text == "true" && !s.layers[0].has("read_only") {
+			merged.values["read_only"] = v
+		}
+	}
+	s.mergeLogin(merged)
+	merged.set("vhost", "/", byDefault)
+	merged.set("read_only", "false", byDefault)
+	merged.set("timeout", "10s", byDefault)
+
+	text := func(key string) string { return merged.values[key].Text }
+	out := &Settings{
+		Vhost: text("vhost"), Colour: text("colour"), ReadOnly: text("read_only") == "true",
+		User: text("user"), APIUser: cmp.Or(text("api_user"), text("user")), External: text("auth") == "external",
+		Notes: s.notes, values: merged.values,
+	}
+	if out.External {
+		out.User = ""
+	}
+	out.Timeout, _ = time.ParseDuration(text("timeout")) // parse has checked it
+	out.setAddresses(merged)
+	if s.context != nil {
+		out.Context, out.Conventions = s.context.name, s.context.conventions
+		out.Values = append(out.Values, Value{"context", out.Context, s.chosen})
+	}
+	for _, key := range keys {
+		if v, ok := merged.values[key]; ok {
+			if hidden(key) {
+				v.Text = "(hidden)"
+			}
+			out.Values = append(out.Values, v)
+		}
+	}
+	for _, c := range out.Conventions {
+		out.Values = append(out.Values, Value{"convention", c.describe(), s.context.layer.name})
+	}
+	return out
+}
+
+func isSecretForm(key string) bool {
+	return slices.ContainsFunc(secrets, func(secret string) bool { return slices.Contains(forms(secret), key) })
+}
+
+// hidden covers commands too: one may well be "echo" and the password.
+func hidden(key string) bool {
+	return slices.Contains(secrets, key) || strings.HasSuffix(key, "_command")
+}
+
+// mergeLogin pairs each user with a password that was meant for that user.
+func (s *stack) mergeLogin(merged *layer) {
+	// The highest layer with a token or a password decides between the two.
+	decides := slices.IndexFunc(s.layers, func(l *layer) bool {
+		return l.has(forms("token")...) || l.has(forms("password")...)
+	})
+	if decides >= 0 && s.layers[decides].has(forms("token")...) {
+		merged.copySecret("token", s.layers[decides], "token")
+		merged.drop("user", "api_user")
+		return
+	}
+	if api := merged.values["api_user"]; api.Text != "" {
+		merged.set("user", api.Text, api.Source)
+	}
+	if merged.values["auth"].Text != "external" {
+		merged.set("user", "guest", byDefault)
+	}
+	user, apiUser := merged.values["user"].Text, merged.values["api_user"].Text
+	for _, l := range s.layers {
+		if cmp.Or(l.values["user"].Text, user) == user {
+			merged.copySecret("password", l, "password")
+		}
+		if cmp.Or(l.values["api_user"].Text, apiUser) == apiUser {
+			merged.copySecret("api_password", l, "api_password")
+		}
+	}
+	if apiUser == user {
+		merged.copySecret("password", merged, "api_password")
+	}
+	if user == "guest" && !merged.has(forms("password")...) {
+		merged.set("password", "guest", byDefault)
+	}
+}
+
+// copySecret takes a secret in whichever form another layer has it, unless l has it already.
+func (l *layer) copySecret(secret string, from *layer, fromSecret string) {
+	if l.has(forms(secret)...) {
+		return
+	}
+	for i, key := range forms(fromSecret) {
+		l.set(forms(secret)[i], from.values[key].Text, from.values[key].Source)
+	}
+}
+
+// setAddresses derives a missing endpoint from the other. It also replaces the
+// URLs as they were given, passwords and all, with those in effect.
+func (s *Settings) setAddresses(merged *layer) {
+	amqpSource, apiSource := merged.values["url"].Source, merged.values["api"].Source
+	if !merged.hasAddress() {
+		merged.amqp, _ = parseURLs("amqp://localhost", "amqp")
+		amqpSource = byDefault
+	}
+	s.AMQP, s.API = texts(merged.amqp), texts(merged.api)
+	if s.API == nil {
+		s.API, s.APIGuessed, apiSource = guessAPI(merged.amqp), true, "guessed from url"
+	}
+	if s.AMQP == nil {
+		s.AMQP, s.AMQPGuessed, amqpSource = guessAMQP(merged.api), true, "guessed from api"
+	}
+	merged.drop("url", "api")
+	merged.set("url", strings.Join(s.AMQP, ","), amqpSource)
+	merged.set("api", strings.Join(s.API, ","), apiSource)
+}

@@ -1,0 +1,132 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// stack is the layers in effect, highest first, and what was left out.
+type stack struct {
+	layers  []*layer
+	context *savedContext
+	chosen  string // what chose the context
+	notes   []string
+}
+
+func (m machine) resolve(flags map[string]string) (*Settings, error) {
+	given, env := newLayer("the flags"), newLayer("the BOLTHOLE_* variables")
+	for _, key := range slices.Sorted(maps.Keys(flags)) {
+		if key != "context" && !slices.Contains(keys, key) {
+			return nil, fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
+		}
+	}
+	for _, key := range keys {
+		name := "BOLTHOLE_" + strings.ToUpper(key)
+		given.set(key, flags[key], flagName(key))
+		env.set(key, m.getenv(name), name)
+	}
+	if err := cmp.Or(given.parse(), env.parse()); err != nil {
+		return nil, err
+	}
+	s := &stack{layers: []*layer{given, env}}
+	// Flags and variables complete one another, unless they are about two brokers.
+	if given.replaces(env) {
+		s.passOver(env, "the flags name another host")
+		env.drop("vhost")
+	}
+	if err := s.addContext(m, flags["context"]); err != nil {
+		return nil, err
+	}
+	if err := s.discover(m); err != nil {
+		return nil, err
+	}
+	settings := s.merge()
+	settings.machine, settings.Flags = m, s.commandFlags(flags, settings)
+	return settings, nil
+}
+
+func (s *stack) passOver(l *layer, why string) {
+	l.disconnect()
+	s.notes = append(s.notes, fmt.Sprintf("Not using the address or login from %s: %s.", l.name, why))
+}
+
+// disagreement says why l is not about the broker named so far, or is "".
+func (s *stack) disagreement(l *layer) string {
+	for _, higher := range s.layers {
+		if !l.agreesWith(higher) {
+			source := cmp.Or(higher.values["url"].Source, higher.values["api"].Source, higher.name)
+			return source + " names another broker"
+		}
+	}
+	return ""
+}
+
+func (s *stack) has(keys ...string) bool {
+	return slices.ContainsFunc(s.layers, func(l *layer) bool { return l.has(keys...) })
+}
+
+func (s *stack) addContext(m machine, byFlag string) error {
+	f, err := m.loadFile()
+	if err != nil {
+		return err
+	}
+	named := cmp.Or(byFlag, m.getenv("BOLTHOLE_CONTEXT"))
+	if named == "" && f.current == "" {
+		return nil
+	}
+	saved, err := f.find(cmp.Or(named, f.current))
+	if err != nil {
+		return err
+	}
+	l := saved.layer
+	if err := l.parse(); err != nil {
+		return fmt.Errorf("%s: %w", f.path, err)
+	}
+	l.local = !l.hasAddress() && l.has(credentialKeys...)
+
+	// --context is a flag: a URL left in the shell must not send it to another broker.
+	if env := s.layers[1]; byFlag != "" && env.hasAddress() && l.hasAddress() {
+		s.passOver(env, "--context names the broker")
+		env.drop("vhost")
+	}
+	if why := s.disagreement(l); why != "" {
+		if s.passOver(l, why); named == "" {
+			return nil
+		}
+	}
+	s.layers, s.context = append(s.layers, l), saved
+	switch {
+	case byFlag != "":
+		s.chosen = "--context"
+	case named != "":
+		s.chosen = "BOLTHOLE_CONTEXT"
+	default:
+		s.chosen = f.path
+	}
+	return nil
+}
+
+// commandFlags repeats the flags that chose the broker. It also pins a default
+// context, which may have changed by the time a suggested command is pasted.
+func (s *stack) commandFlags(flags map[string]string, settings *Settings) (words []string) {
+	if flags["context"] != "" || s.context != nil && !s.layers[1].hasAddress() {
+		words = append(words, "--context", settings.Context)
+	}
+	for _, key := range keys {
+		switch text := flags[key]; {
+		case text == "", hidden(key), key == "read_only":
+		case key == "url":
+			words = append(words, "--url", withoutPasswords(text, "amqp"))
+		case key == "api":
+			words = append(words, "--api", withoutPasswords(text, "http"))
+		case isSwitch(key):
+			words = append(words, flagName(key)+"="+text)
+		default:
+			words = append(words, flagName(key), text)
+		}
+	}
+	return words
+}
