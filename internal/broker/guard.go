@@ -1,0 +1,143 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/state"
+)
+
+// spareReturns is how many returns a read leaves each message, for the reads
+// that cannot be guarded: a crash, a cut connection, another tool.
+const spareReturns = 5
+
+// guard keeps a read from using up a delivery limit. A Hold on a queue that
+// is known to have none has no guard.
+type guard struct {
+	client    *Client
+	queue     string
+	limit     Opt[int64]
+	renewable bool
+	rescued   *state.Backup
+
+	incomplete bool // some held messages' bodies were let go
+	copied     int  // renewals that are confirmed
+	acked      int  // of those, the ones whose original is gone
+	doubtful   int  // renewals that were sent and never answered
+	obstacle   error
+}
+
+// newGuard refuses a read that could not be made safe, unless it is forced.
+func (c *Client) newGuard(ctx context.Context, q Queue, s Settings, version Version, force bool) (*guard, error) {
+	known := q.Type != "" && s.DeliveryLimitKnown
+	if known && !s.DeliveryLimit.Set() {
+		return nil, nil
+	}
+	g := &guard{client: c, queue: q.Name, limit: Opt[int64]{Value: s.DeliveryLimit.Value, Known: known}}
+	var danger string
+	switch {
+	case q.Type == "":
+		danger = "without the management API its type and delivery limit are unknown, and reads could delete a quorum queue's messages"
+	case !known:
+		danger = "it is a quorum queue whose policies the broker does not show this user, so its delivery limit is unknown, and reads could delete its messages"
+	default:
+		obstacle, err := c.renewalObstacle(ctx, q.Name)
+		if err != nil {
+			return nil, err
+		}
+		if g.renewable = obstacle == ""; !g.renewable {
+			danger = fmt.Sprintf("it is a quorum queue with delivery limit %d, and %s, so repeated reads would delete its messages", g.limit.Value, obstacle)
+		} else if g.limit.Value <= 0 {
+			danger = fmt.Sprintf("it is a quorum queue with delivery limit %d, so a read that is cut short deletes its messages", g.limit.Value)
+		}
+	}
+	if danger == "" {
+		return g, nil
+	}
+	refusal := problem.New(problem.Refused, "cannot read %s safely: %s", q.Name, danger)
+	if !force {
+		return nil, refusal.Then("%s", c.liftLimit(q, s, version)).
+			Then("Or read anyway, keeping endangered messages in a rescue file: add --force")
+	}
+	if err := g.openRescueFile(); err != nil {
+		return nil, refusal.Then("--force needs a rescue file, but %v", err)
+	}
+	return g, nil
+}
+
+// renewalObstacle says why copies could not be published to the queue, if they could not.
+func (c *Client) renewalObstacle(ctx context.Context, queue string) (string, error) {
+	if c.MayChange() != nil {
+		return "read-only mode forbids renewing them", nil
+	}
+	p, err := c.OpenPublisher(ctx, PublisherOptions{})
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	switch err := p.Try(ctx, message.Message{Key: queue}); {
+	case errors.Is(err, ErrForbidden):
+		return fmt.Sprintf("user %q may not publish to renew them", c.User()), nil
+	case errors.Is(err, ErrBlocked):
+		return "a resource alarm blocks renewing them", nil
+	default:
+		return "", err
+	}
+}
+
+// liftLimit says how to make the queue safe to read. Only one policy applies
+// to a queue, so a new one repeats what the present one sets.
+func (c *Client) liftLimit(q Queue, s Settings, version Version) string {
+	switch source := s.DeliveryLimit.Source; {
+	case q.Type == "":
+		return "Give the management API's address with --api, or turn it on:  rabbitmq-plugins enable rabbitmq_management"
+	case !s.DeliveryLimitKnown:
+		return "Use a user with the policymaker tag, who is shown the policies."
+	case source == FromArgument:
+		return "The limit is the queue's argument x-delivery-limit; only declaring the queue anew removes it."
+	case source == FromOperatorPolicy || source == FromEitherPolicy:
+		return fmt.Sprintf("The limit comes from the queue's %s; take delivery-limit out of it.", source)
+	}
+	definition := q.Policies.Own
+	if definition == nil {
+		definition = q.Policies.Effective
+	}
+	lifted := amqp.Table{}
+	maps.Copy(lifted, definition)
+	if lifted["delivery-limit"] = -1; !version.AtLeast(4, 0) { // there -1 is a limit that every return exceeds
+		delete(lifted, "delivery-limit")
+		if len(lifted) == 0 {
+			lifted["dead-letter-strategy"] = "at-most-once" // the default; a policy cannot be empty
+		}
+	}
+	doc, _ := json.Marshal(lifted)
+	return "Lift the limit:  " + safe.Command(slices.Concat(
+		[]string{"rabbitmqctl", "set_policy", "-p", c.Vhost(), "--priority", "1000", "--apply-to", "queues"},
+		[]string{"--", "unlimited-" + q.Name, "^" + regexp.QuoteMeta(q.Name) + "$", string(doc)})...)
+}
+
+// returnsLeft is how many more returns a message survives, once this read has returned it.
+func (g *guard) returnsLeft(d *amqp.Delivery) Opt[int64] {
+	if g == nil || !g.limit.Known {
+		return Opt[int64]{}
+	}
+	var earlier int64
+	if d.Redelivered { // else the header is the publisher's, left over from another queue
+		earlier, _ = message.Int(d.Headers["x-delivery-count"])
+	}
+	return Some(g.limit.Value - earlier - 1)
+}
+
+func (g *guard) endangered(held *Held) bool {
+	return !held.ReturnsLeft.Known || held.ReturnsLeft.Value < max(0, min(spareReturns, g.limit.Value))
+}

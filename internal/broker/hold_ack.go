@@ -1,0 +1,134 @@
+package broker
+
+import (
+	"slices"
+	"time"
+)
+
+// settleEvery is the longest that an ack waits for others to join it.
+const settleEvery = 250 * time.Millisecond
+
+type ack struct {
+	index int
+	label string
+}
+
+// Ack removes a message from its queue. The ack is sent soon after, and the
+// label then goes to HoldOptions.Removed.
+func (h *Hold) Ack(held *Held, label string) {
+	if h.opts.Removed == nil {
+		panic("broker: Ack on a Hold that was opened only to read")
+	}
+	h.ack(held, label)
+}
+
+func (h *Hold) ack(held *Held, label string) {
+	h.mu.Lock()
+	b := held.batch
+	b.acked[held.index], b.unacked = true, b.unacked-1
+	if b.held != nil {
+		b.held[held.index] = nil
+	}
+	b.pending = append(b.pending, ack{held.index, label})
+	h.held, h.heldBytes = h.held-1, h.heldBytes-held.size
+	due := b.due()
+	h.mu.Unlock()
+	if due {
+		h.wakeSettler()
+	}
+}
+
+func (b *batch) due() bool {
+	return b.complete && len(b.pending) > 0 && (b.unacked == 0 || len(b.pending) > len(b.acked)/2)
+}
+
+func (h *Hold) wakeSettler() {
+	select {
+	case h.settle <- struct{}{}:
+	default:
+	}
+}
+
+func (h *Hold) settleLoop() {
+	defer close(h.settled)
+	tick := time.NewTicker(settleEvery)
+	defer tick.Stop()
+	for last := false; !last; {
+		all := false
+		select {
+		case <-h.settle:
+		case <-tick.C:
+			all = true
+		}
+		h.mu.Lock()
+		last = h.closing
+		due := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool {
+			return !b.due() && (!all && !last || !b.complete || len(b.pending) == 0)
+		})
+		h.mu.Unlock()
+		for _, b := range due {
+			h.sendAcks(b)
+		}
+	}
+}
+
+// sendAcks sends a batch's waiting acks in a transaction that holds nothing
+// else. Its commit says that the broker has them, and makes them one command to
+// a quorum queue. Sent one by one, all but about 32 of a burst wait in the
+// channel, and closing it drops them: a clean run would make duplicates.
+func (h *Hold) sendAcks(b *batch) {
+	h.mu.Lock()
+	acks, before := b.pending, b.prefix
+	b.pending, b.sending = nil, true
+	for b.prefix < len(b.acked) && b.acked[b.prefix] {
+		b.prefix++
+	}
+	prefix := b.prefix
+	h.mu.Unlock()
+
+	err := h.call(func() error {
+		// One ack covers the front of the batch, where every message is acked.
+		// It must name a tag that is still unacked, so not one sent earlier.
+		front := -1
+		for _, a := range acks {
+			if a.index >= before && a.index < prefix {
+				front = max(front, a.index)
+			}
+		}
+		if front >= 0 {
+			if err := b.ch.Ack(uint64(front+1), true); err != nil {
+				return err
+			}
+		}
+		for _, a := range acks {
+			if a.index > front {
+				if err := b.ch.Ack(uint64(a.index+1), false); err != nil {
+					return err
+				}
+			}
+		}
+		return b.ch.TxCommit()
+	})
+	if err != nil {
+		h.fail(err)
+	} else {
+		h.reportRemoved(acks)
+	}
+	h.mu.Lock()
+	b.sending = false
+	h.mu.Unlock()
+}
+
+func (h *Hold) reportRemoved(acks []ack) {
+	labels := make([]string, 0, len(acks))
+	for _, a := range acks {
+		if a.label == renewedLabel {
+			h.guard.acked++
+		} else {
+			labels = append(labels, a.label)
+		}
+	}
+	if len(labels) > 0 {
+		h.opts.Removed(labels)
+	}
+}

@@ -1,0 +1,225 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// Released says what giving messages back did to their queue.
+type Released struct {
+	Renewed    int
+	Reordered  bool // the queue's order has changed, or may have
+	Rescued    int
+	RescueFile string
+	Warnings   []string
+}
+
+func (r *Released) warn(format string, args ...any) {
+	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Release gives back every message that was not acked, and closes the Hold.
+// No context ends it: it is what keeps the messages safe. Its error is the
+// first failure of the Hold, after which the broker returns them itself.
+func (h *Hold) Release() (Released, error) {
+	var r Released
+	defer h.link.close()
+	h.takeArrived()
+	ordered := h.takeReturned()
+	if h.guard != nil {
+		ordered = h.protect(&r, ordered)
+	}
+
+	h.mu.Lock()
+	h.closing = true
+	kept := h.held
+	h.mu.Unlock()
+	h.wakeSettler()
+	<-h.settled
+	h.giveBack()
+
+	if h.guard != nil {
+		h.guard.finish(&r)
+	}
+	if !ordered {
+		r.Reordered = true
+		r.warn("the order of %s may have changed: %s went back behind others that were not read", h.queue.Name,
+			human.Plural(kept+r.Renewed, "message"))
+	} else if h.err() != nil && h.queue.Type != Classic && kept > 0 {
+		r.Reordered = true
+		r.warn("the order of %s may have changed: the broker took its messages back itself", h.queue.Name)
+	}
+	return r, h.err()
+}
+
+// takeArrived waits for the running fetch, and passes over what the caller left.
+func (h *Hold) takeArrived() {
+	for h.fetching != nil || len(h.arrived) > 0 {
+		select {
+		case held := <-h.arrived:
+			h.pass(held)
+		case h.last = <-h.fetching:
+			h.fetching = nil
+		}
+	}
+	h.asked = 0
+}
+
+// pass keeps the body of a message that the caller never saw only while the
+// scan bound allows, or if the message is in danger.
+func (h *Hold) pass(held *Held) {
+	h.intake.add(-held.size)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.guard != nil && h.heldBytes > h.opts.MaxBytes+batchBytes && !h.guard.endangered(held) {
+		held.batch.held[held.index] = nil
+		h.guard.incomplete = true
+	}
+}
+
+// takeMore holds up to count more messages, and returns io.EOF if the queue ran out.
+func (h *Hold) takeMore(count int) error {
+	if err := h.err(); err != nil {
+		return err
+	}
+	h.last.exhausted = false
+	if err := h.readAhead(count); err != nil {
+		return err
+	}
+	if h.takeArrived(); h.last.exhausted {
+		return io.EOF
+	}
+	return h.err()
+}
+
+// takeReturned makes sure that what goes back keeps its place, and reports
+// whether it will. A quorum queue puts a returned message ahead of those never
+// delivered, but behind those returned earlier: reading 8 and then 5 would leave
+// 6 7 8 1 2 3 4 5. So it reads on to a message that was never delivered.
+func (h *Hold) takeReturned() bool {
+	if h.queue.Type != Quorum || h.holding() == 0 {
+		return true
+	}
+	for count := 1; h.last.returned; count = min(4*count, batchMessages) {
+		if err := h.takeMore(count); errors.Is(err, ErrBound) {
+			return h.ready() == 0
+		} else if err != nil {
+			break
+		}
+	}
+	return true
+}
+
+// takeRest holds the whole queue if that fits the scan bound, and reports whether it does.
+func (h *Hold) takeRest() bool {
+	rest := h.ready()
+	if rest > h.opts.MaxHeld-h.holding() {
+		return false
+	}
+	for goal := h.holding() + rest; h.holding() < goal; {
+		if err := h.takeMore(goal - h.holding()); err != nil {
+			return errors.Is(err, io.EOF)
+		}
+	}
+	return true
+}
+
+func (h *Hold) holding() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.held
+}
+
+// ready is the queue's ready count now; if that is unknown, it is huge.
+func (h *Hold) ready() int {
+	now, err := h.link.inspect(h.queue.Name)
+	if err != nil {
+		return math.MaxInt32
+	}
+	return now.Messages
+}
+
+// protect renews or rescues what is held, if a plain return would endanger any
+// of it. It reports whether the queue's order survives.
+func (h *Hold) protect(r *Released, ordered bool) bool {
+	if !slices.ContainsFunc(h.unacked(), h.guard.endangered) {
+		return ordered
+	}
+	if h.guard.renewable && h.err() == nil {
+		whole := h.takeRest()
+		if h.err() == nil { // else the originals are back already, and copies would be duplicates
+			held := h.unacked()
+			renewed := h.guard.renew(context.Background(), held, h.ack)
+			if renewed > 0 {
+				ordered = whole && renewed == len(held) && !h.guard.incomplete && h.ready() <= renewed
+			}
+		}
+	}
+	h.guard.rescue(r, slices.DeleteFunc(h.unacked(), func(held *Held) bool { return !h.guard.endangered(held) }))
+	return ordered
+}
+
+func (h *Hold) unacked() []*Held {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var all []*Held
+	for _, b := range h.batches {
+		for _, held := range b.held {
+			if held != nil {
+				all = append(all, held)
+			}
+		}
+	}
+	return all
+}
+
+// giveBack closes the channels in order. A quorum queue learns of each close
+// by itself, a moment later, so the next waits until the count shows that it has.
+// That also lets whoever looks next find the messages there.
+func (h *Hold) giveBack() {
+	if h.link.IsClosed() {
+		return
+	}
+	now, err := h.link.inspect(h.queue.Name)
+	patient := err == nil && now.Consumers == 0
+	for _, b := range h.batches {
+		if b.ch.IsClosed() {
+			continue
+		}
+		err := h.call(func() error {
+			// From 4.3 a nack does not count against the delivery limit, while a closed channel does.
+			if b.unacked > 0 && h.link.version().AtLeast(4, 3) {
+				if err := errors.Join(b.ch.Nack(0, true, true), b.ch.TxCommit()); err != nil {
+					return err
+				}
+			}
+			return b.ch.Close()
+		})
+		if err != nil {
+			h.fail(err)
+		}
+		if now.Messages += b.unacked; patient && b.unacked > 0 {
+			patient = h.awaitReady(now.Messages)
+		}
+	}
+}
+
+// awaitReady waits a little for the ready count to reach want. Messages that
+// expire or are taken meanwhile can keep it from doing so.
+func (h *Hold) awaitReady(want int) bool {
+	deadline := time.Now().Add(min(h.link.timeout, 2*time.Second))
+	for pause := time.Millisecond; h.ready() < want; pause *= 2 {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(min(pause, 50*time.Millisecond))
+	}
+	return true
+}
