@@ -1,0 +1,92 @@
+package letter
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// Fields names what an expression sees.
+const Fields = "id, message_id, key, exchange, origin, reason, deaths, retries, redrives, error, age, size, type, framework, headers, body, json"
+
+type environment struct {
+	ID        string         `expr:"id"`
+	MessageID string         `expr:"message_id"`
+	Key       string         `expr:"key"`
+	Exchange  string         `expr:"exchange"`
+	Origin    string         `expr:"origin"`
+	Reason    string         `expr:"reason"`
+	Deaths    int            `expr:"deaths"`
+	Retries   int            `expr:"retries"`
+	Redrives  int            `expr:"redrives"`
+	Error     string         `expr:"error"`
+	Age       time.Duration  `expr:"age"`
+	HasAge    bool           `expr:"$has_age"`
+	Size      int            `expr:"size"`
+	Type      string         `expr:"type"`
+	Framework string         `expr:"framework"`
+	Headers   map[string]any `expr:"headers"`
+	Body      string         `expr:"body"`
+	JSON      any            `expr:"json"`
+}
+
+// expression is a compiled expression, and the costly fields that it names.
+type expression struct {
+	program *vm.Program
+	names   map[string]bool
+}
+
+func compile(source string, condition bool) (*expression, error) {
+	missing := &missingFields{names: map[string]bool{}, guards: map[any]*guarded{}}
+	options := []expr.Option{
+		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing),
+	}
+	if condition {
+		options = append(options, expr.AsBool())
+	}
+	program, err := expr.Compile(source, options...)
+	if err != nil {
+		return nil, err
+	}
+	return &expression{program: program, names: missing.names}, nil
+}
+
+// evaluate returns the expression's value. A body that cannot be read counts
+// as missing, and why is returned beside the value.
+func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
+	env := environment{
+		ID: l.ID, MessageID: l.Message.MessageId, Key: l.Key, Exchange: l.Exchange, Origin: l.Origin,
+		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries), Redrives: int(l.Redrives),
+		Error: l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
+	}
+	if env.HasAge = !l.DiedAt.IsZero(); env.HasAge {
+		env.Age = time.Since(l.DiedAt)
+	}
+	if e.names["headers"] {
+		env.Headers = message.Plain(l.Message.Headers).(map[string]any)
+	}
+	if e.names["body"] || e.names["json"] {
+		body, err := l.Body()
+		if err != nil {
+			return nil, nil, err
+		}
+		if e.names["body"] {
+			env.Body = string(body)
+		}
+		if e.names["json"] {
+			env.JSON, unreadable = parseJSON(body)
+		}
+	}
+	value, err = expr.Run(e.program, env)
+	if located, ok := errors.AsType[*file.Error](err); ok {
+		first, _, _ := strings.Cut(located.Message, "\n")
+		err = errors.New(first)
+	}
+	return value, unreadable, err
+}

@@ -1,0 +1,87 @@
+package letter
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/errtext"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// Group is the letters that share a value.
+type Group struct {
+	Value   string // "" for those that have none
+	Letters []*Letter
+	Oldest  time.Time // the earliest death; zero is unknown
+}
+
+// Grouping gives each letter the value that it is grouped by.
+type Grouping func(*Letter) string
+
+// NewGrouping takes a field, such as origin, headers.x-tenant or json.user.id,
+// or any expression. Errors are grouped with their ids and numbers left out.
+func NewGrouping(field string) (Grouping, error) {
+	if field == "error" {
+		seen := map[string]string{}
+		return func(l *Letter) string {
+			text := l.ErrorText()
+			cause, ok := seen[text]
+			if !ok {
+				cause = errtext.Normalize(text)
+				seen[text] = cause
+			}
+			return cause
+		}, nil
+	}
+	source := field
+	if name, ok := strings.CutPrefix(field, "headers."); ok && strings.Contains(name, "-") { // not a subtraction
+		source = "headers[" + strconv.Quote(name) + "]"
+	}
+	e, err := compile(source, false)
+	if err != nil {
+		return nil, problem.New(problem.Usage, "cannot group by %q: %w", field, err).
+			Then("Use error, origin, reason, key, headers.NAME, json.PATH or another of: %s", Fields)
+	}
+	return func(l *Letter) string {
+		value, _, err := e.evaluate(l)
+		switch value.(type) {
+		case map[string]any, []any:
+			doc, _ := json.Marshal(value)
+			return string(doc)
+		}
+		if err != nil || value == nil {
+			return ""
+		}
+		return fmt.Sprint(value)
+	}, nil
+}
+
+// GroupBy groups letters by a field as NewGrouping takes it, largest group first.
+func GroupBy(letters []*Letter, field string) ([]Group, error) {
+	valueOf, err := NewGrouping(field)
+	if err != nil {
+		return nil, err
+	}
+	var groups []Group
+	index := map[string]int{}
+	for _, l := range letters {
+		value := valueOf(l)
+		i, ok := index[value]
+		if !ok {
+			i, index[value] = len(groups), len(groups)
+			groups = append(groups, Group{Value: value})
+		}
+		g := &groups[i]
+		g.Letters = append(g.Letters, l)
+		if !l.DiedAt.IsZero() && (g.Oldest.IsZero() || l.DiedAt.Before(g.Oldest)) {
+			g.Oldest = l.DiedAt
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(len(b.Letters), len(a.Letters)) })
+	return groups, nil
+}

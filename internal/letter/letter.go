@@ -1,0 +1,97 @@
+// Package letter is a message as an engineer on call sees it: where it failed
+// and why, whether a filter selects it, and which others failed the same way.
+package letter
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// Letter is a message with what its headers say about its failure.
+type Letter struct {
+	// ID is the message's fingerprint, with "-2", "-3", ... for its identical twins.
+	ID      string
+	Queue   string // where it was read
+	Message message.Message
+
+	Origin        string // the queue where it failed; "" is unknown
+	Exchange, Key string // of the original publish, as far as it is recorded
+	Reason        message.Reason
+	DiedAt        time.Time // zero is unknown
+	Deaths        []message.Death
+	Failure       framework.Failure
+	Redrives      int64
+
+	ReturnsLeft broker.Opt[int64] // reads that it survives under a delivery limit
+	Offset      broker.Opt[int64] // in a stream
+
+	maxBody int64
+}
+
+// Parser makes letters from the messages of a vhost.
+type Parser struct {
+	Frameworks *framework.Reader
+	MaxBody    int64 // the most that a body is decompressed to; 0 is DefaultMaxBody
+}
+
+// Parse describes a message that was read from queue. It leaves ID empty.
+func (p Parser) Parse(queue string, m message.Message) *Letter {
+	l := &Letter{
+		Queue: queue, Message: m, Exchange: m.Exchange, Key: m.Key,
+		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody,
+	}
+	l.Redrives, _ = message.Int(m.Headers[message.RedrivesHeader])
+	l.Origin = l.Failure.Origin
+	if death, ok := l.decisiveDeath(); ok {
+		l.Reason, l.DiedAt = death.Reason, death.Time
+		if l.Failure.Ambiguous == "" {
+			l.Origin = death.Queue
+		}
+		if len(death.Keys) > 0 {
+			l.Exchange, l.Key = death.Exchange, death.Keys[0]
+		}
+	} else if l.Origin != "" { // its own address only says how it was parked
+		l.Exchange, l.Key = "", l.Origin
+	}
+	if l.Failure.HasAddress {
+		l.Exchange, l.Key = l.Failure.Exchange, l.Failure.Key
+	}
+	return l
+}
+
+// decisiveDeath is the newest death that was not an expiry, since those are
+// mostly waits in a retry lane; else the newest. Deaths in the queue that holds
+// the letter do not count, nor any outside the origin that a framework names.
+func (l *Letter) decisiveDeath() (message.Death, bool) {
+	counts := func(d message.Death) bool { return d.Queue != l.Queue && d.Queue == cmp.Or(l.Failure.Origin, d.Queue) }
+	i := slices.IndexFunc(l.Deaths, func(d message.Death) bool { return counts(d) && d.Reason != message.Expired })
+	if i < 0 {
+		i = slices.IndexFunc(l.Deaths, counts)
+	}
+	if i < 0 {
+		return message.Death{}, false
+	}
+	return l.Deaths[i], true
+}
+
+// DeathCount is how often the broker has dead-lettered it, in any queue.
+func (l *Letter) DeathCount() (count int64) {
+	for _, d := range l.Deaths {
+		count += d.Count
+	}
+	return count
+}
+
+// ErrorText is the error that its consumer recorded, or "".
+func (l *Letter) ErrorText() string {
+	if f := l.Failure; !strings.HasPrefix(f.Error, f.ErrorType) {
+		return f.ErrorType + ": " + f.Error
+	}
+	return l.Failure.Error
+}
