@@ -25,8 +25,13 @@ type Failure struct {
 
 	Retries    int64
 	HasRetries bool
+}
 
-	Task string // the job's name, in a task queue
+// count takes v as the retry count, unless one is known.
+func (f *Failure) count(v any) {
+	if n, ok := message.Int(v); ok && n >= 0 && !f.HasRetries {
+		f.Retries, f.HasRetries = n, true
+	}
 }
 
 // framework describes how one framework parks a message. Only name and one way
@@ -35,24 +40,34 @@ type framework struct {
 	name string
 
 	// A message is the framework's if it has one of the marks, or if claims says so.
-	marks  []string
-	claims func(*parked) bool
+	marks   []string
+	claims  func(*parked) bool
+	refines bool // it is tried first, because its messages also look like another's
 
 	// Where each fact is kept; the first field that has a value is used.
-	origin, errorType, errorText, stack, retries, task []field
+	origin, errorType, errorText, stack, retries []field
+	task                                         []field // the job's name, shown when there is no error to show
 
 	// What a redrive removes. A name may end in "*". Counters stay under --keep-retries.
 	remove, counters []string
 	spare            []string // exceptions to remove
+	zero             []field  // counters that the consumer expects to find
 
-	// For what the data above cannot say. Each runs after the data is applied.
+	// For what data cannot say. read runs after the fields are read, and restore
+	// before any header is removed.
 	read    func(*parked, *Failure)
 	restore func(*edit)
 }
 
 var frameworks []*framework
 
-func register(f framework) { frameworks = append(frameworks, &f) }
+func register(f framework) {
+	if f.refines {
+		frameworks = slices.Insert(frameworks, 0, &f)
+	} else {
+		frameworks = append(frameworks, &f)
+	}
+}
 
 func (fw *framework) recognises(p *parked) bool {
 	return slices.ContainsFunc(fw.marks, p.has) || fw.claims != nil && fw.claims(p)
@@ -64,11 +79,8 @@ func (fw *framework) fill(p *parked, f *Failure) {
 	p.fillText(&f.ErrorType, fw.errorType)
 	p.fillText(&f.Error, fw.errorText)
 	p.fillText(&f.Stack, fw.stack)
-	p.fillText(&f.Task, fw.task)
 	for _, at := range fw.retries {
-		if n, ok := message.Int(p.value(at)); ok && n >= 0 && !f.HasRetries {
-			f.Retries, f.HasRetries = n, true
-		}
+		f.count(p.value(at))
 	}
 	if fw.read != nil {
 		fw.read(p, f)

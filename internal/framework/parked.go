@@ -1,11 +1,8 @@
 package framework
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -64,7 +61,7 @@ func (p *parked) value(at field) any {
 		if list, ok := v.([]any); ok && len(list) > 0 {
 			v = list[len(list)-1]
 		}
-		v = object(v)[key]
+		v = table(v)[key]
 	}
 	return v
 }
@@ -80,22 +77,12 @@ func (p *parked) document(header string) any {
 			return p.Headers[header]
 		}
 	}
-	var doc any
-	_ = json.Unmarshal(raw, &doc) // what is not JSON has no fields
+	doc := parseJSON(raw)
 	if p.docs == nil {
 		p.docs = map[string]any{}
 	}
 	p.docs[header] = doc
 	return doc
-}
-
-// object returns a table or a JSON object as a map, and nil for anything else.
-func object(v any) map[string]any {
-	if table, ok := v.(amqp.Table); ok {
-		return table
-	}
-	m, _ := v.(map[string]any)
-	return m
 }
 
 // fillText sets an empty string from the first of the fields that has text.

@@ -1,6 +1,8 @@
 package framework
 
 import (
+	"cmp"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
@@ -33,8 +35,10 @@ func NewReader(routes Routes, conventions ...Convention) *Reader {
 func (r *Reader) Read(queue string, m message.Message) Failure {
 	p := &parked{Message: m, queue: queue, routes: r.routes}
 	var f Failure
+	var task string
 	for _, fw := range r.layers(p) {
 		fw.fill(p, &f)
+		p.fillText(&task, fw.task)
 		if f.Framework == "" {
 			f.Framework = fw.name
 		}
@@ -45,8 +49,16 @@ func (r *Reader) Read(queue string, m message.Message) Failure {
 	if f.Origin != "" {
 		f.Ambiguous = ""
 	}
-	if f.Error == "" {
-		f.Error = f.ErrorType
+	// A wrapper such as "Listener threw exception" would put every failure in one group.
+	if all := causes(f.Stack); len(all) > 1 || f.Error == "" {
+		if kind, text := heading(all[0]); kind != "" {
+			f.ErrorType, f.Error = kind, text
+		}
+	} else if f.ErrorType == "" {
+		f.ErrorType, _ = heading(all[0])
+	}
+	if f.Error = cmp.Or(f.Error, f.ErrorType); f.Error == "" && task != "" {
+		f.Error = "task " + task + " (no error recorded)"
 	}
 	return f
 }

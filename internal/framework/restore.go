@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -32,6 +33,9 @@ func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetrie
 		e.removeHeaders("removes ", fw.remove, fw.spare)
 		if !keepRetries {
 			e.removeHeaders("resets ", fw.counters, nil)
+			for _, at := range fw.zero {
+				e.zeroCounter(at)
+			}
 		}
 	}
 	*m = e.Message
@@ -79,12 +83,32 @@ func (e *edit) resetCounter(at field) {
 	if e.keepRetries || e.value(at) == nil {
 		return
 	}
-	if table, key := e.holder(at); table != nil {
-		delete(table, key)
+	if holder, key := e.holder(at); holder != nil {
+		delete(holder, key)
 		e.changed("resets " + at.String())
 	} else if n, _ := message.Int(e.value(at)); n > 0 {
 		e.warn("one attempt only: the retry count is inside JSON (" + at.String() + "), which is not rewritten")
 	}
+}
+
+// zeroCounter sets a counter to 0, in the type that it had.
+func (e *edit) zeroCounter(at field) {
+	holder, key := e.holder(at)
+	if n, _ := message.Int(holder[key]); n == 0 {
+		return
+	}
+	if message.Text(holder[key]) != "" {
+		holder[key] = "0"
+	} else {
+		holder[key] = reflect.Zero(reflect.TypeOf(holder[key])).Interface()
+	}
+	e.changed("resets " + at.String())
+}
+
+// unwrap replaces an error envelope with the message that was inside it.
+func (e *edit) unwrap(framework string, inner amqp.Publishing) {
+	e.Publishing, e.docs, e.Unwrapped = inner, nil, true
+	e.changed("unwraps the " + framework + " error envelope")
 }
 
 // holder returns the header table that holds a field, if tables lead to it, and its key there.
@@ -92,10 +116,9 @@ func (e *edit) holder(at field) (amqp.Table, string) {
 	if at.header == "" {
 		return nil, ""
 	}
-	table, key := e.Headers, at.header
+	holder, key := e.Headers, at.header
 	for _, next := range at.path {
-		table, _ = table[key].(amqp.Table)
-		key = next
+		holder, key = table(holder[key]), next
 	}
-	return table, key
+	return holder, key
 }

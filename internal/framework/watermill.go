@@ -1,0 +1,43 @@
+package framework
+
+import (
+	"cmp"
+	"strings"
+)
+
+func init() {
+	register(framework{
+		name:      "Watermill",
+		marks:     []string{"topic_poisoned", "reason_poisoned", "_watermill_message_uuid"},
+		errorText: headers("reason_poisoned"),
+		remove:    []string{"reason_poisoned", "topic_poisoned", "handler_poisoned", "subscriber_poisoned"},
+		read:      readWatermill,
+		restore: func(e *edit) {
+			for name, value := range e.Headers {
+				if _, ok := value.(string); !ok && !isBrokers(name) {
+					e.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
+					return
+				}
+			}
+		},
+	})
+}
+
+// A topic is a queue in Watermill's queue mode. In its pub/sub mode it is a
+// fanout exchange with a queue for each subscriber, and which one failed is not recorded.
+func readWatermill(p *parked, f *Failure) {
+	topic := p.header("topic_poisoned")
+	if topic == "" {
+		return
+	}
+	if subscribers, _ := p.reached(topic, ""); len(subscribers) < 2 && p.isOtherQueue(topic) {
+		f.Origin = cmp.Or(f.Origin, topic)
+	}
+	p.resolve(f, topic, "")
+}
+
+// isBrokers reports a header that every redrive strips.
+func isBrokers(name string) bool {
+	return strings.HasPrefix(name, "x-") && strings.Contains(name, "-death") ||
+		name == "x-delivery-count" || name == "x-acquired-count" || name == "CC"
+}
