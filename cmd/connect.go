@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -148,9 +147,3 @@ func valueOf(s *config.Settings, key string) config.Value {
 	}
 	return config.Value{}
 }
-
-var urlPassword = regexp.MustCompile(`(?i)((?:amqp|http)s?://[^\s:/@]*):.*@`)
-
-// hidePasswords is for an error that quotes the command line, where a URL may
-// have landed in the wrong place.
-func hidePasswords(text string) string { return urlPassword.ReplaceAllString(text, "$1:***@") }

@@ -39,7 +39,10 @@ func (a *app) run(ctx context.Context, args []string) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	began := false
-	root.PersistentPreRunE = func(c *cobra.Command, _ []string) error {
+	root.PersistentPreRunE = func(c *cobra.Command, args []string) error {
+		if err := checkStrayURL(c, args); err != nil {
+			return err
+		}
 		// Cobra checks these after this hook; here their errors count as usage.
 		if err := c.ValidateRequiredFlags(); err != nil {
 			return err
@@ -52,7 +55,7 @@ func (a *app) run(ctx context.Context, args []string) int {
 	}
 	c, err := root.ExecuteContextC(ctx)
 	if err != nil && !began {
-		err = problem.New(problem.Usage, "%w", err).Then("See: %s --help", c.CommandPath())
+		err = problem.New(problem.Usage, "%s", hidePasswords(err.Error())).Then("See: %s --help", c.CommandPath())
 	}
 	return a.exit(ctx, err)
 }
