@@ -146,10 +146,11 @@ func (o object) flow(name string) Flow {
 
 // table reads arguments or a policy definition; numbers become int64 or float64.
 func (o object) table(name string) amqp.Table {
-	return tableValue(map[string]any(o.child(name))).(amqp.Table)
+	return TableValue(map[string]any(o.child(name))).(amqp.Table)
 }
 
-func tableValue(v any) any {
+// TableValue turns JSON, decoded with UseNumber, into the values of an AMQP table.
+func TableValue(v any) any {
 	switch v := v.(type) {
 	case json.Number:
 		if n, err := v.Int64(); err == nil {
@@ -162,12 +163,12 @@ func tableValue(v any) any {
 	case map[string]any:
 		table := make(amqp.Table, len(v))
 		for name, item := range v {
-			table[name] = tableValue(item)
+			table[name] = TableValue(item)
 		}
 		return table
 	case []any:
 		for i, item := range v {
-			v[i] = tableValue(item)
+			v[i] = TableValue(item)
 		}
 	}
 	return v

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
 // EdgeKind is why messages move along an edge.
@@ -126,7 +125,7 @@ func (t *Topology) deathLabel(i int) string {
 		causes = append(causes, "rejected")
 	}
 	if s.MessageTTL.Set() {
-		causes = append(causes, "after "+human.Duration(s.MessageTTL.Value))
+		causes = append(causes, "after "+exactly(s.MessageTTL.Value))
 	}
 	if (s.MaxLength.Set() || s.MaxBytes.Set()) && s.Overflow.Value != broker.RejectPublish {
 		causes = append(causes, "full")

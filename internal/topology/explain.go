@@ -1,0 +1,138 @@
+package topology
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// nearestShown is how many bindings that missed are worth reading.
+const nearestShown = 3
+
+// Explanation is a route with what a person needs to understand it.
+type Explanation struct {
+	Route
+	Tree    *Branch  // the hops; Elsewhere marks an arrival that is not the first
+	Nearest []Miss   // for each exchange in which no binding matched
+	Notes   []string // surprises, such as an exchange that takes no publishes
+}
+
+// Explain follows a publish as Route does.
+func (t *Topology) Explain(exchange, routingKey string, headers amqp.Table) Explanation {
+	x := Explanation{Route: t.Route(exchange, routingKey, headers), Nearest: []Miss{}, Notes: []string{}}
+	x.Tree = &Branch{Node: ExchangeNode(exchange), Missing: !t.Has(ExchangeNode(exchange))}
+	branches := map[Node]*Branch{x.Tree.Node: x.Tree}
+	for _, h := range x.Hops {
+		from := branches[ExchangeNode(h.From)]
+		b := &Branch{Node: h.To, Missing: h.Missing, Elsewhere: h.Again,
+			Edge: Edge{From: from.Node, To: h.To, Kind: h.Via, Label: t.hopLabel(h, routingKey, headers)}}
+		if from.Children = append(from.Children, b); !h.Again {
+			branches[h.To] = b
+		}
+	}
+	for _, name := range x.DeadEnds {
+		x.Nearest = append(x.Nearest, t.Nearest(name, routingKey, headers, nearestShown)...)
+	}
+	if e, _ := t.Exchange(exchange); e.Internal {
+		x.Notes = append(x.Notes, fmt.Sprintf("exchange %q is internal: only other exchanges and dead letters can publish to it", exchange))
+	}
+	x.Tree.Walk(func(b *Branch) {
+		if b.Node.Kind == ExchangeKind && !b.Elsewhere {
+			x.Notes = append(x.Notes, t.typeNotes(b.Node.Name, headers)...)
+		}
+	})
+	slices.Sort(x.Notes)
+	x.Notes = slices.Compact(x.Notes)
+	return x
+}
+
+// hopLabel says why a message takes a hop.
+func (t *Topology) hopLabel(h Hop, routingKey string, headers amqp.Table) string {
+	if h.Via == Alternate {
+		return "no binding matches"
+	}
+	if h.Key == routingKey {
+		return h.Binding
+	}
+	header := "BCC"
+	if copies, _ := headers["CC"].([]any); slices.Contains(copies, any(h.Key)) {
+		header = "CC"
+	}
+	if h.Key == h.Binding {
+		return header + " " + h.Key
+	}
+	return fmt.Sprintf("%s (%s %s)", h.Binding, header, h.Key)
+}
+
+// typeNotes name the headers that miss a binding only by being text.
+func (t *Topology) typeNotes(exchange string, headers amqp.Table) (notes []string) {
+	if e, _ := t.Exchange(exchange); e.Type != "headers" {
+		return nil
+	}
+	for _, b := range t.from[exchange] {
+		compared, _ := conditions(b.Arguments)
+		for name, want := range compared {
+			if got, ok := headers[name].(string); ok && !isText(want) && fmt.Sprint(want) == got {
+				notes = append(notes, fmt.Sprintf("a binding wants header %q as %s, not as the text %q; if that is what is sent, write %s",
+					name, got, got, safe.Word(name+":="+got)))
+			}
+		}
+	}
+	return notes
+}
+
+// ParseHeaders reads NAME=TEXT and NAME:=JSON. CC and BCC take routing keys
+// with commas between, and may be repeated.
+func ParseHeaders(pairs []string) (amqp.Table, error) {
+	headers := amqp.Table{}
+	for _, pair := range pairs {
+		name, value, err := parseHeader(pair)
+		if err != nil {
+			return nil, problem.New(problem.Usage, "header %q: %w", pair, err).
+				Then("Write NAME=TEXT, or NAME:=JSON for a number or a boolean (attempt:=3).")
+		}
+		earlier, repeated := headers[name]
+		if keys, isList := value.([]any); isList && isCopyHeader(name) && repeated {
+			value = append(earlier.([]any), keys...)
+		} else if repeated {
+			return nil, problem.New(problem.Usage, "header %q is given twice", name).Then("A message has one value for each header.")
+		}
+		headers[name] = value
+	}
+	return headers, nil
+}
+
+func isCopyHeader(name string) bool { return name == "CC" || name == "BCC" }
+
+func parseHeader(pair string) (name string, value any, err error) {
+	name, text, found := strings.Cut(pair, "=")
+	name, typed := strings.CutSuffix(name, ":")
+	switch {
+	case !found || name == "":
+		return "", nil, fmt.Errorf("it needs a name, then %q, then a value", "=")
+	case !typed && isCopyHeader(name):
+		var keys []any
+		for key := range strings.SplitSeq(text, ",") {
+			keys = append(keys, strings.TrimSpace(key))
+		}
+		return name, keys, nil
+	case !typed:
+		return name, text, nil
+	case !json.Valid([]byte(text)):
+		return "", nil, fmt.Errorf("%q is not JSON", text)
+	}
+	dec := json.NewDecoder(strings.NewReader(text))
+	dec.UseNumber()
+	err = dec.Decode(&value)
+	if _, isList := value.([]any); isCopyHeader(name) && !isList {
+		return "", nil, fmt.Errorf("the broker takes only a list of routing keys as %s", name)
+	}
+	return name, broker.TableValue(value), err
+}
