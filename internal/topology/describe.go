@@ -148,3 +148,14 @@ func Replicas(q broker.Queue) (replicas []Replica) {
 	}
 	return replicas
 }
+
+// Trouble names what keeps a queue from serving, or soon may; "" if nothing is known to.
+func Trouble(q broker.Queue) string {
+	switch {
+	case slices.Contains([]string{"down", "crashed", "stopped", "minority"}, q.State):
+		return q.State
+	case q.Online != nil && len(q.Online) < len(q.Members):
+		return fmt.Sprintf("%d of %d online", len(q.Online), len(q.Members))
+	}
+	return ""
+}

@@ -9,6 +9,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
+// maxName is the longest name that AMQP carries.
+const maxName = 255
+
 // Miss is a binding that a message did not match.
 type Miss struct {
 	From    string `json:"from"`
@@ -52,6 +55,25 @@ func (t *Topology) Nearest(exchange, routingKey string, headers amqp.Table, limi
 	}
 	slices.SortStableFunc(misses, func(a, b Miss) int { return cmp.Compare(a.distance, b.distance) })
 	return misses[:min(limit, len(misses))]
+}
+
+// Similar returns the few names of these kinds that a mistyped one may have meant.
+func (t *Topology) Similar(name string, kinds ...Kind) []string {
+	distances, typed := map[string]int{}, strings.ToLower(name)
+	for kind, names := range map[Kind]map[string]int{QueueKind: t.queueAt, ExchangeKind: t.exchangeAt} {
+		if !slices.Contains(kinds, kind) || len(name) > maxName {
+			continue
+		}
+		for candidate := range names {
+			lower := strings.ToLower(candidate)
+			if d := editDistance(lower, typed); candidate != "" && (d <= min(len(name)/3, 3) || strings.Contains(lower, typed)) {
+				distances[candidate] = d
+			}
+		}
+	}
+	names := sortedKeys(distances)
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(distances[a], distances[b]) })
+	return names[:min(nearestShown, len(names))]
 }
 
 func (t *Topology) headersDistance(arguments, headers amqp.Table) (distance int, why string) {

@@ -17,6 +17,14 @@ const (
 	RetryLane       Role = "retry lane"        // messages wait here for a TTL, then go on
 )
 
+// Short is the role in a word.
+func (r Role) Short() string {
+	if r == DeadLetterQueue {
+		return "DLQ"
+	}
+	return string(r)
+}
+
 // Role says what a queue is for. The name decides first: a dead-letter queue
 // whose TTL sends messages back has the very shape of a retry lane.
 func (t *Topology) Role(queue string) Role { return cmp.Or(t.roles()[queue], Work) }

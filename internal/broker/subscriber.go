@@ -1,0 +1,101 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Subscriber is a consumer of any protocol, with what its channel and its
+// connection tell about it.
+type Subscriber struct {
+	Queue      string `json:"queue"`
+	Vhost      string `json:"vhost"`
+	Tag        string `json:"tag"`        // for a stream reader, the name under which it stores its offset
+	Connection string `json:"connection"` // the client's own name for it, if the user may see that
+	User       string `json:"user"`
+	Host       string `json:"host"`
+	Active     bool   `json:"active"` // false for a standby
+	AutoAck    bool   `json:"auto_ack"`
+
+	Prefetch Opt[int64] `json:"prefetch"` // 0 is unlimited
+	// Unacked is unknown where several consumers share a channel: the broker counts by channel.
+	Unacked Opt[int64] `json:"unacked"`
+
+	// Only a reader that uses the stream protocol has these.
+	Offset Opt[int64] `json:"offset"`
+	Lag    Opt[int64] `json:"lag"`
+}
+
+// Subscribers lists the consumers in order of vhost, queue and connection.
+// What the user may not see of channels and connections stays unknown.
+func (c *Client) Subscribers(ctx context.Context) ([]Subscriber, error) {
+	var (
+		channels = map[string]Channel{}
+		labels   = map[string]string{}
+		readers  []StreamConsumer
+		details  sync.WaitGroup
+	)
+	details.Go(func() {
+		list, _ := c.Channels(ctx)
+		for _, ch := range list {
+			channels[ch.Name] = ch
+		}
+	})
+	details.Go(func() {
+		list, _ := c.Connections(ctx)
+		for _, conn := range list {
+			labels[conn.Name] = conn.Label()
+		}
+	})
+	details.Go(func() { readers, _ = c.StreamConsumers(ctx) })
+	consumers, err := c.Consumers(ctx)
+	details.Wait()
+
+	all, listed := []Subscriber{}, map[[2]string]bool{}
+	for _, r := range readers {
+		listed[[2]string{r.Connection, r.Stream}] = true
+		all = append(all, Subscriber{
+			Queue: r.Stream, Vhost: r.Vhost, Tag: r.Name, Connection: cmp.Or(labels[r.Connection], r.Connection),
+			User: r.User, Host: r.Host, Active: r.Active, AutoAck: true, Offset: r.Offset, Lag: r.Lag,
+		})
+	}
+	for _, con := range consumers {
+		// Newer brokers list a stream reader among the consumers too.
+		if strings.HasPrefix(con.Tag, "stream.subid-") && len(readers) > 0 && (con.Connection == "" || listed[[2]string{con.Connection, con.Queue}]) {
+			continue
+		}
+		s := Subscriber{
+			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag, Connection: cmp.Or(labels[con.Connection], con.Connection),
+			User: con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
+		}
+		if ch := channels[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == Some[int64](0) {
+			s.Unacked = ch.Unacked
+		}
+		all = append(all, s)
+	}
+	slices.SortStableFunc(all, func(a, b Subscriber) int {
+		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Connection, b.Connection), cmp.Compare(a.Tag, b.Tag))
+	})
+	return all, err
+}
+
+// StoredOffsets returns where a stream's readers would resume, by their names,
+// whether or not they are connected. Without the rabbitmq_stream_management
+// plugin, and on RabbitMQ 3.10, the error wraps ErrNotFound.
+func (c *Client) StoredOffsets(ctx context.Context, stream string) (map[string]int64, error) {
+	o, err := c.getObject(ctx, c.scoped("stream")+"/"+url.PathEscape(stream)+"/tracking", url.Values{"type": {"offset"}})
+	if err != nil {
+		return nil, err
+	}
+	stored, offsets := o.child("offsets"), map[string]int64{}
+	for name := range stored {
+		if offset := stored.count(name); offset.Known {
+			offsets[name] = offset.Value
+		}
+	}
+	return offsets, nil
+}
