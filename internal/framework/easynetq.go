@@ -23,9 +23,9 @@ func init() {
 
 // easyEnvelope is the body of a parked message. A pointer tells absent from empty.
 type easyEnvelope struct {
-	Exchange, Queue, Exception string
-	RoutingKey, Message        *string
-	BasicProperties            struct {
+	Exchange, Queue, Exception, DateTime string
+	RoutingKey, Message                  *string
+	BasicProperties                      struct {
 		ContentType, ContentEncoding, CorrelationID, ReplyTo, MessageID, Type, UserID, AppID string
 		DeliveryMode, Priority                                                               uint8
 		Timestamp                                                                            int64
@@ -39,6 +39,7 @@ func readEasyNetQ(p *parked, f *Failure) {
 	var envelope easyEnvelope
 	_ = json.Unmarshal(p.Body, &envelope) // a field of the wrong type leaves the others to show
 	f.Origin, f.Stack = cmp.Or(f.Origin, envelope.Queue), cmp.Or(f.Stack, envelope.Exception)
+	f.failedAt(envelope.DateTime)
 	if envelope.RoutingKey == nil {
 		f.Ambiguous = easyUnreadable
 		return

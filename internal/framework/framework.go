@@ -5,6 +5,7 @@ package framework
 
 import (
 	"slices"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -20,17 +21,30 @@ type Failure struct {
 	// The original publish, where the framework recorded it.
 	Exchange, Key string
 	HasAddress    bool
+	// KeyIsQueue says that the consumer retries a message from the default exchange
+	// in the queue that its key names, so the key must then be the origin's name.
+	KeyIsQueue bool
 
 	ErrorType, Error, Stack string
+	At                      time.Time // when it was parked; zero is unknown
 
 	Retries    int64
 	HasRetries bool
+
+	Caution string // what merely reading the message does to it, if anything
 }
 
 // count takes v as the retry count, unless one is known.
 func (f *Failure) count(v any) {
 	if n, ok := message.Int(v); ok && n >= 0 && !f.HasRetries {
 		f.Retries, f.HasRetries = n, true
+	}
+}
+
+// failedAt takes v as the time of the failure, unless one is known.
+func (f *Failure) failedAt(v any) {
+	if at, ok := asTime(v); ok && f.At.IsZero() {
+		f.At = at
 	}
 }
 
@@ -45,8 +59,8 @@ type framework struct {
 	refines bool // it is tried first, because its messages also look like another's
 
 	// Where each fact is kept; the first field that has a value is used.
-	origin, errorType, errorText, stack, retries []field
-	task                                         []field // the job's name, shown when there is no error to show
+	origin, errorType, errorText, stack, retries, at []field
+	task                                             []field // the job's name, shown when there is no error to show
 
 	// What a redrive removes. A name may end in "*". Counters stay under --keep-retries.
 	remove, counters []string
@@ -81,6 +95,9 @@ func (fw *framework) fill(p *parked, f *Failure) {
 	p.fillText(&f.Stack, fw.stack)
 	for _, at := range fw.retries {
 		f.count(p.value(at))
+	}
+	for _, at := range fw.at {
+		f.failedAt(p.value(at))
 	}
 	if fw.read != nil {
 		fw.read(p, f)

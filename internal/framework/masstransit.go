@@ -14,11 +14,13 @@ func init() {
 		errorText: headers("MT-Fault-Message"),
 		stack:     headers("MT-Fault-StackTrace"),
 		retries:   headers("MT-Fault-RetryCount", "MT-Redelivery-Count"),
+		at:        headers("MT-Fault-Timestamp"),
 		remove:    []string{"MT-Reason", "MT-Fault-*"},
 		spare:     []string{"MT-Fault-Address"}, // the sender's: where faults are to be reported
 		counters:  []string{"MT-Redelivery-Count"},
 		read: func(p *parked, f *Failure) {
 			f.Origin = cmp.Or(f.Origin, massTransitQueue(p.header("MT-Fault-InputAddress")), p.withoutSuffix("_error", "_skipped"))
+			p.keptItsKey(f)
 			if massTransitSkipped(p) {
 				f.Error = cmp.Or(f.Error, "skipped: no consumer takes this message type")
 			}

@@ -9,9 +9,13 @@ func init() {
 		errorText: headers("NServiceBus.ExceptionInfo.Message"),
 		stack:     headers("NServiceBus.ExceptionInfo.StackTrace"),
 		retries:   headers("NServiceBus.Retries", "NServiceBus.FLRetries"),
+		at:        headers("NServiceBus.TimeOfFailure"),
 		remove:    []string{"NServiceBus.FailedQ", "NServiceBus.ExceptionInfo.*", "NServiceBus.TimeOfFailure"},
 		counters:  []string{"NServiceBus.Retries*", "NServiceBus.FLRetries"},
-		// Its delayed retries leave x-death entries, which name delay levels.
-		read: requireOrigin("NServiceBus.FailedQ is missing or unreadable"),
+		read: func(p *parked, f *Failure) {
+			if !p.diedOutside("nsb.", f) {
+				f.Ambiguous = "NServiceBus.FailedQ is missing or unreadable"
+			}
+		},
 	})
 }

@@ -87,12 +87,23 @@ func (f *Failure) publishedTo(exchange, key string) {
 	f.Exchange, f.Key, f.HasAddress = exchange, key, true
 }
 
-// requireOrigin is for frameworks that always republish: their x-death entries
-// come from delay queues, and must not stand in for a missing origin.
-func requireOrigin(otherwise string) func(*parked, *Failure) {
-	return func(p *parked, f *Failure) {
-		if _, rejected := p.rejection(p.Deaths()); f.Origin == "" && !rejected {
-			f.Ambiguous = otherwise
-		}
+// diedOutside takes the origin from x-death, passing over the framework's own
+// delay queues, whose names start alike. It reports whether there is an origin.
+func (p *parked) diedOutside(delayPrefix string, f *Failure) bool {
+	deaths := slices.DeleteFunc(p.Deaths(), func(d message.Death) bool {
+		return d.Queue == p.queue || strings.HasPrefix(d.Queue, delayPrefix)
+	})
+	if d, ok := p.rejection(deaths); ok {
+		f.diedIn(d)
+	} else if len(deaths) > 0 {
+		f.diedIn(deaths[0])
+	}
+	return f.Origin != ""
+}
+
+// keptItsKey is for frameworks that park a message under the key that it came with.
+func (p *parked) keptItsKey(f *Failure) {
+	if f.Origin != "" && !f.HasAddress && !p.diedElsewhere() {
+		f.publishedTo("", p.Key)
 	}
 }

@@ -20,7 +20,8 @@ type Restored struct {
 }
 
 // Restore changes m, a Clone of the message that gave f, so that its consumer
-// will treat it as new.
+// will treat it as new. Unwrapping replaces the headers and properties, so
+// whatever else is to be removed, added or checked comes after this.
 func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
 	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
 	for _, fw := range r.layers(&e.parked) {

@@ -57,6 +57,7 @@ func readSneakers(p *parked, f *Failure) {
 	f.ErrorType = cmp.Or(f.ErrorType, asText(record["error_class"]))
 	f.Error = cmp.Or(f.Error, asText(record["error_message"]), asText(record["error"]))
 	f.Stack = cmp.Or(f.Stack, asText(record["backtrace"]))
+	f.failedAt(record["failed_at"])
 	if attempts, ok := message.Int(record["num_attempts"]); ok {
 		f.count(attempts - 1)
 	}
@@ -66,6 +67,7 @@ func readSneakers(p *parked, f *Failure) {
 		f.diedIn(d)
 	}
 	f.Origin = cmp.Or(f.Origin, p.withoutSuffix("-error"))
+	p.keptItsKey(f)
 }
 
 func restoreSneakers(e *edit) {

@@ -16,11 +16,12 @@ const (
 func init() {
 	register(framework{
 		name:      "Symfony Messenger",
-		marks:     []string{symfonyError, symfonyFailed, symfonyRedelivery},
+		marks:     []string{symfonyError, symfonyFailed, symfonyRedelivery, symfonyStamp + "BusNameStamp"},
 		claims:    func(p *parked) bool { return isPHPEnvelope(p.Body) },
 		errorType: inHeader(symfonyError, "exceptionClass"),
 		errorText: inHeader(symfonyError, "exceptionMessage"),
 		stack:     append(inHeader(symfonyError, "flattenException", "trace_as_string"), inHeader(symfonyError, "flattenException", "traceAsString")...),
+		at:        inHeader(symfonyRedelivery, "redeliveredAt"),
 		// With SentToFailureTransportStamp, a second failure is dropped instead of parked.
 		remove:   []string{symfonyError, symfonyFailed},
 		counters: []string{symfonyRedelivery},
@@ -53,8 +54,14 @@ func readSymfony(p *parked, f *Failure) {
 
 	// The stamps name a transport, not a queue. But the AMQP transport sends to
 	// the failure transport as it sends a retry, with the queue's name as the key.
-	if (p.has(symfonyFailed) || strings.Contains(php, "SentToFailureTransportStamp")) && p.routes != nil && p.isOtherQueue(p.Key) {
+	parkedHere := p.has(symfonyFailed) || strings.Contains(php, "SentToFailureTransportStamp")
+	if parkedHere && p.routes != nil && p.isOtherQueue(p.Key) {
 		f.Origin = cmp.Or(f.Origin, p.Key)
 	}
-	requireOrigin("Symfony Messenger does not record the failing queue")(p, f)
+	if !p.diedOutside("delay_", f) {
+		f.Ambiguous = "Symfony Messenger does not record the failing queue"
+		if !parkedHere {
+			f.Caution = "Symfony Messenger counts a redelivery as a failed attempt, so each message read here loses one"
+		}
+	}
 }

@@ -14,6 +14,7 @@ func init() {
 		errorText: headers("exception-message"),
 		stack:     headers("exception-stack"),
 		retries:   headers("attempts"),
+		at:        headers("failed-at"),
 		remove:    []string{"exception-type", "exception-message", "exception-stack", "failed-at", "original-destination"},
 		counters:  []string{"attempts"},
 		read: func(p *parked, f *Failure) {
