@@ -73,6 +73,10 @@ func (s *stack) addContext(m machine, byFlag string) error {
 	if err != nil {
 		return err
 	}
+	// After a mistyped path, a script must not go on to whichever broker is found instead.
+	if m.getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
+		return fmt.Errorf("BOLTHOLE_CONFIG names %s, and there is no such file\n  Correct the path, or start the file with: bolthole context add NAME --url URL", f.path)
+	}
 	named := cmp.Or(byFlag, m.getenv("BOLTHOLE_CONTEXT"))
 	if named == "" && f.current == "" {
 		return nil
