@@ -24,23 +24,18 @@ type link struct {
 // wrap, when not nil, sits between the AMQP client and the decrypted stream;
 // it is called once for each attempt.
 func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) net.Conn) (*link, error) {
+	if s := c.learned.recentSilence(); s != nil && s.amqpToo {
+		return nil, mark(ErrNoAMQP, "%s", s.err)
+	}
 	bounded, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
 	addresses, err := c.amqpAddresses(bounded)
 	if err != nil {
 		return nil, err
 	}
-	var l *link
-	try := func(ctx context.Context, address string) (err error) {
-		if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
-			c.learned.amqp.Store(&address)
-		}
-		return err
-	}
-	addresses = startingWith(c.learned.amqp.Load(), addresses)
-	err = tryEach(bounded, addresses, try)
+	l, err := c.dialAnyNode(bounded, addresses, purpose, wrap)
 	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
-		err = tryEach(bounded, addresses, try)
+		l, err = c.dialAnyNode(bounded, addresses, purpose, wrap)
 	}
 	if err == nil {
 		if err = c.checkGuess(bounded, l); err == nil {
@@ -55,6 +50,16 @@ func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 		return nil, c.explainNoAMQP(failures)
 	}
 	return nil, err
+}
+
+func (c *Client) dialAnyNode(ctx context.Context, addresses []string, purpose string, wrap func(net.Conn) net.Conn) (l *link, err error) {
+	err = tryEach(ctx, startingWith(c.learned.amqp.Load(), addresses), func(ctx context.Context, address string) (err error) {
+		if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
+			c.learned.amqp.Store(&address)
+		}
+		return err
+	})
+	return l, err
 }
 
 func (c *Client) explainNoAMQP(failures noneReachable) error {

@@ -13,7 +13,7 @@ import (
 type identity struct {
 	Cluster   string `json:"cluster_name"`
 	Node      string
-	Listeners []struct { // empty for a user without the monitoring tag
+	Listeners []struct { // empty without statistics or the monitoring tag
 		Node, Protocol string
 		Port           int
 	}
@@ -24,7 +24,7 @@ func (c *Client) identify(ctx context.Context) (*identity, error) {
 		return known, nil
 	}
 	var id identity
-	if err := c.get(ctx, "overview", url.Values{"disable_stats": {"true"}}, &id); err != nil {
+	if err := c.get(ctx, "overview", columns("cluster_name,node,listeners"), &id); err != nil {
 		return nil, err
 	}
 	c.learned.overview.Store(&id)

@@ -9,13 +9,22 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 )
 
 // silence is an API that let the whole timeout pass without ever having answered.
 type silence struct {
-	err   error
-	until time.Time
+	err     error
+	amqpToo bool // AMQP could not be reached either
+	until   time.Time
+}
+
+func (l *learned) recentSilence() *silence {
+	if s := l.apiSilence.Load(); s != nil && time.Now().Before(s.until) {
+		return s
+	}
+	return nil
 }
 
 // get decodes the management API's answer for path, which is already escaped.
@@ -28,6 +37,11 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 	if len(query) > 0 {
 		path += "?" + query.Encode()
 	}
+	// If the API is slow to answer, AMQP is tried meanwhile: a host that drops
+	// every packet then costs one timeout, not one for each protocol.
+	amqpFailures := sync.OnceValue(func() noneReachable { return c.probeAMQP(bounded) })
+	defer time.AfterFunc(c.opts.Timeout/4, func() { amqpFailures() }).Stop()
+
 	err := c.getFromAnyNode(bounded, path, into)
 	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
 		err = c.getFromAnyNode(bounded, path, into)
@@ -36,9 +50,23 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 		return ctx.Err()
 	}
 	if failures, ok := errors.AsType[noneReachable](err); ok {
-		return c.explainNoAPI(failures)
+		return c.explainNoAPI(failures, amqpFailures())
 	}
 	return err
+}
+
+// probeAMQP tells a broker that is down from one without the plugin. It
+// returns nil unless neither protocol has ever answered, and AMQP does not now.
+func (c *Client) probeAMQP(ctx context.Context) noneReachable {
+	if c.opts.AMQPGuessed || c.learned.amqp.Load() != nil || c.learned.apiAnswered.Load() {
+		return nil
+	}
+	l, err := c.dialAnyNode(ctx, c.opts.AMQP, "probe", nil)
+	if err == nil {
+		l.close()
+	}
+	failures, _ := errors.AsType[noneReachable](err)
+	return failures
 }
 
 // apiUnusable returns what is known to be wrong without asking.
@@ -52,7 +80,7 @@ func (c *Client) apiUnusable() error {
 			"Give --user with BOLTHOLE_PASSWORD; AMQP goes on using the certificate.", worksWithoutAPI)
 	}
 	// A command that can do without the API waits for it once, not once for each request.
-	if s := c.learned.apiSilence.Load(); s != nil && time.Now().Before(s.until) {
+	if s := c.learned.recentSilence(); s != nil {
 		return s.err
 	}
 	return nil

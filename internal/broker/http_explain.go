@@ -23,7 +23,7 @@ const (
 	bypassProxy     = "Point --api at RabbitMQ's own port, through a tunnel if need be."
 )
 
-func (c *Client) explainNoAPI(failures noneReachable) error {
+func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 	steps, answered := failures.steps(), c.learned.apiAnswered.Load()
 	silent := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.silent })
 	if answered && silent {
@@ -31,15 +31,19 @@ func (c *Client) explainNoAPI(failures noneReachable) error {
 		return problem.New(problem.Failed, "the management API did not answer within %s: %w", c.opts.Timeout, failures).
 			Then("Try again, or allow more with --timeout.")
 	}
-	if c.opts.APIGuessed {
+	cause, amqpToo := mark(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
+	if c.opts.APIGuessed && !amqpToo {
 		steps = append(steps, "That address is a guess; give the right one with --api or BOLTHOLE_API.")
 	}
-	if !answered {
+	if amqpToo {
+		cause = mark(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
+		steps = append(amqpFailures.steps(), steps...)
+	} else if !answered {
 		steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management", worksWithoutAPI)
 	}
-	err := c.failure(mark(ErrNoAPI, "no management API at %s", failures), steps...)
+	err := c.failure(cause, steps...)
 	if silent {
-		c.learned.apiSilence.Store(&silence{err, time.Now().Add(c.opts.Timeout)})
+		c.learned.apiSilence.Store(&silence{err, amqpToo, time.Now().Add(c.opts.Timeout)})
 	}
 	return err
 }
