@@ -1,0 +1,40 @@
+//go:build manual
+
+package cmd
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+)
+
+// The build tag keeps this command and its Markdown parser out of the shipped binary.
+func init() {
+	register(func(*app) *cobra.Command {
+		return &cobra.Command{
+			Use:    "manual DIR",
+			Short:  "Write the man pages and completion scripts for a release",
+			Hidden: true,
+			Args:   cobra.ExactArgs(1),
+			RunE:   func(c *cobra.Command, args []string) error { return writeManual(c.Root(), args[0]) },
+		}
+	})
+}
+
+func writeManual(root *cobra.Command, dir string) error {
+	man, completions := filepath.Join(dir, "man"), filepath.Join(dir, "completions")
+	root.DisableAutoGenTag = true
+	return errors.Join(
+		os.RemoveAll(man), // pages of commands that are gone
+		os.MkdirAll(man, 0o755),
+		os.MkdirAll(completions, 0o755),
+		doc.GenManTree(root, &doc.GenManHeader{Source: "bolthole", Manual: "bolthole manual"}, man),
+		root.GenBashCompletionFileV2(filepath.Join(completions, "bolthole.bash"), true),
+		root.GenZshCompletionFile(filepath.Join(completions, "_bolthole")),
+		root.GenFishCompletionFile(filepath.Join(completions, "bolthole.fish"), true),
+		root.GenPowerShellCompletionFileWithDesc(filepath.Join(completions, "bolthole.ps1")),
+	)
+}
