@@ -1,0 +1,99 @@
+// Package inspect reads messages and leaves them where they are. Nothing is
+// held once a call returns, so a person can take their time over the result.
+package inspect
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+)
+
+// Request says which messages are meant.
+type Request = scan.Request
+
+// Snapshot is the selected messages of a queue, as they were at one moment.
+type Snapshot struct {
+	scan.Report
+	Queue   broker.Queue
+	Letters []*letter.Letter
+	ReadAt  time.Time
+}
+
+// Peek reads the selected messages. Once it has begun to read, it returns a
+// Snapshot even with an error: its warnings say what became of the queue.
+func Peek(ctx context.Context, c *broker.Client, req Request) (*Snapshot, error) {
+	source, err := scan.OpenQueue(ctx, c, req)
+	if err != nil {
+		return nil, err
+	}
+	return peek(ctx, source, req)
+}
+
+func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, error) {
+	var letters []*letter.Letter
+	count, bytes := cmp.Or(req.Scan, broker.DefaultMaxHeld), cmp.Or(req.ScanBytes, broker.DefaultMaxBytes)
+	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
+		letters, bytes = append(letters, item.Letter), bytes-item.Message.Size()
+		return !source.Copies() || len(letters) < count && bytes > 0 // a queue's hold keeps the bound itself
+	})
+	if snapshot != nil {
+		snapshot.Letters = letters
+	}
+	return snapshot, err
+}
+
+func read(ctx context.Context, source *scan.Source, req Request, visit func(*scan.Item) bool) (*Snapshot, error) {
+	reader, err := source.Read(ctx, req, scan.Options{})
+	if err != nil {
+		return nil, err
+	}
+	err = reader.Each(ctx, visit)
+	return &Snapshot{Report: reader.Report(), Queue: source.Queue, ReadAt: time.Now()}, err
+}
+
+// Export writes the selected messages as lossless JSON Lines. A queue gets its
+// messages back before the first is written, so a slow reader of w holds none.
+// A stream is written as it is read, and so has no scan bound.
+func Export(ctx context.Context, c *broker.Client, req Request, w io.Writer) (*Snapshot, error) {
+	source, err := scan.OpenQueue(ctx, c, req)
+	if err != nil {
+		return nil, err
+	}
+	if !source.Copies() {
+		snapshot, err := peek(ctx, source, req)
+		if err == nil {
+			err = WriteLetters(w, snapshot.Letters)
+		}
+		return snapshot, err
+	}
+	buffer := bufio.NewWriter(w)
+	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool { return writeLetter(buffer, item.Letter) == nil })
+	if failed := buffer.Flush(); failed != nil { // the buffer keeps its first error
+		return nil, failed
+	}
+	return snapshot, err
+}
+
+// WriteLetters writes letters in the export format.
+func WriteLetters(w io.Writer, letters []*letter.Letter) error {
+	buffer := bufio.NewWriterSize(w, 1<<16)
+	for _, l := range letters {
+		if err := writeLetter(buffer, l); err != nil {
+			return err
+		}
+	}
+	return buffer.Flush()
+}
+
+func writeLetter(w io.Writer, l *letter.Letter) error {
+	lines := message.NewWriter(w)
+	lines.Queue = l.Queue
+	return lines.WriteWithID(l.ID, l.Message)
+}

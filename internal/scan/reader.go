@@ -1,0 +1,266 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+const (
+	// firstStride is how far a search reads ahead at first. It doubles, so that
+	// finding an early message costs the later ones no delivery.
+	firstStride   = 100
+	progressEvery = 500
+)
+
+// Options are what a run adds to a Request.
+type Options struct {
+	// Removed permits Item.Ack, and is told the IDs that have left the queue.
+	Removed func(ids []string)
+	// Run names a run whose own copies, should they come back, are passed over uncounted.
+	Run string
+}
+
+// Reader hands out the selected letters of a Source, in order. It covers the
+// messages that were there when it began. Close must follow.
+//
+// It reads in rounds: Pause gives everything back, so that nothing is held for
+// long, and the next round passes over what earlier ones have dealt with.
+type Reader struct {
+	source *Source
+	req    Request
+	opts   Options
+	tally
+
+	feed   feed // nil between rounds
+	left   int  // how many more this round may take
+	reread int  // of those, how many earlier rounds have seen
+	skip   map[message.Fingerprint]int
+	again  map[message.Fingerprint][]*Item
+
+	twins  map[message.Fingerprint]int // nil where they need not be told apart
+	wanted map[string]bool             // the IDs not yet found
+
+	mu   sync.Mutex
+	kept map[message.Fingerprint]int // dealt with, and still in the queue
+}
+
+// Read begins a scan. Where that could lose a message, it refuses.
+func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, error) {
+	r := &Reader{
+		source: s, req: req, opts: opts, wanted: map[string]bool{},
+		kept: map[message.Fingerprint]int{}, again: map[message.Fingerprint][]*Item{},
+	}
+	if opts.Run == "" || req.Selective() { // else this map alone would grow with the queue
+		r.twins = map[message.Fingerprint]int{}
+	}
+	for _, id := range req.IDs {
+		r.wanted[id] = true
+	}
+	if err := r.resume(ctx); err != nil {
+		return nil, err
+	}
+	r.depth = r.feed.Depth()
+	return r, nil
+}
+
+func (r *Reader) resume(ctx context.Context) (err error) {
+	r.feed, err = r.source.feed(ctx, broker.HoldOptions{
+		MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, Force: r.req.Force, Removed: r.opts.Removed,
+	})
+	if err != nil {
+		return err
+	}
+	r.left, r.reread, r.skip = r.feed.Depth(), r.unfinished(), maps.Clone(r.kept)
+	for _, count := range r.skip {
+		r.reread += count
+	}
+	return nil
+}
+
+// Next returns the next selected letter, or io.EOF. It returns broker.ErrBound
+// while too much is held; acks make room. Unless told to wait, it returns nil
+// when no message is at hand.
+func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
+	for r.fresh() > 0 || len(r.again) > 0 {
+		if r.feed == nil {
+			if err := r.resume(ctx); err != nil {
+				return nil, err
+			}
+		}
+		want := min(r.left, r.stride()+r.reread)
+		if want <= 0 {
+			r.exhausted = r.left <= 0
+			break
+		}
+		if !wait && !r.feed.Ready() {
+			return nil, nil
+		}
+		item, err := r.feed.next(ctx, want)
+		if r.bound, r.exhausted = errors.Is(err, broker.ErrBound), errors.Is(err, io.EOF); err != nil {
+			return nil, err
+		}
+		if item = r.consider(item); item != nil {
+			return item, nil
+		}
+	}
+	return nil, io.EOF
+}
+
+// satisfied reports whether all that was asked for has been found.
+func (r *Reader) satisfied() bool {
+	return r.req.Limit > 0 && r.matched >= r.req.Limit || len(r.req.IDs) > 0 && len(r.wanted) == 0
+}
+
+// fresh is how many more messages may be looked at for the first time.
+func (r *Reader) fresh() int {
+	switch {
+	case r.satisfied():
+		return 0
+	case r.req.Scan > 0:
+		return min(r.depth, r.req.Scan) - r.scanned
+	}
+	return r.depth - r.scanned
+}
+
+// stride is how many of those are worth reading ahead.
+func (r *Reader) stride() int {
+	needed := max(r.req.Limit-r.matched, len(r.wanted))
+	switch {
+	case needed <= 0:
+		return r.fresh()
+	case r.req.Selective():
+		return min(r.fresh(), max(needed, r.scanned, firstStride))
+	}
+	return min(r.fresh(), needed)
+}
+
+// consider returns the item to hand out for a message, or nil to pass it over.
+func (r *Reader) consider(item *Item) *Item {
+	if r.opts.Run != "" && item.Message.Headers[message.RunHeader] == r.opts.Run {
+		return nil
+	}
+	r.left--
+	fingerprint := item.Message.Fingerprint()
+	if waiting := r.again[fingerprint]; len(waiting) > 0 {
+		if r.again[fingerprint] = waiting[1:]; len(waiting) == 1 {
+			delete(r.again, fingerprint)
+		}
+		r.reread--
+		waiting[0].hold, waiting[0].held = item.hold, item.held
+		return waiting[0]
+	}
+	if r.skip[fingerprint] > 0 {
+		r.skip[fingerprint]--
+		r.reread--
+		return nil
+	}
+	if r.fresh() <= 0 {
+		return nil
+	}
+	item.fingerprint, item.ID = fingerprint, fingerprint.String()
+	if r.twins != nil {
+		if r.twins[fingerprint]++; r.twins[fingerprint] > 1 {
+			item.ID += "-" + strconv.Itoa(r.twins[fingerprint])
+		}
+	}
+	r.offset = item.Offset
+	if r.scanned++; r.req.Progress != nil && r.scanned%progressEvery == 0 {
+		r.req.Progress(r.scanned, r.Depth())
+	}
+	if !r.selects(item) {
+		r.Keep(item)
+		return nil
+	}
+	r.matched++
+	return item
+}
+
+func (r *Reader) selects(item *Item) bool {
+	if len(r.req.IDs) > 0 && !r.wanted[item.ID] {
+		return false
+	}
+	delete(r.wanted, item.ID)
+	matched, err := r.req.Filter.Match(item.Letter)
+	if err != nil {
+		if r.failures++; r.failures == 1 {
+			r.failedID, r.failure = item.ID, err
+		}
+	}
+	return matched
+}
+
+// Keep notes that an item stays in its queue, so that a later round passes it
+// over. It may be called from any goroutine.
+func (r *Reader) Keep(item *Item) {
+	if item.hold != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.kept[item.fingerprint]++
+	}
+}
+
+// Again has the next round hand out these same items, where it finds their messages.
+func (r *Reader) Again(items []*Item) {
+	for _, item := range items {
+		r.again[item.fingerprint] = append(r.again[item.fingerprint], item)
+	}
+}
+
+func (r *Reader) unfinished() (count int) {
+	for _, items := range r.again {
+		count += len(items)
+	}
+	return count
+}
+
+// HeldFor is the age of the message that has been held longest.
+func (r *Reader) HeldFor() time.Duration {
+	if r.feed != nil {
+		if since := r.feed.Since(); !since.IsZero() {
+			return time.Since(since)
+		}
+	}
+	return 0
+}
+
+// Pause gives back all that is held. Its error is the first that the round met.
+func (r *Reader) Pause() error {
+	if r.source.Copies() {
+		return nil
+	}
+	return r.Close()
+}
+
+// Close ends the scan, giving back all that is held.
+func (r *Reader) Close() error {
+	if r.feed == nil {
+		return nil
+	}
+	released, err := r.feed.Release()
+	r.feed = nil
+	r.renewed += released.Renewed
+	r.warnings = append(r.warnings, released.Warnings...)
+	return err
+}
+
+// Each calls visit for every selected letter while it returns true, then closes the Reader.
+func (r *Reader) Each(ctx context.Context, visit func(*Item) bool) error {
+	item, err := r.Next(ctx, true)
+	for ; err == nil; item, err = r.Next(ctx, true) {
+		if r.bound = !visit(item); r.bound {
+			break
+		}
+	}
+	if closing := r.Close(); closing != nil || errors.Is(err, io.EOF) || errors.Is(err, broker.ErrBound) {
+		return closing
+	}
+	return err
+}

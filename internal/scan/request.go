@@ -1,0 +1,68 @@
+// Package scan goes through a queue, a stream or a file once, and hands out
+// the letters that a request selects. It counts what it saw, so that a partial
+// scan can say that it was one.
+package scan
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// Request says which messages are meant. Zero values mean no restriction, or the default bound.
+type Request struct {
+	Queue  string
+	Filter *letter.Filter
+	IDs    []string
+	Limit  int // the most that is selected
+
+	// Scan is the most messages that are looked at. Without it any number
+	// are, as long as those that stay fit broker.DefaultMaxHeld.
+	Scan      int
+	ScanBytes int64
+	MaxBody   int64
+	Force     bool   // read a queue that the guard would refuse
+	From      string // where in a stream to begin
+
+	Conventions []framework.Convention
+	// Progress, if not nil, is called now and then on the scanning goroutine.
+	Progress func(scanned, depth int)
+}
+
+// Selective reports whether some of the messages that are read may be passed over.
+func (r Request) Selective() bool { return r.Filter != nil || len(r.IDs) > 0 }
+
+// Flags are the command-line flags that make this selection.
+func (r Request) Flags() (flags []string) {
+	add := func(set bool, flag ...string) {
+		if set {
+			flags = append(flags, flag...)
+		}
+	}
+	add(r.Filter != nil, "--filter", r.Filter.String())
+	add(len(r.IDs) > 0, "--id", strings.Join(r.IDs, ","))
+	add(r.Limit > 0, "--limit", strconv.Itoa(r.Limit))
+	add(r.Scan > 0, "--scan", strconv.Itoa(r.Scan))
+	add(r.From != "", "--from", r.From)
+	add(r.Force, "--force")
+	return flags
+}
+
+var idFormat = regexp.MustCompile(`^[0-9a-f]{12}(-([2-9]|[1-9][0-9]+))?$`)
+
+func (r Request) check() error {
+	for _, id := range r.IDs {
+		if !idFormat.MatchString(id) {
+			return problem.New(problem.Usage, "%.40q is not an id as peek shows it, such as 9f3c2a1b77d0", id).
+				Then("To select by message_id:  --filter 'message_id == \"...\"'")
+		}
+	}
+	if min(int64(r.Limit), int64(r.Scan), r.ScanBytes, r.MaxBody) < 0 {
+		return problem.New(problem.Usage, "a limit or a bound is negative")
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// Source is a queue, a stream or a file that can be read any number of times.
+type Source struct {
+	Name   string
+	Queue  broker.Queue // only a name without the management API; zero for a file
+	Parser letter.Parser
+	// Topology loads the vhost's topology when it is first needed.
+	Topology func() (*topology.Topology, error)
+
+	client *broker.Client
+	// copies is how a stream or a file is read; it is nil for a queue.
+	copies func(ctx context.Context, each func(*Item) (more bool)) error
+	size   broker.Opt[int64] // of a stream or a file, in messages
+}
+
+// Copies reports whether reading can only copy messages, and never remove them.
+func (s *Source) Copies() bool { return s.copies != nil }
+
+func newSource(ctx context.Context, c *broker.Client, name string, req Request) *Source {
+	s := &Source{Name: name, client: c}
+	s.Topology = sync.OnceValues(func() (*topology.Topology, error) { return topology.Load(ctx, c) })
+	s.Parser = letter.Parser{Frameworks: framework.NewReader(routes{s}, req.Conventions...), MaxBody: req.MaxBody}
+	return s
+}
+
+// OpenQueue looks up the request's queue or stream. It reads no message.
+func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	from, err := broker.ParseStreamStart(cmp.Or(req.From, "first"))
+	if err != nil {
+		return nil, err
+	}
+	s := newSource(ctx, c, req.Queue, req)
+	if s.Queue, err = c.Queue(ctx, req.Queue); errors.Is(err, broker.ErrNoAPI) {
+		noAPI := err
+		s.Queue = broker.Queue{Name: req.Queue}
+		s.Topology = func() (*topology.Topology, error) { return nil, noAPI }
+		s.Parser.Frameworks = framework.NewReader(nil, req.Conventions...)
+	} else if err != nil {
+		return nil, err
+	}
+	switch {
+	case s.Queue.Type == broker.Stream, s.Queue.Type == "" && req.From != "":
+		s.copies = func(ctx context.Context, each func(*Item) bool) error {
+			return c.ReadStream(ctx, req.Queue, from, func(m message.Message, offset int64) (bool, error) {
+				l := s.Parser.Parse(req.Queue, m)
+				l.Offset = broker.Some(offset)
+				return each(&Item{Letter: l}), nil
+			})
+		}
+	case req.From != "":
+		return nil, problem.New(problem.Usage, "--from is for streams, and %s is a %s queue", req.Queue, s.Queue.Type)
+	}
+	return s, nil
+}
+
+var errEnough = errors.New("enough")
+
+// OpenFile checks all of an export, so that a fault late in it stops an import before it begins.
+func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSeeker, req Request) (*Source, error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	read := func(ctx context.Context, each func(message.Record) bool) error {
+		_, err := file.Seek(0, io.SeekStart)
+		if err == nil {
+			err = message.ReadAll(file, func(rec message.Record, _ int) error {
+				if !each(rec) {
+					return errEnough
+				}
+				return ctx.Err()
+			})
+		}
+		if err == nil || errors.Is(err, errEnough) {
+			return nil
+		}
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	s := newSource(ctx, c, name, req)
+	s.size.Known = true
+	if err := read(ctx, func(message.Record) bool { s.size.Value++; return true }); err != nil {
+		return nil, err
+	}
+	s.copies = func(ctx context.Context, each func(*Item) bool) error {
+		return read(ctx, func(rec message.Record) bool { return each(&Item{Letter: s.Parser.Parse(rec.Queue, rec.Message)}) })
+	}
+	return s, nil
+}
+
+// routes answers a framework's questions, most scans having none, from the topology.
+type routes struct{ source *Source }
+
+func (r routes) HasQueue(name string) bool {
+	t, err := r.source.Topology()
+	return err == nil && t.Has(topology.QueueNode(name))
+}
+
+func (r routes) Reach(exchange, key string, headers amqp.Table) (queues []string, complete bool) {
+	t, err := r.source.Topology()
+	if err != nil {
+		return nil, false
+	}
+	route := t.Route(exchange, key, headers)
+	return route.Queues, route.Complete
+}
