@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 
-	amqp "github.com/rabbitmq/amqp091-go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -170,7 +169,7 @@ func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
 // NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.
 func (c *Client) NoSuchQueue(name string) error {
 	return problem.New(problem.Failed, "queue %q was %w in vhost %q", name, ErrNotFound, c.opts.Vhost).
-		Then("List the queues: %s", safe.Command("bolthole", "queues", "--vhost", c.opts.Vhost))
+		Then("List the queues: %s", safe.Command(append([]string{"bolthole", "queues"}, c.opts.Flags...)...))
 }
 
 // QueueCount is the part of a queue that changes from second to second.
@@ -196,37 +195,4 @@ func (c *Client) QueueCounts(ctx context.Context) ([]QueueCount, error) {
 			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
 		}
 	})
-}
-
-// Depth asks a queue for its ready messages and consumers now, over AMQP. It
-// needs no management API and reads no message.
-func (c *Client) Depth(ctx context.Context, name string) (ready, consumers int, err error) {
-	if name == "" || len(name) > 255 { // AMQP reads "" as the last queue declared, and cannot carry more
-		return 0, 0, c.NoSuchQueue(name)
-	}
-	l, err := c.dial(ctx, "depth", nil)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer l.close()
-	defer context.AfterFunc(ctx, l.cut)()
-	var q amqp.Queue
-	err = l.scratch(func(ch *amqp.Channel) (err error) {
-		q, err = ch.QueueDeclarePassive(name, false, false, false, false, nil)
-		return err
-	})
-	return q.Messages, q.Consumers, c.explainQueueError(name, err)
-}
-
-func (c *Client) explainQueueError(name string, err error) error {
-	switch replyCode(err) {
-	case amqp.NotFound:
-		return c.NoSuchQueue(name)
-	case amqp.AccessRefused:
-		return problem.New(problem.Failed, "user %q is %w to use queue %q in vhost %q", c.opts.User, ErrForbidden, name, c.opts.Vhost).
-			Then("See what it may do: %s", safe.Command("rabbitmqctl", "list_user_permissions", c.opts.User))
-	case amqp.ResourceLocked:
-		return problem.New(problem.Failed, "queue %q is exclusive: only the connection that declared it may use it", name)
-	}
-	return err
 }

@@ -34,27 +34,28 @@ type Subscriber struct {
 // What the user may not see of channels and connections stays unknown.
 func (c *Client) Subscribers(ctx context.Context) ([]Subscriber, error) {
 	var (
-		channels = map[string]Channel{}
-		labels   = map[string]string{}
-		readers  []StreamConsumer
-		details  sync.WaitGroup
+		channels    []Channel
+		connections []Connection
+		readers     []StreamConsumer
+		details     sync.WaitGroup
 	)
-	details.Go(func() {
-		list, _ := c.Channels(ctx)
-		for _, ch := range list {
-			channels[ch.Name] = ch
-		}
-	})
-	details.Go(func() {
-		list, _ := c.Connections(ctx)
-		for _, conn := range list {
-			labels[conn.Name] = conn.Label()
-		}
-	})
+	details.Go(func() { channels, _ = c.Channels(ctx) })
+	details.Go(func() { connections, _ = c.Connections(ctx) })
 	details.Go(func() { readers, _ = c.StreamConsumers(ctx) })
 	consumers, err := c.Consumers(ctx)
 	details.Wait()
+	return JoinSubscribers(consumers, channels, connections, readers), err
+}
 
+// JoinSubscribers is Subscribers for lists that are already at hand.
+func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Connection, readers []StreamConsumer) []Subscriber {
+	channelNamed, labels := map[string]Channel{}, map[string]string{}
+	for _, ch := range channels {
+		channelNamed[ch.Name] = ch
+	}
+	for _, conn := range connections {
+		labels[conn.Name] = conn.Label()
+	}
 	all, listed := []Subscriber{}, map[[2]string]bool{}
 	for _, r := range readers {
 		listed[[2]string{r.Connection, r.Stream}] = true
@@ -72,7 +73,7 @@ func (c *Client) Subscribers(ctx context.Context) ([]Subscriber, error) {
 			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag, Connection: cmp.Or(labels[con.Connection], con.Connection),
 			User: con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
 		}
-		if ch := channels[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == Some[int64](0) {
+		if ch := channelNamed[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == Some[int64](0) {
 			s.Unacked = ch.Unacked
 		}
 		all = append(all, s)
@@ -80,7 +81,7 @@ func (c *Client) Subscribers(ctx context.Context) ([]Subscriber, error) {
 	slices.SortStableFunc(all, func(a, b Subscriber) int {
 		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Connection, b.Connection), cmp.Compare(a.Tag, b.Tag))
 	})
-	return all, err
+	return all
 }
 
 // StoredOffsets returns where a stream's readers would resume, by their names,

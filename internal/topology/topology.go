@@ -5,14 +5,10 @@ package topology
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // Topology is a snapshot. It is safe for concurrent use; callers must not
@@ -33,33 +29,6 @@ type Topology struct {
 	deadLetters func() deadLetterMap
 	roles       func() map[string]Role
 	graph       func() *graph
-}
-
-// Load reads the client's vhost from the management API.
-func Load(ctx context.Context, client *broker.Client) (*Topology, error) {
-	if client.Vhost() == broker.AllVhosts {
-		return nil, problem.New(problem.Usage, "messages are routed within one vhost").Then("Name it with --vhost")
-	}
-	return LoadWith(ctx, client, client.Queues)
-}
-
-// LoadWith is Load with another way to list the queues, such as Client.QueuesNow.
-func LoadWith(ctx context.Context, client *broker.Client, listQueues func(context.Context) ([]broker.Queue, error)) (*Topology, error) {
-	var (
-		overview  broker.Overview
-		queues    []broker.Queue
-		exchanges []broker.Exchange
-		bindings  []broker.Binding
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { overview, err = client.Overview(ctx); return err })
-	group.Go(func() (err error) { queues, err = listQueues(ctx); return err })
-	group.Go(func() (err error) { exchanges, err = client.Exchanges(ctx); return err })
-	group.Go(func() (err error) { bindings, err = client.Bindings(ctx); return err })
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return New(overview.Version, queues, exchanges, bindings), nil
 }
 
 // New builds a topology from copies of one vhost's lists.

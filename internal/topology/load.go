@@ -1,0 +1,66 @@
+package topology
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// ListQueues is a way to list a client's queues, such as Client.Queues.
+type ListQueues func(context.Context) ([]broker.Queue, error)
+
+// Load reads the client's vhost from the management API.
+func Load(ctx context.Context, client *broker.Client) (*Topology, error) {
+	return LoadWith(ctx, client, client.Queues)
+}
+
+// LoadWith is Load with another way to list the queues.
+func LoadWith(ctx context.Context, client *broker.Client, listQueues ListQueues) (*Topology, error) {
+	if client.Vhost() == broker.AllVhosts {
+		return nil, problem.New(problem.Usage, "messages are routed within one vhost").Then("Name it with --vhost")
+	}
+	_, each, err := LoadEach(ctx, client, listQueues)
+	return each[client.Vhost()], err
+}
+
+// LoadEach reads every vhost that the client covers, with one request for each kind of list.
+func LoadEach(ctx context.Context, client *broker.Client, listQueues ListQueues) (broker.Overview, map[string]*Topology, error) {
+	var (
+		overview  broker.Overview
+		queues    []broker.Queue
+		exchanges []broker.Exchange
+		bindings  []broker.Binding
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { overview, err = client.Overview(ctx); return err })
+	group.Go(func() (err error) { queues, err = listQueues(ctx); return err })
+	group.Go(func() (err error) { exchanges, err = client.Exchanges(ctx); return err })
+	group.Go(func() (err error) { bindings, err = client.Bindings(ctx); return err })
+	if err := group.Wait(); err != nil {
+		return broker.Overview{}, nil, err
+	}
+	vhosts := map[string]bool{}
+	if client.Vhost() != broker.AllVhosts {
+		vhosts[client.Vhost()] = true
+	}
+	queuesIn := byVhost(queues, vhosts, func(q broker.Queue) string { return q.Vhost })
+	exchangesIn := byVhost(exchanges, vhosts, func(e broker.Exchange) string { return e.Vhost })
+	bindingsIn := byVhost(bindings, vhosts, func(b broker.Binding) string { return b.Vhost })
+	each := make(map[string]*Topology, len(vhosts))
+	for vhost := range vhosts {
+		each[vhost] = New(overview.Version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])
+	}
+	return overview, each, nil
+}
+
+func byVhost[T any](items []T, seen map[string]bool, vhostOf func(T) string) map[string][]T {
+	groups := map[string][]T{}
+	for _, item := range items {
+		vhost := vhostOf(item)
+		groups[vhost], seen[vhost] = append(groups[vhost], item), true
+	}
+	return groups
+}
