@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,13 +54,18 @@ func Find(ctx context.Context, log io.Writer) (Install, error) {
 			return in, nil
 		}
 	}
-	return Install{}, errors.Join(append(failures, errors.New(
-		"no RabbitMQ is installed and none could be: install rabbitmq-server, or micromamba to fetch it"))...)
+	advice := errors.New("no RabbitMQ is installed and none could be: install rabbitmq-server, or micromamba to fetch it")
+	if pinned {
+		advice = fmt.Errorf("%s asks for RabbitMQ %s, which takes micromamba or conda, and a version that conda-forge has", VersionEnv, version)
+	}
+	return Install{}, errors.Join(append(failures, advice)...)
 }
 
 func inPrefix(prefix string) (Install, bool) {
 	in := Install{sbin: filepath.Join(prefix, "lib", "rabbitmq", "sbin"), bin: filepath.Join(prefix, "bin")}
-	return in, in.exists()
+	// Conda writes this record last, so an install that was interrupted has none.
+	records, _ := fs.Glob(os.DirFS(prefix), "conda-meta/rabbitmq-server-*.json")
+	return in, len(records) > 0 && in.exists()
 }
 
 func onSystem() (Install, bool) {

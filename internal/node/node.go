@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,6 +42,7 @@ type Node struct {
 	epmdPort int
 	epmd     *process // nil when it belongs to the node this one joined
 	server   *process
+	lease    *os.File // the folder is removed once no process has this open
 }
 
 // Start boots a node and waits until it takes connections. Close ends it.
@@ -71,6 +71,9 @@ func Start(ctx context.Context, opts Options) (_ *Node, err error) {
 			n.Close()
 		}
 	}()
+	if n.lease, err = removeWhenUnused(n.Dir); err != nil {
+		return nil, err
+	}
 
 	if opts.Join != nil {
 		n.cookie, n.epmdPort = opts.Join.cookie, opts.Join.epmdPort
@@ -104,7 +107,7 @@ func (n *Node) Boot(ctx context.Context) (err error) {
 	for !listening(n.AMQPPort) || (n.APIPort != 0 && !listening(n.APIPort)) {
 		select {
 		case <-n.server.done:
-			return fmt.Errorf("RabbitMQ stopped while booting:\n%s", n.logTail())
+			return fmt.Errorf("RabbitMQ stopped while booting:\n%s", n.logHead())
 		case <-ctx.Done():
 			return fmt.Errorf("wait for RabbitMQ to boot: %w", ctx.Err())
 		case <-time.After(50 * time.Millisecond):
@@ -124,12 +127,13 @@ func (n *Node) Close() {
 	n.server.kill()
 	n.epmd.kill()
 	_ = os.RemoveAll(n.Dir)
+	_ = n.lease.Close()
 }
 
 // Ctl runs rabbitmqctl against the node.
 func (n *Node) Ctl(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(n.install.sbin, "rabbitmqctl"), args...)
-	cmd.Env = append(os.Environ(), n.Env()...)
+	cmd.Env = n.environ()
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("rabbitmqctl %s: %w\n%s", strings.Join(args, " "), err, out)
@@ -140,7 +144,6 @@ func (n *Node) Ctl(ctx context.Context, args ...string) (string, error) {
 // Env holds the variables with which rabbitmqctl, found on their PATH, and
 // the other RabbitMQ tools reach this node.
 func (n *Node) Env() []string {
-	const quiet = "+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
 	path := slices.DeleteFunc([]string{n.install.sbin, n.install.bin, os.Getenv("PATH")},
 		func(dir string) bool { return dir == "" })
 	in := func(name string) string { return filepath.Join(n.Dir, name) }
@@ -148,6 +151,8 @@ func (n *Node) Env() []string {
 		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
 		"HOME=" + n.Dir,
 		"LC_ALL=C.UTF-8",
+		// Unlike RabbitMQ's own variables, this also reaches the Erlang node that 3.x starts just to launch epmd.
+		"ERL_AFLAGS=+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
 		"ERL_EPMD_ADDRESS=127.0.0.1",
 		"ERL_EPMD_PORT=" + strconv.Itoa(n.epmdPort),
 		"ERL_CRASH_DUMP=" + in("erl_crash.dump"),
@@ -159,9 +164,13 @@ func (n *Node) Env() []string {
 		"RABBITMQ_ENABLED_PLUGINS_FILE=" + in("enabled_plugins"),
 		"RABBITMQ_MNESIA_BASE=" + in("data"),
 		"RABBITMQ_LOG_BASE=" + in("log"),
-		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=" + quiet,
-		"RABBITMQ_CTL_ERL_ARGS=" + quiet,
 	}
+}
+
+// environ leaves out this process's settings for any other RabbitMQ.
+func (n *Node) environ() []string {
+	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RABBITMQ_") })
+	return append(inherited, n.Env()...)
 }
 
 func (n *Node) writeFiles(opts Options) error {
@@ -193,29 +202,8 @@ func (n *Node) writeFiles(opts Options) error {
 	)
 }
 
-func (n *Node) logTail() string {
+// logHead is the start of the last boot's log, which has the cause of a failure; crash reports follow it.
+func (n *Node) logHead() string {
 	text, _ := os.ReadFile(filepath.Join(n.Dir, "server.log"))
-	return string(text[max(0, len(text)-3000):])
-}
-
-// FreePorts returns loopback ports that nothing listens on.
-func FreePorts(count int) ([]int, error) {
-	ports := make([]int, count)
-	for i := range ports {
-		l, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, fmt.Errorf("find a free port: %w", err)
-		}
-		defer l.Close() // held to the end, so that the ports differ
-		ports[i] = l.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
-}
-
-func listening(port int) bool {
-	conn, err := net.DialTimeout("tcp", fmt.Sprintf("127.0.0.1:%d", port), time.Second)
-	if err == nil {
-		_ = conn.Close()
-	}
-	return err == nil
+	return string(text[:min(len(text), 3000)])
 }

@@ -6,14 +6,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 )
 
 // supervisor runs "$@" and ends it when its own input closes, which also
 // happens when bolthole is killed outright: no broker is left behind. A line
-// of input asks for a clean stop instead.
-const supervisor = `exec 3<&0; "$@" 3<&- & child=$!
+// of input asks for a clean stop instead. It keeps the folder's lease meanwhile.
+const supervisor = `exec 4>&3 3<&0; "$@" 3<&- 4>&- & child=$!
 { if read -r _ <&3; then kill -TERM $child; read -r _ <&3; fi; kill -KILL $child; } 2>/dev/null &
 wait $child`
 
@@ -23,18 +21,17 @@ type process struct {
 }
 
 func (n *Node) spawn(logName string, command ...string) (*process, error) {
-	log, err := os.OpenFile(filepath.Join(n.Dir, logName), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(filepath.Join(n.Dir, logName), os.O_CREATE|os.O_WRONLY|os.O_APPEND|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
 
 	cmd := exec.Command("sh", append([]string{"-c", supervisor, "sh"}, command...)...)
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RABBITMQ_") })
 	// With RUNNING_UNDER_SYSTEMD the start script becomes the Erlang VM
 	// rather than its parent, so a signal reaches the VM itself.
-	cmd.Env = slices.Concat(inherited, n.Env(), []string{"RUNNING_UNDER_SYSTEMD=true"})
-	cmd.Dir, cmd.Stdout, cmd.Stderr = n.Dir, log, log
+	cmd.Env = append(n.environ(), "RUNNING_UNDER_SYSTEMD=true")
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = n.Dir, log, log, []*os.File{n.lease}
 	detach(cmd)
 	p := &process{done: make(chan struct{})}
 	if p.input, err = cmd.StdinPipe(); err != nil {
@@ -60,4 +57,23 @@ func (p *process) kill() {
 func (p *process) terminate() {
 	_, _ = io.WriteString(p.input, "stop\n")
 	<-p.done
+}
+
+// removeWhenUnused removes a folder once every process that has the lease has
+// closed it or died, so that a killed program leaves no folder either.
+func removeWhenUnused(dir string) (lease *os.File, err error) {
+	expiry, lease, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer expiry.Close()
+	cmd := exec.Command("sh", "-c", `read -r _; rm -rf -- "$1"`, "sh", dir)
+	cmd.Stdin = expiry
+	detach(cmd)
+	if err := cmd.Start(); err != nil {
+		_ = lease.Close()
+		return nil, fmt.Errorf("a private RabbitMQ needs a POSIX shell: %w", err)
+	}
+	go func() { _ = cmd.Wait() }()
+	return lease, nil
 }
