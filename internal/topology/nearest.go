@@ -9,9 +9,6 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// maxName is the longest name that AMQP carries.
-const maxName = 255
-
 // Miss is a binding that a message did not match.
 type Miss struct {
 	From    string `json:"from"`

@@ -11,6 +11,7 @@ import (
 // SuperStream is an exchange whose bindings partition it into streams.
 type SuperStream struct {
 	Name       string            `json:"name"`
+	Vhost      string            `json:"vhost"`
 	Partitions []Partition       `json:"partitions"`
 	Messages   broker.Opt[int64] `json:"messages"`
 
@@ -56,7 +57,7 @@ func (t *Topology) SuperStream(exchange string) (SuperStream, bool) {
 		second, _ := message.Int(b.Arguments[partitionOrder])
 		return cmp.Compare(first, second)
 	})
-	s := SuperStream{Name: exchange}
+	s := SuperStream{Name: exchange, Vhost: e.Vhost}
 	var total, largest int64
 	known := true
 	for _, b := range bindings {

@@ -1,0 +1,73 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// queueSummary is what queues and describe both say of a queue.
+type queueSummary struct {
+	Name            string                       `json:"name"`
+	Vhost           string                       `json:"vhost"`
+	Type            broker.Opt[broker.QueueType] `json:"type"`
+	State           broker.Opt[string]           `json:"state"`
+	Ready           broker.Opt[int64]            `json:"ready"`
+	Unacked         broker.Opt[int64]            `json:"unacked"`
+	Consumers       broker.Opt[int64]            `json:"consumers"`
+	PublishRate     broker.Opt[float64]          `json:"publish_rate"`
+	DeliverRate     broker.Opt[float64]          `json:"deliver_rate"`
+	Growth          broker.Opt[float64]          `json:"growth_rate"`
+	DeadLetterQueue broker.Opt[bool]             `json:"dead_letter_queue"`
+	Role            broker.Opt[topology.Role]    `json:"role"`
+	Sources         []string                     `json:"sources"`
+	Members         []topology.Replica           `json:"members"`
+
+	trouble string
+}
+
+func summarizeQueue(t *topology.Topology, q broker.Queue) queueSummary {
+	role := t.Role(q.Name)
+	return queueSummary{
+		Name: q.Name, Vhost: q.Vhost, Type: broker.Some(q.Type), State: broker.Opt[string]{Value: q.State, Known: q.State != ""},
+		Ready: q.Ready, Unacked: q.Unacked, Consumers: q.Consumers,
+		PublishRate: q.Publish.Rate, DeliverRate: q.Deliver.Rate, Growth: q.Growth,
+		DeadLetterQueue: broker.Some(role == topology.DeadLetterQueue), Role: broker.Some(role),
+		Sources: append([]string{}, t.Sources(q.Name)...), Members: topology.Replicas(q), trouble: topology.Trouble(q),
+	}
+}
+
+// recounted lists queues with counts as current as the broker can give them.
+func recounted(client *broker.Client) topology.ListQueues {
+	return func(ctx context.Context) ([]broker.Queue, error) {
+		queues, err := client.QueuesNow(ctx)
+		client.Recount(ctx, queues)
+		return queues, err
+	}
+}
+
+// countWithoutAPI learns what AMQP alone tells of a queue, given its whole name.
+func countWithoutAPI(ctx context.Context, client *broker.Client, name string, noAPI error) (q queueSummary, warning string, err error) {
+	ready, consumers, err := client.Depth(ctx, name)
+	switch {
+	case errors.Is(err, broker.ErrNotFound):
+		return q, "", fmt.Errorf("vhost %q has no queue named exactly %q, and nothing else can be looked up: %w", client.Vhost(), name, noAPI)
+	case errors.Is(err, broker.ErrNoAMQP):
+		return q, "", noAPI
+	case err != nil:
+		return q, "", err
+	}
+	q = queueSummary{Name: name, Vhost: client.Vhost(), Ready: broker.Some(int64(ready)), Consumers: broker.Some(int64(consumers))}
+	return q, fmt.Sprintf("only the ready and consumer counts of %q are known: %v", name, noAPI), nil
+}
+
+const statisticsOff = "the broker keeps no statistics, so consumers and rates are unknown\n" +
+	"  To have them, set management.disable_stats and management_agent.disable_metrics_collector to false."
+
+func policiesHidden(queues int) string {
+	return fmt.Sprintf("the broker does not show which policy applies to %s, so dead-letter routes may be missing", human.Plural(queues, "queue"))
+}
