@@ -48,7 +48,9 @@ func Find(ctx context.Context, log io.Writer) (Install, error) {
 	}
 	var failures []error
 	for _, steps := range installers(prefix, version, pinned) {
-		if err := runSteps(ctx, log, steps); err != nil {
+		if err := runSteps(ctx, log, steps); ctx.Err() != nil {
+			return Install{}, fmt.Errorf("install RabbitMQ: %w", ctx.Err())
+		} else if err != nil {
 			failures = append(failures, err)
 		} else if in, ok := find(); ok {
 			return in, nil
