@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -26,6 +28,8 @@ var (
 	ErrNoAMQP = errors.New("no AMQP listener") // nothing answers as one; the API may still work
 	ErrLogin  = errors.New("login refused")
 	ErrVhost  = errors.New("no such vhost") // or none that this user may enter
+	// ErrUnhealthy is a health check that RabbitMQ ran and failed; the text is its reason.
+	ErrUnhealthy = errors.New("failed health check")
 )
 
 const wsaeConnRefused = syscall.Errno(10061) // Windows' own number
@@ -70,7 +74,8 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 
 func explainCertificate(err error) (cause, next string) {
 	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
-		return "the TLS certificate is for another name (" + wrong.Error() + ")",
+		names := cmp.Or(strings.Join(wrong.Certificate.DNSNames, ", "), "no host name (it has no subjectAltName)")
+		return "the TLS certificate is for " + names + ", not " + wrong.Host,
 			"Through a tunnel or by IP address, give the certificate's name with --server-name."
 	}
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {

@@ -66,12 +66,16 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 	fromRabbit := reply.Error != "" && reply.Reason != ""
 	status := fmt.Sprintf("%d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
 	switch code := resp.StatusCode; {
-	case code == http.StatusNotFound:
+	case code == http.StatusNotFound, code == http.StatusNotAcceptable: // the second for a path that no plugin serves
 		return fmt.Errorf("%s: %w", what, ErrNotFound)
 	case fromRabbit && (code == http.StatusUnauthorized || code == http.StatusForbidden):
 		return c.explainRefusal(address, what, reply.Reason)
-	case fromRabbit, code == http.StatusInternalServerError, code == http.StatusServiceUnavailable && isHealthCheck(what):
+	case code == http.StatusServiceUnavailable && isHealthCheck(what) && reply.Reason != "":
+		return mark(ErrUnhealthy, "%s", reply.Reason)
+	case fromRabbit, code == http.StatusInternalServerError:
 		return fmt.Errorf("the management API answered %s for %s: %s", status, what, cmp.Or(reply.Reason, "see the broker's log"))
+	case code == http.StatusProxyAuthRequired:
+		return &unreachable{address: address, cause: "the HTTP proxy wants a login", next: "Put it in the proxy's variable: http://USER:PASSWORD@HOST:PORT"}
 	case code == http.StatusOK:
 		return &unreachable{address: address, cause: "it answers with a web page, not JSON, as a proxy that wants a login does", next: bypassProxy}
 	case code >= http.StatusMultipleChoices && code < http.StatusBadRequest:
