@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // DefaultTimeout bounds a wait for the broker when Options gives no bound.
@@ -55,6 +57,7 @@ type learned struct {
 	amqp, api   atomic.Pointer[string] // the address that last worked
 	apiAnswered atomic.Bool
 	apiSilence  atomic.Pointer[silence]
+	noAPI       atomic.Pointer[problem.Error] // the latest ErrNoAPI
 	overview    atomic.Pointer[identity]
 	token       atomic.Pointer[string]
 }

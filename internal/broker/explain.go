@@ -52,7 +52,7 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.cause = fmt.Sprintf("the DNS look-up of %s failed (%s)", dns.Name, dns.Err)
 		u.next = "Check the host name. A name inside a cluster resolves only there."
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, wsaeConnRefused):
-		u.cause = "connection refused"
+		u.cause, u.vacant = "connection refused", true
 		u.next = "Check that RabbitMQ is running and listens there:  rabbitmq-diagnostics listeners"
 	case errors.Is(err, context.DeadlineExceeded), isNet && netErr.Timeout():
 		u.cause, u.silent = "timed out", true
@@ -66,7 +66,7 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.cause = fmt.Sprintf("the broker ended the TLS handshake (%s)", op.Err)
 		u.next = "It may want a client certificate from a CA that it trusts: give --cert-file and --key-file."
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		u.cause = "the other end hung up"
+		u.cause, u.vacant = "the other end hung up", true // as a tunnel to a closed port does
 		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"
 	}
 	return u
@@ -93,6 +93,9 @@ func (c *Client) failure(cause error, next ...string) error {
 		if step != "" && !slices.Contains(e.Next, step) {
 			e.Next = append(e.Next, step)
 		}
+	}
+	if errors.Is(cause, ErrNoAPI) {
+		c.learned.noAPI.Store(e)
 	}
 	return e
 }

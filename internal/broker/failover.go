@@ -15,6 +15,7 @@ type unreachable struct {
 	cause   string
 	next    string // what to try; may be empty
 	silent  bool   // the time ran out
+	vacant  bool   // nothing seems to listen there
 }
 
 func (u *unreachable) Error() string { return u.address + ": " + u.cause }
@@ -25,9 +26,11 @@ type noneReachable []*unreachable
 func (n noneReachable) Error() string {
 	causes := make([]string, len(n))
 	for i, u := range n {
-		causes[i] = u.Error()
+		if causes[i] = u.Error() + "; "; i+1 < len(n) && n[i+1].cause == u.cause {
+			causes[i] = u.address + " and "
+		}
 	}
-	return strings.Join(causes, "; ")
+	return strings.TrimSuffix(strings.Join(causes, ""), "; ")
 }
 
 // tryEach calls try on each address until one is reachable. Each gets an equal

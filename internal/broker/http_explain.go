@@ -39,13 +39,27 @@ func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 		cause = mark(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
 		steps = append(amqpFailures.steps(), steps...)
 	} else if !answered {
-		steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management", worksWithoutAPI)
+		if slices.ContainsFunc(failures, func(u *unreachable) bool { return u.vacant }) {
+			steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management")
+		}
+		steps = append(steps, worksWithoutAPI)
 	}
 	err := c.failure(cause, steps...)
 	if silent {
 		c.learned.apiSilence.Store(&silence{err, amqpToo, time.Now().Add(c.opts.Timeout)})
 	}
 	return err
+}
+
+// whyNoAPI says why the management API last could not be used, and what to do
+// about that, for the refusal of a command that went on without it.
+func (c *Client) whyNoAPI() string {
+	last := c.learned.noAPI.Load()
+	if last == nil {
+		return "Give the management API's address with --api."
+	}
+	steps := slices.DeleteFunc(slices.Clone(last.Next), func(step string) bool { return step == worksWithoutAPI })
+	return "Cause: " + (&problem.Error{Cause: last.Cause, Next: steps}).Error()
 }
 
 func (c *Client) explainTransport(address string, err error) *unreachable {
