@@ -63,7 +63,7 @@ func (d *queueDescription) sections(t *topology.Topology) []string {
 		online := m.Online.Format(func(up bool) string { return cmp.Or(textIf(up, "online"), "✗ offline") })
 		members = append(members, textIf(len(members) == 0, "members"), m.Node+"  "+joinFacts(online, textIf(m.Leader, "leader")))
 	}
-	facts := factTable(fmt.Sprintf("%s  %s queue in vhost %s", q.Name, q.Type, q.Vhost), append([]string{
+	facts := factTable(fmt.Sprintf("%s  %s%s in vhost %s", q.Name, q.Type, textIf(q.Type != broker.Stream, " queue"), q.Vhost), append([]string{
 		"role", role,
 		"messages", d.messages(),
 		"rates", d.rates(),

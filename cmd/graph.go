@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -133,14 +134,10 @@ func (a *app) drawRoutes(t *topology.Topology, n topology.Node) string {
 
 // routeWarnings say what a drawing may lack.
 func routeWarnings(t *topology.Topology) []string {
-	warnings, hidden := []string{}, 0
-	for _, q := range t.Queues() {
-		if !q.Policies.Known {
-			hidden++
-		}
-	}
-	if hidden > 0 {
-		warnings = append(warnings, policiesHidden(hidden))
+	warnings := []string{}
+	if hidden := slices.DeleteFunc(slices.Clone(t.Queues()), func(q broker.Queue) bool { return q.Policies.Known }); len(hidden) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the broker does not show which policy applies to %s in vhost %q, so dead-letter routes may be missing",
+			human.Plural(len(hidden), "queue"), hidden[0].Vhost))
 	}
 	for _, e := range t.Exchanges() {
 		if e.AlternateUnknown {
@@ -174,7 +171,7 @@ func findNodes(client *broker.Client, t *topology.Topology, name string, kinds .
 		return nil, err.Then("That is a queue. To see how messages reach it: %s", suggest("graph", name))
 	}
 	if similar := t.Similar(name, kinds...); len(similar) > 0 {
-		return nil, err.Then("Did you mean: %s", safe.Command(similar...))
+		return nil, err.Then("Similar names: %s", safe.Command(similar...))
 	}
 	return nil, err.Then("See what there is: %s", suggest("graph"))
 }

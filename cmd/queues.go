@@ -117,28 +117,26 @@ func (o queuesOptions) list(ctx context.Context, client *broker.Client) (queueLi
 		return list, err
 	}
 
-	matches, hidden := o.matcher(), 0
+	matches := o.matcher()
 	for _, vhost := range slices.Sorted(maps.Keys(each)) {
 		t := each[vhost]
 		for _, q := range t.Queues() {
-			if !q.Policies.Known {
-				hidden++
-			}
 			if matches(q.Name) && (!o.dead || t.Role(q.Name) == topology.DeadLetterQueue) {
 				list.Queues = append(list.Queues, summarizeQueue(t, q))
 			}
 		}
+		if o.dead {
+			list.Warnings = append(list.Warnings, routeWarnings(t)...)
+			continue
+		}
 		for _, s := range t.SuperStreams() {
-			if !o.dead && slices.ContainsFunc(s.Partitions, func(p topology.Partition) bool { return matches(p.Stream) }) {
+			if slices.ContainsFunc(s.Partitions, func(p topology.Partition) bool { return matches(p.Stream) }) {
 				list.SuperStreams = append(list.SuperStreams, s)
 			}
 		}
 	}
 	if !overview.Statistics {
 		list.Warnings = append(list.Warnings, statisticsOff)
-	}
-	if hidden > 0 && o.dead {
-		list.Warnings = append(list.Warnings, policiesHidden(hidden))
 	}
 	return list, nil
 }

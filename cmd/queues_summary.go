@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -67,7 +66,3 @@ func countWithoutAPI(ctx context.Context, client *broker.Client, name string, no
 
 const statisticsOff = "the broker keeps no statistics, so consumers and rates are unknown\n" +
 	"  To have them, set management.disable_stats and management_agent.disable_metrics_collector to false."
-
-func policiesHidden(queues int) string {
-	return fmt.Sprintf("the broker does not show which policy applies to %s, so dead-letter routes may be missing", human.Plural(queues, "queue"))
-}

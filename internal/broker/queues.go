@@ -134,23 +134,25 @@ func (c *Client) complete(ctx context.Context, queues []Queue, book *policyBook)
 	}
 }
 
-// Queue returns one queue as QueuesNow would.
+// Queue returns one queue, with the policies that apply now.
 func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
-	if name == "" { // the path would name the whole list
-		return Queue{}, c.NoSuchQueue(name)
+	if name == "" || name == "." || name == ".." { // no path can name these
+		queues, err := c.QueuesNow(ctx)
+		return c.queueNamed(name, queues, err)
 	}
 	path := c.scoped("queues") + "/" + url.PathEscape(name)
 	policies := c.startPolicies(ctx)
-	var current, stats object
+	var current, stats Queue
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		current, err = c.getObject(ctx, path, currentQuery(definitionColumns, true))
-		return err
-	})
-	group.Go(func() (err error) {
-		stats, err = c.getObject(ctx, path, columns(definitionColumns, statisticsColumns))
-		return err
-	})
+	fetch := func(into *Queue, query url.Values) {
+		group.Go(func() error {
+			o, err := c.getObject(ctx, path, query)
+			*into = readQueue(o)
+			return err
+		})
+	}
+	fetch(&current, currentQuery(definitionColumns, true))
+	fetch(&stats, columns(definitionColumns, statisticsColumns))
 	err, book := group.Wait(), policies()
 	if errors.Is(err, ErrNotFound) {
 		// The answer is the same for a missing vhost; this list tells them apart.
@@ -158,12 +160,25 @@ func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
 			return Queue{}, err
 		}
 		return Queue{}, c.NoSuchQueue(name)
-	} else if err != nil {
+	}
+	if err == nil && !current.Ready.Known && (!book.empty() || !stats.Ready.Known) {
+		// 3.10 gives a queue's policy and counts only in the list.
+		records, listErr := getList(ctx, c, c.scoped("queues"), currentQuery(definitionColumns, !stats.Ready.Known), readQueue)
+		current, err = c.queueNamed(name, records, listErr)
+	}
+	if err != nil {
 		return Queue{}, err
 	}
-	queues := []Queue{readQueue(current).withStatistics(readQueue(stats))}
+	queues := []Queue{current.withStatistics(stats)}
 	c.complete(ctx, queues, book)
 	return queues[0], nil
+}
+
+func (c *Client) queueNamed(name string, queues []Queue, err error) (Queue, error) {
+	if i := slices.IndexFunc(queues, func(q Queue) bool { return q.Name == name }); i >= 0 {
+		return queues[i], nil
+	}
+	return Queue{}, cmp.Or(err, c.NoSuchQueue(name))
 }
 
 // NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.

@@ -30,16 +30,18 @@ func (t *Topology) Sources(queue string) []string {
 
 func (t *Topology) traceDeadLetters() deadLetterMap {
 	m := deadLetterMap{routes: map[string]Route{}, sources: map[string][]string{}, taken: map[link]bool{}}
+	dyingInto := map[string][]int{}
+	for i, s := range t.settings {
+		if s.DeadLetterExchange.Set() {
+			dyingInto[s.DeadLetterExchange.Value] = append(dyingInto[s.DeadLetterExchange.Value], i)
+		}
+	}
 	for i, q := range t.queues {
 		s := t.settings[i]
 		if !s.DeadLetterExchange.Set() {
 			continue
 		}
-		keys := []key{{text: s.DeadLetterKey.Value}}
-		if !s.DeadLetterKey.Set() {
-			keys = t.entryKeys(q.Name, s.DeadLetterExchange.Value)
-		}
-		route := t.follow(s.DeadLetterExchange.Value, probe{keys: keys, either: true})
+		route := t.follow(s.DeadLetterExchange.Value, probe{keys: t.deathKeys(i, dyingInto), either: true})
 		m.routes[q.Name] = route
 		for _, h := range route.Hops {
 			m.taken[h.link()] = true
@@ -51,24 +53,39 @@ func (t *Topology) traceDeadLetters() deadLetterMap {
 	return m
 }
 
-// entryKeys are the routing keys that messages in a queue can have. Any queue
-// can be published to by its name, but for a bound queue that counts only
+// deathKeys are the routing keys that a queue's dead letters can have. Any
+// queue can be published to by its name, but for a bound queue that counts only
 // where the dead-letter exchange has a binding that expects it.
-func (t *Topology) entryKeys(queue, deadLetterExchange string) []key {
+//
+// dyingInto holds the queues that dead-letter to each exchange: behind a fanout,
+// a dead-letter queue has just their keys. It is nil for those queues in turn.
+func (t *Topology) deathKeys(i int, dyingInto map[string][]int) []key {
+	name, s := t.queues[i].Name, t.settings[i]
+	if s.DeadLetterKey.Set() {
+		return []key{{text: s.DeadLetterKey.Value}}
+	}
 	var keys []key
-	for _, b := range t.to[QueueNode(queue)] {
-		switch e, _ := t.Exchange(b.Source); e.Type {
-		case "direct":
+	for _, b := range t.to[QueueNode(name)] {
+		switch e, _ := t.Exchange(b.Source); {
+		case e.Type == "direct":
 			keys = append(keys, key{text: b.Key})
-		case "topic":
+		case e.Type == "topic":
 			keys = append(keys, key{b.Key, hasWildcard(b.Key)})
-		default:
+		case len(dyingInto[e.Name]) == 0 || len(dyingInto[e.Name]) > mostSources || len(t.to[ExchangeNode(e.Name)]) > 0 ||
+			t.roleByName(i) != DeadLetterQueue:
 			return []key{anyKey}
+		default:
+			for _, source := range dyingInto[e.Name] {
+				keys = append(keys, t.deathKeys(source, nil)...)
+			}
 		}
 	}
-	byName := key{text: queue}
-	if index := t.tries()[deadLetterExchange]; len(keys) == 0 || index != nil && len(index.match(byName)) > 0 {
+	byName := key{text: name}
+	if index := t.tries()[s.DeadLetterExchange.Value]; len(keys) == 0 || index != nil && len(index.match(byName)) > 0 {
 		keys = append(keys, byName)
 	}
 	return keys
 }
+
+// mostSources bounds the work for one queue; with more, its keys may be any.
+const mostSources = 100

@@ -29,7 +29,7 @@ func ParseHeaders(pairs []string) (amqp.Table, error) {
 	for _, pair := range pairs {
 		name, value, err := parseHeader(pair)
 		if err != nil {
-			return nil, problem.New(problem.Usage, "header %q: %w", pair, err).
+			return nil, problem.New(problem.Usage, "header %.60q: %w", pair, err).
 				Then("Write NAME=TEXT, or NAME:=JSON for a number or a boolean (attempt:=3).")
 		}
 		earlier, repeated := headers[name]
@@ -54,7 +54,10 @@ func parseHeader(pair string) (name string, value any, err error) {
 	case !typed && isCopyHeader(name):
 		var keys []any
 		for key := range strings.SplitSeq(text, ",") {
-			keys = append(keys, strings.TrimSpace(key))
+			if key = strings.TrimSpace(key); len(key) > maxName {
+				return "", nil, fmt.Errorf("AMQP carries no routing key over %d bytes", maxName)
+			}
+			keys = append(keys, key)
 		}
 		return name, keys, nil
 	case !typed:

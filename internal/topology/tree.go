@@ -132,7 +132,7 @@ func (t *Topology) deadLetterEdges(queue string) map[Node][]Edge {
 }
 
 // upstream draws a branch. Of the queues that dead-letter to an exchange, it
-// draws those whose dead letters can reach goal, the nearest queue below.
+// draws those whose dead letters can reach goal: the nearest queue below, else the root.
 func (d *drawing) upstream(n Node, via Edge, goal Node) *Branch {
 	b := &Branch{Node: n, Edge: via, Missing: !d.Has(n)}
 	if d.expanded[n] {
@@ -145,7 +145,7 @@ func (d *drawing) upstream(n Node, via Edge, goal Node) *Branch {
 	}
 	d.expanded[n], d.open[n] = true, true
 	for _, e := range d.In(n) {
-		if e.Kind != DeadLetter || goal.Kind != QueueKind || sortedHas(d.DeadLetterRoute(e.From.Name).Queues, goal.Name) {
+		if e.Kind != DeadLetter || n == goal || slices.ContainsFunc(d.DeadLetterRoute(e.From.Name).Hops, func(h Hop) bool { return h.To == goal }) {
 			b.Children = append(b.Children, d.upstream(e.From, e, goal))
 		}
 	}
