@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [chaos, bench]
+  build-tags: [chaos, bench, manual]
   allow-parallel-runners: true
 linters:
   enable: [errorlint, misspell, nilerr, unconvert, usestdlibvars]

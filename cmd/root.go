@@ -83,6 +83,7 @@ With no command, bolthole opens its terminal UI.`,
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	a.addCompletions(root)
 	return root
 }
 

@@ -1,11 +1,16 @@
 package broker
 
-import "context"
+import (
+	"context"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
 
 // Gauge asks queues for their current counts, again and again, on one connection.
 type Gauge struct {
 	client *Client
 	link   *link
+	at     string // the node that it reached
 }
 
 // OpenGauge connects. Close must follow.
@@ -14,13 +19,38 @@ func (c *Client) OpenGauge(ctx context.Context) (*Gauge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gauge{client: c, link: l}, nil
+	return &Gauge{client: c, link: l, at: c.Address()}, nil
 }
 
 // Depth is as Client.Depth.
 func (g *Gauge) Depth(queue string) (ready, consumers int, err error) {
 	q, err := g.link.inspect(queue)
 	return q.Messages, q.Consumers, g.client.explainQueueError(queue, err)
+}
+
+// Exists reports whether there is such a queue, or may be one that the user cannot ask about.
+func (g *Gauge) Exists(queue string) (bool, error) {
+	_, err := g.link.inspect(queue)
+	switch replyCode(err) {
+	case amqp.NotFound:
+		return false, nil
+	case amqp.AccessRefused, amqp.ResourceLocked:
+		return true, nil
+	}
+	return true, err
+}
+
+// Survived reports whether the node is still up, after another connection to it was lost.
+func (g *Gauge) Survived() bool {
+	if g.link.scratch(func(*amqp.Channel) error { return nil }) == nil {
+		return true
+	}
+	again, err := g.client.dial(context.Background(), "count", nil)
+	if err != nil {
+		return false
+	}
+	again.close()
+	return g.client.Address() == g.at
 }
 
 // Close disconnects.

@@ -32,8 +32,7 @@ type guard struct {
 
 	incomplete bool // some held messages' bodies were let go
 	copied     int  // renewals that are confirmed
-	acked      int  // of those, the ones whose original is gone
-	doubtful   int  // renewals that were sent and never answered
+	record     *renewalRecord
 	obstacle   error
 }
 
@@ -100,7 +99,7 @@ func (c *Client) renewalObstacle(ctx context.Context, queue string) (string, err
 func (c *Client) liftLimit(q Queue, s Settings, version Version) string {
 	switch source := s.DeliveryLimit.Source; {
 	case q.Type == "":
-		return "Give the management API's address with --api, or turn it on:  rabbitmq-plugins enable rabbitmq_management"
+		return c.whyNoAPI()
 	case !s.DeliveryLimitKnown:
 		return "Use a user with the policymaker tag, who is shown the policies."
 	case source == FromArgument:

@@ -12,7 +12,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
-// renewedLabel marks the ack of a message whose copy took its place.
+// renewedLabel, before an id, marks the ack of a message whose copy took its place.
 const renewedLabel = "\x00renewed"
 
 // renew publishes a copy of each message to its own queue, which starts the
@@ -26,29 +26,39 @@ func (g *guard) renew(ctx context.Context, held []*Held, ack func(*Held, string)
 	}
 	var cause error // why one was not renewed; set by the publisher's goroutine
 	taken := g.client.QueueNames(ctx)
-	for _, original := range held {
+	ids := make([]string, len(held))
+	for i, original := range held {
+		ids[i] = original.Fingerprint().String()
+	}
+	g.record = g.client.recordRenewal(g.queue)
+	for i := 0; i < len(held) && err == nil; i++ {
+		original, id := held[i], ids[i]
+		if i%renewalChunk == 0 {
+			g.record.announce(ids[i:min(i+renewalChunk, len(ids))])
+		}
 		c := original.CopyFor(g.queue, taken(original.Key))
 		var allowed bool
-		if allowed, err = p.MayActAs(ctx, g.queue, c.UserId); err != nil {
+		if allowed, err = p.MayActAs(ctx, "", g.queue, c.UserId); err != nil {
 			break
 		} else if !allowed {
 			c.MoveUserToHeader()
 		}
+		g.record.open(id)
 		err = p.Send(ctx, c, func(outcome Outcome) {
 			switch outcome {
 			case Confirmed:
 				g.copied++
-				ack(original, renewedLabel)
-			case InDoubt:
-				g.doubtful++
-			default:
+				ack(original, renewedLabel+id)
+			case Rejected, Unroutable:
 				cause = errors.New("the queue refused the copy")
+				g.record.close([]string{id}, false)
 			}
 		})
+		if err != nil {
+			g.record.close([]string{id}, false)
+		}
 		if errors.Is(err, ErrTooLarge) {
 			g.obstacle, err = err, nil
-		} else if err != nil {
-			break
 		}
 	}
 	if err == nil {
@@ -131,7 +141,7 @@ func (g *guard) finish(r *Released) {
 		r.warn("renewed %s in %s (published a copy, then removed the original), so that delivery limit %d does not delete them",
 			human.Plural(g.copied, "message"), g.queue, g.limit.Value)
 	}
-	if twice := g.doubtful + g.copied - g.acked; twice > 0 {
-		r.warn("the renewal was cut short: up to %s may now be in %s twice", human.Plural(twice, "message"), g.queue)
+	if r.InDoubt = g.record.finish(g.obstacle); len(r.InDoubt) > 0 {
+		r.warn("the renewal was cut short: up to %s may now be in %s twice", human.Plural(len(r.InDoubt), "message"), g.queue)
 	}
 }

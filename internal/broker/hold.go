@@ -158,7 +158,7 @@ func (h *Hold) Next(ctx context.Context, want int) (*Held, error) {
 		return nil, io.EOF
 	}
 	for {
-		if err := errors.Join(ctx.Err(), h.err()); err != nil {
+		if err := errors.Join(ctx.Err(), h.Err()); err != nil {
 			return nil, err
 		}
 		if h.fetching == nil {
@@ -240,7 +240,8 @@ func (h *Hold) fail(err error) {
 	}
 }
 
-func (h *Hold) err() error {
+// Err is the first thing that went wrong, if anything has.
+func (h *Hold) Err() error {
 	select {
 	case <-h.failed:
 		h.mu.Lock()

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -121,12 +122,16 @@ func (h *Hold) sendAcks(b *batch) {
 
 func (h *Hold) reportRemoved(acks []ack) {
 	labels := make([]string, 0, len(acks))
+	var renewed []string
 	for _, a := range acks {
-		if a.label == renewedLabel {
-			h.guard.acked++
+		if id, ok := strings.CutPrefix(a.label, renewedLabel); ok {
+			renewed = append(renewed, id)
 		} else {
 			labels = append(labels, a.label)
 		}
+	}
+	if len(renewed) > 0 {
+		h.guard.record.close(renewed, true)
 	}
 	if len(labels) > 0 {
 		h.opts.Removed(labels)

@@ -18,6 +18,7 @@ type Released struct {
 	Reordered  bool // the queue's order has changed, or may have
 	Rescued    int
 	RescueFile string
+	InDoubt    []string // ids that a renewal, cut short, may have left twice
 	Warnings   []string
 }
 
@@ -52,11 +53,14 @@ func (h *Hold) Release() (Released, error) {
 		r.Reordered = true
 		r.warn("the order of %s may have changed: %s went back behind others that were not read", h.queue.Name,
 			human.Plural(kept+r.Renewed, "message"))
-	} else if h.err() != nil && h.queue.Type != Classic && kept > 0 {
+	} else if h.Err() != nil && h.queue.Type != Classic && kept > 0 {
 		r.Reordered = true
 		r.warn("the order of %s may have changed: the broker took its messages back itself", h.queue.Name)
 	}
-	return r, h.err()
+	if errors.Is(h.Err(), ErrAckTimeout) && h.link.IsClosed() { // then it is not certain which acks arrived
+		return r, fmt.Errorf("lost the connection while reading %s", h.queue.Name)
+	}
+	return r, h.Err()
 }
 
 // takeArrived waits for the running fetch, and passes over what the caller left.
@@ -86,7 +90,7 @@ func (h *Hold) pass(held *Held) {
 
 // takeMore holds up to count more messages, and returns io.EOF if the queue ran out.
 func (h *Hold) takeMore(count int) error {
-	if err := h.err(); err != nil {
+	if err := h.Err(); err != nil {
 		return err
 	}
 	h.last.exhausted = false
@@ -96,7 +100,7 @@ func (h *Hold) takeMore(count int) error {
 	if h.takeArrived(); h.last.exhausted {
 		return io.EOF
 	}
-	return h.err()
+	return h.Err()
 }
 
 // takeReturned makes sure that what goes back keeps its place, and reports
@@ -152,9 +156,9 @@ func (h *Hold) protect(r *Released, ordered bool) bool {
 	if !slices.ContainsFunc(h.unacked(), h.guard.endangered) {
 		return ordered
 	}
-	if h.guard.renewable && h.err() == nil {
+	if h.guard.renewable && h.Err() == nil {
 		whole := h.takeRest()
-		if h.err() == nil { // else the originals are back already, and copies would be duplicates
+		if h.Err() == nil { // else the originals are back already, and copies would be duplicates
 			held := h.unacked()
 			renewed := h.guard.renew(context.Background(), held, h.ack)
 			if renewed > 0 {

@@ -55,12 +55,12 @@ func (p *Publisher) Try(ctx context.Context, m message.Message) error {
 	return p.explainClose(reason)
 }
 
-// MayActAs reports whether a message with this user_id may be published to a
-// queue: it is our own, or we have the impersonator tag.
-func (p *Publisher) MayActAs(ctx context.Context, queue, user string) (bool, error) {
+// MayActAs reports whether a message with this user_id may be published: it
+// is our own, or we have the impersonator tag. The address must be a permitted one.
+func (p *Publisher) MayActAs(ctx context.Context, exchange, key, user string) (bool, error) {
 	allowed, known := p.users[user]
 	if !known {
-		err := p.Try(ctx, message.Message{Key: queue, Publishing: amqp.Publishing{UserId: user}})
+		err := p.Try(ctx, message.Message{Exchange: exchange, Key: key, Publishing: amqp.Publishing{UserId: user}})
 		if err != nil && !errors.Is(err, errForeignUser) {
 			return false, err
 		}

@@ -67,7 +67,7 @@ func GroupBy(letters []*Letter, field string) ([]Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	var groups []Group
+	groups := []Group{}
 	index := map[string]int{}
 	for _, l := range letters {
 		value := valueOf(l)

@@ -29,6 +29,7 @@ type feed interface {
 	next(ctx context.Context, want int) (*Item, error)
 	Depth() int
 	Ready() bool
+	Err() error
 	Since() time.Time
 	Release() (broker.Released, error)
 }
@@ -82,6 +83,7 @@ func (f *copyFeed) next(context.Context, int) (*Item, error) {
 
 func (f *copyFeed) Depth() int       { return f.depth }
 func (f *copyFeed) Ready() bool      { return true }
+func (f *copyFeed) Err() error       { return nil } // next returns it
 func (f *copyFeed) Since() time.Time { return time.Time{} }
 
 func (f *copyFeed) Release() (broker.Released, error) {

@@ -1,12 +1,14 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
@@ -34,6 +36,9 @@ type Options struct {
 // It reads in rounds: Pause gives everything back, so that nothing is held for
 // long, and the next round passes over what earlier ones have dealt with.
 type Reader struct {
+	// Stride, if not 0, is the most that is read ahead, beyond as many as have stayed.
+	Stride int
+
 	source *Source
 	req    Request
 	opts   Options
@@ -48,8 +53,9 @@ type Reader struct {
 	twins  map[message.Fingerprint]int // nil where they need not be told apart
 	wanted map[string]bool             // the IDs not yet found
 
-	mu   sync.Mutex
-	kept map[message.Fingerprint]int // dealt with, and still in the queue
+	mu      sync.Mutex
+	kept    map[message.Fingerprint]int // dealt with, and still in the queue
+	staying atomic.Int64                // their number
 }
 
 // Read begins a scan. Where that could lose a message, it refuses.
@@ -132,14 +138,46 @@ func (r *Reader) fresh() int {
 
 // stride is how many of those are worth reading ahead.
 func (r *Reader) stride() int {
+	most := r.fresh()
+	if r.Stride > 0 {
+		most = min(most, r.Stride+int(r.staying.Load()))
+	}
 	needed := max(r.req.Limit-r.matched, len(r.wanted))
 	switch {
 	case needed <= 0:
-		return r.fresh()
+		return most
 	case r.req.Selective():
-		return min(r.fresh(), max(needed, r.scanned, firstStride))
+		return min(most, max(needed, r.scanned, firstStride))
 	}
-	return min(r.fresh(), needed)
+	return min(most, needed)
+}
+
+// Finished reports whether all that is selected has been handed out.
+func (r *Reader) Finished() bool { return r.fresh() <= 0 || r.exhausted }
+
+// Expected estimates how many letters will be selected in all.
+func (r *Reader) Expected() int {
+	if r.Finished() || r.scanned == 0 {
+		return r.matched
+	}
+	expected := r.matched * min(r.Depth(), r.scanned+r.fresh()) / r.scanned
+	return min(expected, cmp.Or(r.req.Limit, expected))
+}
+
+// Err is what has ended the present round, if anything has.
+func (r *Reader) Err() error {
+	if r.feed == nil {
+		return nil
+	}
+	return r.feed.Err()
+}
+
+// TwinID is the id of the nth message with a fingerprint, counting from 1.
+func TwinID(fingerprint string, nth int) string {
+	if nth == 1 {
+		return fingerprint
+	}
+	return fingerprint + "-" + strconv.Itoa(nth)
 }
 
 // consider returns the item to hand out for a message, or nil to pass it over.
@@ -167,9 +205,8 @@ func (r *Reader) consider(item *Item) *Item {
 	}
 	item.fingerprint, item.ID = fingerprint, fingerprint.String()
 	if r.twins != nil {
-		if r.twins[fingerprint]++; r.twins[fingerprint] > 1 {
-			item.ID += "-" + strconv.Itoa(r.twins[fingerprint])
-		}
+		r.twins[fingerprint]++
+		item.ID = TwinID(item.ID, r.twins[fingerprint])
 	}
 	r.offset = item.Offset
 	if r.scanned++; r.req.Progress != nil && r.scanned%progressEvery == 0 {
@@ -204,6 +241,7 @@ func (r *Reader) Keep(item *Item) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.kept[item.fingerprint]++
+		r.staying.Add(1)
 	}
 }
 
@@ -247,7 +285,7 @@ func (r *Reader) Close() error {
 	released, err := r.feed.Release()
 	r.feed = nil
 	r.renewed += released.Renewed
-	r.warnings = append(r.warnings, released.Warnings...)
+	r.warnings, r.inDoubt = append(r.warnings, released.Warnings...), append(r.inDoubt, released.InDoubt...)
 	return err
 }
 

@@ -22,6 +22,7 @@ type tally struct {
 	failedID string
 	failure  error
 	warnings []string
+	inDoubt  []string
 }
 
 // Report says how much of a source a scan covered, and what it did to it.
@@ -32,7 +33,9 @@ type Report struct {
 	Cut              bool // the scan bound ended it before all that was asked for was found
 	Renewed          int
 	Offset           broker.Opt[int64] // the last one read from a stream
+	InDoubt          []string          // ids that a renewal, cut short, may have left twice
 	Warnings         []string
+	Effects          []string // those of the warnings that say what the read did to the queue
 }
 
 // Depth is how many messages there were at the start, or 0 if that is unknown.
@@ -47,8 +50,9 @@ func (r *Reader) Depth() int {
 func (r *Reader) Report() Report {
 	rep := Report{
 		Depth: max(r.Depth(), r.scanned), Scanned: r.scanned, Matched: r.matched, Renewed: r.renewed, Offset: r.offset,
-		Complete: r.exhausted || r.scanned >= r.depth, Warnings: slices.Compact(slices.Clone(r.warnings)),
+		Complete: r.exhausted || r.scanned >= r.depth, InDoubt: r.inDoubt, Effects: slices.Compact(slices.Clone(r.warnings)),
 	}
+	rep.Warnings = slices.Clone(rep.Effects)
 	warn := func(format string, args ...any) { rep.Warnings = append(rep.Warnings, fmt.Sprintf(format, args...)) }
 	name, q := r.source.Name, r.source.Queue
 	if rep.Cut = !rep.Complete && !r.satisfied() && (r.bound || r.scanned == r.req.Scan); rep.Cut {

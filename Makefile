@@ -1,0 +1,22 @@
+# Each target gets a real RabbitMQ by itself; see internal/node.
+WITH_NODE = go run ./internal/node/withnode
+
+.PHONY: build demo test chaos bench interop
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/bolthole ./cmd/bolthole
+
+demo: build
+	bin/bolthole demo
+
+test:
+	$(WITH_NODE) go test $(TESTFLAGS) ./...
+
+chaos:
+	$(WITH_NODE) go test -tags chaos -run TestChaos -count 1 -p 1 -timeout 90m $(TESTFLAGS) ./...
+
+bench:
+	$(WITH_NODE) go test -tags bench -count 1 -timeout 90m -v $(TESTFLAGS) ./bench
+
+interop:
+	$(WITH_NODE) interop/run

@@ -1,0 +1,153 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/redrive"
+)
+
+// change is what redrive, drop and import share: a plan, a confirmation, a run and a summary.
+type change struct {
+	selection
+	req         redrive.Request
+	headers     []string
+	dryRun, yes bool
+}
+
+func (ch *change) register(c *cobra.Command, ofQueue bool) {
+	ch.selection.register(c, 0, ofQueue)
+	ch.flags.BoolVar(&ch.dryRun, "dry-run", false, "show the plan and change nothing")
+	ch.flags.BoolVarP(&ch.yes, "yes", "y", false, "go ahead without asking; needed when there is no terminal")
+	ch.flags.Float64Var(&ch.req.Rate, "rate", 0, "handle at most `N` messages a second")
+	ch.flags.StringVar(&ch.req.Reason, "reason", "", "record `TEXT` in the run's journal")
+}
+
+// registerSending adds the flags of the commands that publish.
+func (ch *change) registerSending() {
+	f, req := ch.flags, &ch.req
+	f.StringVar(&req.ToQueue, "to-queue", "", "send to `QUEUE`, not to each message's origin")
+	f.StringVar(&req.ToExchange, "to-exchange", "", "publish to `EXCHANGE`, and so to every queue that it routes to")
+	f.StringVar(&req.Key, "key", "", "with --to-exchange, use the routing `KEY` (default: each message's original one)")
+	f.IntVar(&req.MaxDepth, "max-depth", 0, "pause while a target holds `N` or more ready messages")
+	f.IntVar(&req.Canary, "canary", 0, "send `N` first, and stop unless they are consumed and do not fail again")
+	f.DurationVar(&req.CanaryWait, "canary-wait", 0, "watch the canary for `DURATION` (default 10s)")
+	f.StringArrayVar(&ch.headers, "set-header", nil, "set the text header `NAME=VALUE` on each copy; may be repeated")
+	f.BoolVar(&req.KeepRetries, "keep-retries", false, "keep retry counters such as x-retry-count")
+	f.BoolVar(&req.Verbatim, "verbatim", false, "do not restore what a framework changed when it parked the message")
+	f.BoolVar(&req.MoveUserID, "move-user-id", false, "carry another user's user_id in a header, since the broker would refuse it")
+}
+
+func (ch *change) parse(source string, force bool) (req redrive.Request, err error) {
+	req = ch.req
+	req.EmptyKey = ch.flags.Changed("key") && req.Key == ""
+	for _, flag := range []string{"to-queue", "to-exchange"} {
+		if ch.flags.Changed(flag) && ch.flags.Lookup(flag).Value.String() == "" {
+			return req, problem.New(problem.Usage, "--%s is empty", flag).Then("Leave it out to send each message to its origin.")
+		}
+	}
+	for _, flag := range []string{"rate", "max-depth", "canary"} {
+		if ch.flags.Changed(flag) && ch.flags.Lookup(flag).Value.String() == "0" {
+			return req, problem.New(problem.Usage, "--%s must be more than 0", flag)
+		}
+	}
+	req.SetHeaders = map[string]string{}
+	for _, pair := range ch.headers {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return req, problem.New(problem.Usage, "--set-header takes NAME=VALUE, not %q", pair)
+		}
+		req.SetHeaders[name] = value
+	}
+	req.Request, err = ch.selection.parse(source, force)
+	return req, err
+}
+
+// changeQueue runs a command whose argument is the queue to take from.
+func (a *app) changeQueue(ch *change) func(*cobra.Command, []string) error {
+	return func(c *cobra.Command, args []string) error {
+		req, err := ch.parse(args[0], a.force)
+		if err != nil {
+			return err
+		}
+		return a.change(c.Context(), ch, req)
+	}
+}
+
+func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error {
+	t, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	req.Context, req.Conventions = t.context, t.conventions
+	status := a.newStatus()
+	if ch.yes && !ch.dryRun {
+		var plan *redrive.Plan
+		result, err := redrive.Run(ctx, t.client, req, func(p *redrive.Plan) { plan = p; _ = printLines(a.err, p.Lines()) }, status.moving)
+		status.clear()
+		return a.summarise(plan, result, err)
+	}
+
+	if !ch.dryRun {
+		if err := a.mayAsk(ctx, t.client, req); err != nil {
+			return err
+		}
+	}
+	req.Progress = status.scanning
+	plan, err := redrive.Prepare(ctx, t.client, req)
+	if status.clear(); err != nil {
+		return err
+	}
+	if ch.dryRun {
+		result, err := plan.Forecast()
+		return a.summarise(plan, result, err)
+	}
+	_ = printLines(a.err, plan.Lines())
+	if plan.Count() > 0 {
+		if err := a.confirm(ctx, plan.Count()); err != nil {
+			return err
+		}
+	}
+	result, err := plan.Run(ctx, status.moving)
+	status.clear()
+	return a.summarise(plan, result, err)
+}
+
+// mayAsk refuses, before any message is read, a change that nobody could confirm.
+func (a *app) mayAsk(ctx context.Context, c *broker.Client, req redrive.Request) error {
+	if err := c.MayChange(); err != nil || isTerminal(a.in) && isTerminal(a.err) {
+		return err
+	}
+	if err := req.Check(ctx, c); err != nil {
+		return err
+	}
+	return problem.New(problem.Refused, "there is no terminal to ask on, so nothing was changed").
+		Then("See the plan with --dry-run, and go ahead with --yes.")
+}
+
+// confirm asks for something that habit cannot supply.
+func (a *app) confirm(ctx context.Context, count int) error {
+	fmt.Fprintf(a.err, "Type %d to go ahead: ", count)
+	typed := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.in).ReadString('\n')
+		typed <- line
+	}()
+	select {
+	case line := <-typed:
+		if strings.ReplaceAll(strings.TrimSpace(line), ",", "") != strconv.Itoa(count) {
+			return problem.New(problem.Refused, "declined; nothing was changed")
+		}
+		return nil
+	case <-ctx.Done():
+		fmt.Fprintln(a.err)
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,117 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+func init() { register((*app).exportCommand) }
+
+type exportOptions struct {
+	selection
+	file string
+}
+
+func (a *app) exportCommand() *cobra.Command {
+	var opts exportOptions
+	c := &cobra.Command{
+		Use:   "export QUEUE",
+		Short: "Write messages as lossless JSON Lines, and leave them in their queue",
+		Long: `Write messages as JSON Lines that keep every header type and binary body, and
+leave them in their queue. jq reads the file, and import publishes it.
+
+` + filterHelp,
+		Example: `  bolthole export orders.dlq --file orders.jsonl
+  bolthole export orders.dlq --filter 'reason == "rejected"' | jq -r .body`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(c *cobra.Command, args []string) error { return a.export(c.Context(), args[0], opts) },
+	}
+	opts.register(c, 0, true)
+	c.Flags().StringVar(&opts.file, "file", "", "write to `FILE`, which only its owner can read, not to standard output")
+	return c
+}
+
+type exportResult struct {
+	versioned
+	File     string   `json:"file"`
+	Scanned  int      `json:"scanned"`
+	Matched  int      `json:"matched"`
+	Complete bool     `json:"complete"`
+	Warnings []string `json:"warnings"`
+}
+
+func (a *app) export(ctx context.Context, queue string, opts exportOptions) error {
+	req, err := opts.parse(queue, a.force)
+	if err != nil {
+		return err
+	}
+	if opts.flags.Changed("file") && opts.file == "" {
+		return problem.New(problem.Usage, "--file is empty").Then("Leave it out to write to standard output.")
+	}
+	t, err := a.connect(ctx)
+	if err != nil {
+		return err
+	}
+	status := a.newStatus()
+	req.Conventions, req.Progress = t.conventions, status.scanning
+	var snapshot *inspect.Snapshot
+	write := func(w io.Writer) (err error) {
+		defer status.clear()
+		snapshot, err = inspect.Export(ctx, t.client, req, w)
+		return err
+	}
+	toFile := opts.file != "" && opts.file != "-"
+	if toFile {
+		err = replaceFile(opts.file, write)
+	} else {
+		err = write(a.out)
+	}
+	switch {
+	case err != nil:
+	case toFile && a.wantsJSON():
+		err = a.printJSON(exportResult{
+			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete,
+			Warnings: append([]string{}, snapshot.Warnings...),
+		})
+	default:
+		fmt.Fprintf(a.err, "Exported %s; %s keeps them.\n", human.Plural(snapshot.Matched, "message"), safe.Line(queue))
+	}
+	return a.scanEnd(snapshot, err)
+}
+
+// replaceFile leaves an earlier file of that name as it was unless write succeeds.
+func replaceFile(name string, write func(io.Writer) error) error {
+	if real, err := filepath.EvalSymlinks(name); err == nil {
+		name = real
+	}
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() { // a device or a pipe
+		file, err := os.OpenFile(name, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), ".export-*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
+	}
+	defer os.Remove(file.Name())
+	if err = write(file); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), name)
+}

@@ -1,0 +1,97 @@
+package cmd
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+const filterHelp = `A filter sees: ` + letter.Fields + `.
+A missing field does not match. For example:
+
+  reason == "rejected" && json.tenant_id == "acme"
+  headers["x-retry-count"] >= 5 && age < duration("2h")
+  error contains "timeout"`
+
+// selection is the flags that say which messages a command means.
+type selection struct {
+	flags              *pflag.FlagSet
+	request            inspect.Request
+	filter             string
+	scanBytes, maxBody size
+}
+
+// register adds the flags. Those about reading a queue are left out for a file.
+func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
+	s.flags, s.scanBytes, s.maxBody = c.Flags(), broker.DefaultMaxBytes, letter.DefaultMaxBody
+	s.flags.StringVar(&s.filter, "filter", "", "select the messages for which `EXPR` is true")
+	s.flags.StringSliceVar(&s.request.IDs, "id", nil, "select the message with this `ID`, as peek shows it; may be repeated")
+	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
+	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`")
+	if ofQueue {
+		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(broker.DefaultMaxHeld)+" are held)")
+		s.flags.Var(&s.scanBytes, "scan-bytes", "hold at most `SIZE` of messages unacked")
+		s.flags.StringVar(&s.request.From, "from", "", "in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
+	}
+}
+
+// parse checks the flags. A script's unset variable must not widen a selection
+// to the whole queue, so an empty or zero value is refused.
+func (s *selection) parse(queue string, force bool) (req inspect.Request, err error) {
+	req = s.request
+	req.Queue, req.Force, req.ScanBytes, req.MaxBody = queue, force, int64(s.scanBytes), int64(s.maxBody)
+	for flag, value := range map[string]int{"limit": req.Limit, "scan": req.Scan} {
+		if s.flags.Changed(flag) && value < 1 {
+			return req, problem.New(problem.Usage, "--%s must be 1 or more", flag)
+		}
+	}
+	if s.flags.Changed("id") && len(req.IDs) == 0 {
+		return req, problem.New(problem.Usage, "--id is empty")
+	}
+	for i, id := range req.IDs {
+		req.IDs[i] = strings.ToLower(strings.TrimSpace(id))
+	}
+	if s.flags.Changed("filter") {
+		req.Filter, err = letter.NewFilter(s.filter)
+	}
+	return req, err
+}
+
+// size is a flag's value in bytes.
+type size int64
+
+func (s *size) Type() string   { return "size" }
+func (s *size) String() string { return strings.ReplaceAll(human.Bytes(int64(*s)), " ", "") }
+
+func (s *size) Set(text string) error {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes == 0 || bytes > math.MaxInt64/2 {
+		return errors.New("write a size such as 512MiB")
+	}
+	*s = size(bytes)
+	return nil
+}
+
+// scanEnd reports what a read did to its queue, and whether it was cut short.
+func (a *app) scanEnd(snapshot *inspect.Snapshot, err error) error {
+	if snapshot == nil {
+		return err
+	}
+	for _, warning := range snapshot.Warnings {
+		a.warn("%s", warning)
+	}
+	if err == nil && snapshot.Cut {
+		return exitPartial
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+package cmd
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"golang.org/x/term"
+
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/redrive"
+)
+
+const (
+	redrawEvery    = 150 * time.Millisecond
+	plainLineEvery = 5 * time.Second
+)
+
+// status shows how a long job is going: on a terminal as one line that is
+// rewritten, and elsewhere as a plain line now and then.
+type status struct {
+	w       io.Writer
+	shown   time.Time
+	drawn   bool
+	waiting bool
+}
+
+func (a *app) newStatus() *status { return &status{w: a.err, shown: time.Now()} }
+
+func (s *status) show(text string, news bool) {
+	terminal, since := isTerminal(s.w), time.Since(s.shown)
+	switch text = safe.Line(text); {
+	case terminal && since >= redrawEvery:
+		if width, _, err := term.GetSize(int(s.w.(*os.File).Fd())); err == nil && width > 0 {
+			text = ansi.Truncate(text, width-1, "")
+		}
+		fmt.Fprint(s.w, "\r", text, ansi.EraseLineRight)
+		s.drawn = true
+	case !terminal && (since >= plainLineEvery || news):
+		fmt.Fprintln(s.w, text)
+	default:
+		return
+	}
+	s.shown = time.Now()
+}
+
+func (s *status) clear() {
+	if s.drawn {
+		fmt.Fprint(s.w, "\r", ansi.EraseLineRight)
+	}
+	s.drawn = false
+}
+
+func (s *status) scanning(scanned, depth int) {
+	s.show("read "+outOf(scanned, depth), false)
+}
+
+func (s *status) moving(p redrive.Progress) {
+	parts := []string{outOf(p.Done, p.Total)}
+	if p.Waiting != "" {
+		parts = append(parts, p.Waiting)
+	} else if parts = append(parts, human.Count(int(p.Rate+0.5))+"/s"); p.Left > 0 {
+		parts = append(parts, human.Duration(max(p.Left, time.Second))+" left")
+	}
+	s.show(strings.Join(parts, ", "), p.Waiting != "" && !s.waiting)
+	s.waiting = p.Waiting != ""
+}
+
+func outOf(count, total int) string {
+	if total == 0 {
+		return human.Count(count)
+	}
+	return human.Count(count) + " of " + human.Count(total)
+}

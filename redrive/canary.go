@@ -1,0 +1,138 @@
+package redrive
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+)
+
+const defaultCanaryWait = 10 * time.Second
+
+func (r Request) canaryWait() time.Duration { return cmp.Or(r.CanaryWait, defaultCanaryWait) }
+
+// watchCanary lets the run go on only if consumers have taken the first
+// messages, and none has turned up in a dead-letter queue by the end of the wait.
+func (r *run) watchCanary(ctx context.Context) error {
+	if err := r.pause(); err != nil {
+		return err
+	}
+	ahead := map[*target]int64{} // what a queue must deliver before it has delivered the canaries
+	for _, t := range r.targets {
+		if t.used && t.queue.Type != broker.Stream {
+			if err := t.count(r.gauge); err != nil {
+				return err
+			}
+			ahead[t] = t.ready.Value
+		}
+	}
+	depths := r.canaryGraves()
+	began, wait := time.Now(), r.req.canaryWait()
+	for search, over := time.Second/4, false; !over; {
+		r.wait("watching the canary for %s more", human.Duration(max(wait-time.Since(began), time.Second)))
+		if err := r.sleep(ctx, recount); err != nil {
+			return err
+		}
+		for t := range ahead {
+			before := t.ready.Value
+			if err := t.count(r.gauge); err != nil {
+				return err
+			}
+			if ahead[t] -= max(before-t.ready.Value, 0); ahead[t] <= 0 || t.ready.Value == 0 {
+				delete(ahead, t)
+			}
+		}
+		if over = time.Since(began) >= wait; over || time.Since(began) >= search {
+			search = 2 * time.Since(began) // each search is a read, and counts against a delivery limit
+			if err := r.searchCanary(ctx, depths); err != nil {
+				return err
+			}
+		}
+	}
+	for t := range ahead {
+		return problem.New(problem.Partial, "the canary was not consumed from %s within %s, so the rest were not sent", t, human.Duration(wait)).
+			Then("Start its consumers, or allow more time with --canary-wait.")
+	}
+	r.watched = true
+	return nil
+}
+
+// canaryGraves returns the queues where a failed canary would turn up, each with a depth that shows that it has not.
+func (r *run) canaryGraves() map[string]int {
+	depths := map[string]int{}
+	for _, t := range r.targets {
+		if t.used && r.topology != nil {
+			for _, name := range r.topology.DeadLetterRoute(t.name).Queues {
+				if q, _ := r.topology.Queue(name); q.Type != broker.Stream {
+					depths[name] = 0
+				}
+			}
+		}
+	}
+	if !r.source.Copies() {
+		_, moved := r.ledger.done()
+		depths[r.source.Name] = r.reader.Depth() - moved
+	}
+	maps.DeleteFunc(depths, func(name string, _ int) bool { return r.targets[name] != nil && r.targets[name].used })
+	return depths
+}
+
+// searchCanary reads each queue whose depth has changed, looking for this run's copies.
+func (r *run) searchCanary(ctx context.Context, depths map[string]int) error {
+	for _, name := range slices.Sorted(maps.Keys(depths)) {
+		depth, _, err := r.gauge.Depth(name)
+		if err == nil && depth == depths[name] {
+			continue
+		}
+		var failed []*scan.Item
+		if depths[name] = depth; err == nil {
+			failed, err = r.copiesIn(ctx, name)
+		}
+		if len(failed) > 0 {
+			why := cmp.Or(failed[0].ErrorText(), string(failed[0].Reason), "no reason is recorded")
+			return problem.New(problem.Partial, "the canary failed again: %s of %s came back to %s (%.200s), so the rest were not sent",
+				human.Count(len(failed)), human.Count(r.sent), name, why).
+				Then("See them: %s", r.suggest("peek", name, "--filter", fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.run)))
+		} else if err != nil {
+			return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", err)
+		}
+	}
+	return nil
+}
+
+func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, err error) {
+	req := scan.Request{
+		Queue: queue, Force: r.req.Force, Conventions: r.req.Conventions,
+		Scan: max(r.req.Scan, broker.DefaultMaxHeld), ScanBytes: max(r.req.ScanBytes, broker.DefaultMaxBytes),
+	}
+	source, err := scan.OpenQueue(ctx, r.client, req)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := source.Read(ctx, req, scan.Options{})
+	if err != nil {
+		return nil, err
+	}
+	err = reader.Each(ctx, func(item *scan.Item) bool {
+		// A framework's error envelope has the headers in its body.
+		if message.Text(item.Message.Headers[message.RunHeader]) == r.run || bytes.Contains(item.Message.Body, []byte(r.run)) {
+			found = append(found, item)
+		}
+		return true
+	})
+	report := reader.Report()
+	r.warnings, r.doubts = append(r.warnings, report.Effects...), append(r.doubts, report.InDoubt...)
+	if err == nil && report.Cut {
+		err = fmt.Errorf("%s has grown, and its end is past the scan bound", queue)
+	}
+	return found, err
+}

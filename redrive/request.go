@@ -1,0 +1,163 @@
+// Package redrive changes queues: it sends dead letters back to where they
+// failed, drops them into a backup, and imports files. A plan comes first. A
+// message leaves its queue only once its copy is confirmed or synced, and every
+// run keeps a journal.
+package redrive
+
+import (
+	"context"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+)
+
+// Request says which messages go where, and how fast.
+type Request struct {
+	inspect.Request
+	Drop bool          // to a backup, and nowhere else
+	File io.ReadSeeker // an export to import; Queue is then the file's name
+
+	// Without a target, each message goes to its origin.
+	ToQueue, ToExchange string
+	Key                 string // with ToExchange; the default is each message's own
+	EmptyKey            bool   // Key is meant although it is ""
+
+	Rate       float64 // messages a second
+	MaxDepth   int
+	Canary     int
+	CanaryWait time.Duration // the default is 10 seconds
+
+	SetHeaders                        map[string]string
+	KeepRetries, Verbatim, MoveUserID bool
+	Body                              []byte // replaces the body of the one selected message
+
+	Reason, Context string // for the journal
+}
+
+// action is the command that a Request stands for.
+type action string
+
+const (
+	redriving action = "redrive"
+	dropping  action = "drop"
+	importing action = "import"
+)
+
+func (r Request) action() action {
+	switch {
+	case r.Drop:
+		return dropping
+	case r.File != nil:
+		return importing
+	}
+	return redriving
+}
+
+func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
+
+const maxName = 255 // bytes in an AMQP name, key or header name
+
+func (r Request) check() error {
+	usage := func(format string, args ...any) error { return problem.New(problem.Usage, format, args...) }
+	switch {
+	case r.ToQueue != "" && r.ToExchange != "":
+		return usage("give --to-queue or --to-exchange, not both")
+	case r.hasKey() && r.ToExchange == "":
+		return usage("--key needs --to-exchange")
+	case max(len(r.ToQueue), len(r.ToExchange), len(r.Key)) > maxName:
+		return usage("a queue, an exchange or a routing key has at most %d bytes", maxName)
+	case r.Rate < 0 || math.IsNaN(r.Rate) || r.MaxDepth < 0 || r.Canary < 0 || r.CanaryWait < 0:
+		return usage("--rate, --max-depth, --canary and --canary-wait cannot be negative")
+	}
+	for name := range r.SetHeaders {
+		switch {
+		case name == "" || len(name) > maxName:
+			return usage("--set-header needs a name of 1 to %d bytes", maxName)
+		case name == "CC" || name == "BCC":
+			return usage("--set-header cannot set %s: it would deliver to more queues", name)
+		case strings.HasPrefix(name, "x-bolthole-"):
+			return usage("--set-header cannot set %s: bolthole writes it", name)
+		}
+	}
+	return nil
+}
+
+// Check reports a request that is wrong, or whose source is missing. It reads no message from a queue.
+func (r Request) Check(ctx context.Context, c *broker.Client) error {
+	_, err := r.open(ctx, c)
+	return err
+}
+
+// open looks up what the request reads. It reads no message from a queue.
+func (r Request) open(ctx context.Context, c *broker.Client) (*scan.Source, error) {
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	if r.File != nil {
+		return scan.OpenFile(ctx, c, r.Queue, r.File, r.Request)
+	}
+	if r.ToQueue != "" && r.ToQueue == r.Queue {
+		return nil, problem.New(problem.Usage, "%s is both the source and the target", r.Queue)
+	}
+	source, err := scan.OpenQueue(ctx, c, r.Request)
+	if err == nil && r.Drop && source.Copies() {
+		return nil, problem.New(problem.Refused, "cannot drop from %s: it is a stream, which only its retention shortens", r.Queue)
+	}
+	return source, err
+}
+
+// target says in a few words where the messages are sent.
+func (r Request) target() string {
+	switch {
+	case r.Drop:
+		return "backup"
+	case r.ToQueue != "":
+		return "queue " + r.ToQueue
+	case r.hasKey():
+		return "exchange " + r.ToExchange + " with key " + strconv.Quote(r.Key)
+	case r.ToExchange != "":
+		return "exchange " + r.ToExchange
+	}
+	return "origin"
+}
+
+// command is the command line that makes this request.
+func (r Request) command(c *broker.Client) string {
+	flags := r.Flags()
+	add := func(set bool, flag ...string) {
+		if set {
+			flags = append(flags, flag...)
+		}
+	}
+	add(r.ToQueue != "", "--to-queue", r.ToQueue)
+	add(r.ToExchange != "", "--to-exchange", r.ToExchange)
+	add(r.hasKey(), "--key", r.Key)
+	add(r.Rate > 0, "--rate", formatRate(r.Rate))
+	add(r.MaxDepth > 0, "--max-depth", strconv.Itoa(r.MaxDepth))
+	add(r.Canary > 0, "--canary", strconv.Itoa(r.Canary))
+	add(r.Canary > 0 && r.CanaryWait > 0, "--canary-wait", r.CanaryWait.String())
+	for _, name := range slices.Sorted(maps.Keys(r.SetHeaders)) {
+		add(true, "--set-header", name+"="+r.SetHeaders[name])
+	}
+	add(r.KeepRetries, "--keep-retries")
+	add(r.Verbatim, "--verbatim")
+	add(r.MoveUserID, "--move-user-id")
+	add(r.Reason != "", "--reason", r.Reason)
+	flags = append(flags, c.CommandFlags()...)
+	if strings.HasPrefix(r.Queue, "-") { // else it would be read as a flag
+		return safe.Command(slices.Concat([]string{"bolthole", string(r.action())}, flags, []string{"--", r.Queue})...)
+	}
+	return safe.Command(slices.Concat([]string{"bolthole", string(r.action()), r.Queue}, flags)...)
+}
+
+func formatRate(rate float64) string { return strconv.FormatFloat(rate, 'f', -1, 64) }

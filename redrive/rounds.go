@@ -1,0 +1,90 @@
+package redrive
+
+import (
+	"errors"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+)
+
+const (
+	// longestRound is under the shortest consumer_timeout that RabbitMQ supports, a minute.
+	longestRound = 50 * time.Second
+	// mostStalls is how many rounds in a row may time out with nothing moved.
+	mostStalls = 3
+)
+
+// rounds keep a slow run from holding a message past the broker's ack timeout.
+// Between two of them everything is given back, and then read again.
+type rounds struct {
+	length   time.Duration
+	resumed  bool // the next read begins a round
+	timedOut bool // the broker ended the last one
+	stalls   int
+	done     int // messages dealt with when it ended
+
+	owed map[*scan.Item]bool // their copies are confirmed, and the broker took them back unacked
+	lost error               // what ended the reading for good
+}
+
+func newRounds(source *scan.Source) rounds {
+	r := rounds{length: longestRound, owed: map[*scan.Item]bool{}}
+	if timeout := source.Queue.Settings("").ConsumerTimeout; timeout.Set() {
+		r.length = min(r.length, timeout.Value/2)
+	}
+	return r
+}
+
+// read keeps a run from spending its time on reading again what stays.
+func (r *rounds) read(took time.Duration) {
+	if r.resumed && !r.timedOut {
+		r.length = max(r.length, 3*took)
+	}
+	r.resumed = false
+}
+
+// owes reports, once, whether an item needs only its ack.
+func (r *rounds) owes(item *scan.Item) bool {
+	owed := r.owed[item]
+	delete(r.owed, item)
+	return owed
+}
+
+// pause ends a round: it settles what is in flight and gives back the rest.
+func (r *run) pause() error {
+	if err := r.flush(); err != nil || r.source.Copies() {
+		return err
+	}
+	held := r.reader.HeldFor()
+	err := r.reader.Pause()
+	again := make([]*scan.Item, len(r.queue))
+	for i, m := range r.queue {
+		again[i] = m.item
+	}
+	r.queue, r.rounds.resumed = nil, true
+	if r.rounds.timedOut = errors.Is(err, broker.ErrAckTimeout); !r.rounds.timedOut {
+		r.reader.Again(again)
+		r.rounds.lost = err
+		return err
+	}
+
+	for _, m := range r.ledger.unacked() {
+		if !r.rounds.owed[m.item] {
+			r.rounds.owed[m.item], again = true, append(again, m.item)
+		}
+	}
+	r.reader.Again(again)
+	if held > 0 {
+		r.rounds.length = min(r.rounds.length, held)
+	}
+	r.rounds.length /= 3
+	if done, _ := r.ledger.done(); done > r.rounds.done {
+		r.rounds.done, r.rounds.stalls = done, 0
+	} else if r.rounds.stalls++; r.rounds.stalls >= mostStalls {
+		return problem.New(problem.Failed, "%w, %d times with nothing moved", err, mostStalls).
+			Then("Raise the broker's consumer_timeout, or read less at once with --scan.")
+	}
+	return nil
+}
