@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -47,8 +48,8 @@ func Find(ctx context.Context, log io.Writer) (Install, error) {
 		return in, nil
 	}
 	var failures []error
-	for _, steps := range installers(prefix, version, pinned) {
-		if err := runSteps(ctx, log, steps); ctx.Err() != nil {
+	for _, installer := range installers(prefix, version, pinned) {
+		if err := installer.run(ctx, log); ctx.Err() != nil {
 			return Install{}, fmt.Errorf("install RabbitMQ: %w", ctx.Err())
 		} else if err != nil {
 			failures = append(failures, err)
@@ -104,14 +105,20 @@ func (in Install) program(name string) string {
 	return name
 }
 
-// installers lists, best first, the command sequences this machine can run.
-func installers(prefix, version string, pinned bool) [][][]string {
+// installer is a way to install RabbitMQ.
+type installer struct {
+	commands [][]string
+	caution  string
+}
+
+// installers lists, best first, those that this machine can run.
+func installers(prefix, version string, pinned bool) []installer {
 	has := func(name string) bool { _, err := exec.LookPath(name); return err == nil }
-	var all [][][]string
+	var all []installer
 	for _, conda := range []string{"micromamba", "conda"} {
 		if has(conda) {
-			all = append(all, [][]string{{conda, "create", "-q", "-y", "-p", prefix,
-				"--override-channels", "-c", "conda-forge", "rabbitmq-server=" + version}})
+			all = append(all, installer{commands: [][]string{{conda, "create", "-q", "-y", "-p", prefix,
+				"--override-channels", "-c", "conda-forge", "rabbitmq-server=" + version}}})
 		}
 	}
 	if pinned {
@@ -122,19 +129,19 @@ func installers(prefix, version string, pinned bool) [][][]string {
 		if os.Geteuid() != 0 {
 			apt = []string{"sudo", "apt-get"}
 		}
-		all = append(all, [][]string{
-			append(apt[:len(apt):len(apt)], "update"),
-			append(apt[:len(apt):len(apt)], "install", "-y", "rabbitmq-server"),
+		all = append(all, installer{
+			commands: [][]string{slices.Concat(apt, []string{"update"}), slices.Concat(apt, []string{"install", "-y", "rabbitmq-server"})},
+			caution:  "The package also enables a system service, which bolthole does not use. To turn it off: sudo systemctl disable --now rabbitmq-server",
 		})
 	}
 	if has("brew") {
-		all = append(all, [][]string{{"brew", "install", "rabbitmq"}})
+		all = append(all, installer{commands: [][]string{{"brew", "install", "rabbitmq"}}})
 	}
 	return all
 }
 
-func runSteps(ctx context.Context, log io.Writer, steps [][]string) error {
-	for _, step := range steps {
+func (i installer) run(ctx context.Context, log io.Writer) error {
+	for _, step := range i.commands {
 		line := strings.Join(step, " ")
 		fmt.Fprintf(log, "Installing RabbitMQ: %s\n", line)
 		cmd := exec.CommandContext(ctx, step[0], step[1:]...)
@@ -142,6 +149,9 @@ func runSteps(ctx context.Context, log io.Writer, steps [][]string) error {
 		if err := cmd.Run(); err != nil {
 			return fmt.Errorf("%s: %w", line, err)
 		}
+	}
+	if i.caution != "" {
+		fmt.Fprintln(log, i.caution)
 	}
 	return nil
 }
