@@ -54,7 +54,12 @@ func Normalize(text string) string {
 // context is what precedes a word: two words, and the punctuation after the second.
 type context struct{ earlier, word, gap string }
 
-func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+// unspaced scripts put no space between a number and the words around it, so they count as punctuation.
+var unspaced = []*unicode.RangeTable{unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai}
+
+func inWord(r rune) bool {
+	return unicode.IsDigit(r) || unicode.IsLetter(r) && (r <= unicode.MaxLatin1 || !unicode.In(r, unspaced...))
+}
 
 const joiners = "_.:@/+%-"
 
@@ -75,7 +80,7 @@ func nextWord(text string) (word, shown string) {
 	return strings.TrimRight(text[:end], ".:,"), word
 }
 
-func mayVary(word string) bool { return strings.ContainsAny(word, "0123456789@_:") || isLetterID(word) }
+func mayVary(word string) bool { return strings.ContainsAny(word, "0123456789@_:-") || isLetterID(word) }
 
 var dateName = regexp.MustCompile(`^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|` +
 	`Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|Sep(tember)?|Oct(ober)?|(Nov|Dec)(ember)?|[AP]M)$`)

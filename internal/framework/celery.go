@@ -1,5 +1,10 @@
 package framework
 
+import "regexp"
+
+// celeryDelay is a countdown in binary, which steers a task through the delay queues.
+var celeryDelay = regexp.MustCompile(`^([01]\.){28}`)
+
 func init() {
 	register(framework{
 		name:    "Celery",
@@ -11,6 +16,9 @@ func init() {
 			f.KeyIsQueue = true // see Task.signature_from_request
 			if !p.diedOutside("celery_delayed_", f) && p.diedElsewhere() {
 				f.Ambiguous = "x-death names only Celery's delay queues"
+			}
+			if prefix := celeryDelay.FindString(f.Key); prefix != "" {
+				f.publishedTo("", f.Key[len(prefix):])
 			}
 		},
 		restore: func(e *edit) {

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 func init() {
@@ -40,6 +42,8 @@ func readEasyNetQ(p *parked, f *Failure) {
 	_ = json.Unmarshal(p.Body, &envelope) // a field of the wrong type leaves the others to show
 	f.Origin, f.Stack = cmp.Or(f.Origin, envelope.Queue), cmp.Or(f.Stack, envelope.Exception)
 	f.failedAt(envelope.DateTime)
+	headers, _, _ := easyHeaders(envelope.BasicProperties.Headers)
+	f.Redrives, _ = message.Int(headers[message.RedrivesHeader])
 	if envelope.RoutingKey == nil {
 		f.Ambiguous = easyUnreadable
 		return

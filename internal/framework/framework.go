@@ -4,6 +4,7 @@
 package framework
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ type Failure struct {
 
 	Retries    int64
 	HasRetries bool
+	Redrives   int64 // bolthole's own count, where the framework has wrapped the headers
 
 	Caution string // what merely reading the message does to it, if anything
 }
@@ -89,6 +91,7 @@ func (fw *framework) recognises(p *parked) bool {
 
 // fill adds what the framework knows to what f still lacks.
 func (fw *framework) fill(p *parked, f *Failure) {
+	f.Framework = cmp.Or(f.Framework, fw.name)
 	p.fillText(&f.Origin, fw.origin)
 	p.fillText(&f.ErrorType, fw.errorType)
 	p.fillText(&f.Error, fw.errorText)

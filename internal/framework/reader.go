@@ -2,6 +2,7 @@ package framework
 
 import (
 	"cmp"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -35,48 +36,65 @@ func NewReader(routes Routes, conventions ...Convention) *Reader {
 func (r *Reader) Read(queue string, m message.Message) Failure {
 	p := &parked{Message: m, queue: queue, routes: r.routes}
 	var f Failure
-	var task string
-	for _, fw := range r.layers(p) {
-		fw.fill(p, &f)
-		p.fillText(&task, fw.task)
-		if f.Framework == "" {
-			f.Framework = fw.name
-		}
+	for _, convention := range r.conventions(p) {
+		convention.fill(p, &f)
 	}
+	named := f
+	fw := p.framework()
+	fw.fill(p, &f)
+	generic.fill(p, &f)
+
 	if f.Origin == queue {
 		f.Origin = "" // it is home already, with the headers of an earlier failure
 	}
 	if f.Origin != "" {
 		f.Ambiguous = ""
 	}
-	// A wrapper such as "Listener threw exception" would put every failure in one group.
-	if all := causes(f.Stack); len(all) > 1 || f.Error == "" {
-		if kind, text := heading(all[0]); kind != "" {
-			f.ErrorType, f.Error = kind, text
-		}
-	} else if f.ErrorType == "" {
-		f.ErrorType, _ = heading(all[0])
+	if named.Error != "" {
+		f.ErrorType, f.Error = named.ErrorType, named.Error
+	} else {
+		f.preferRootCause()
 	}
-	if f.Error = cmp.Or(f.Error, f.ErrorType); f.Error == "" && task != "" {
-		f.Error = "task " + task + " (no error recorded)"
+	if f.Error = cmp.Or(f.Error, f.ErrorType); f.Error == "" {
+		if p.fillText(&f.Error, fw.task); f.Error != "" {
+			f.Error = "task " + f.Error + " (no error recorded)"
+		}
 	}
 	return f
 }
 
-// layers lists the descriptions that apply to a message, the most trusted
-// first: the user's conventions, at most one framework, then common headers.
-func (r *Reader) layers(p *parked) []*framework {
-	var layers []*framework
+// preferRootCause takes the error from the stack trace where that says more. A
+// wrapper such as "Listener threw exception" would put every failure in one group.
+func (f *Failure) preferRootCause() {
+	all := causes(f.Stack)
+	switch kind, text := heading(all[0]); {
+	case kind != "" && (len(all) > 1 || f.Error == ""):
+		f.ErrorType, f.Error = kind, text
+	case kind != "":
+		f.ErrorType = cmp.Or(f.ErrorType, kind)
+	case f.Error == "" && f.ErrorType == "" && text == strings.TrimSpace(text): // an indented line is a frame
+		f.Error = text
+	}
+}
+
+// conventions lists the user's own descriptions that apply to a message.
+func (r *Reader) conventions(p *parked) (found []*framework) {
 	for _, fw := range r.inHouse {
 		if fw.recognises(p) {
-			layers = append(layers, fw)
+			found = append(found, fw)
 		}
 	}
+	return found
+}
+
+// framework returns the framework that parked the message, or one that knows nothing.
+func (p *parked) framework() *framework {
 	for _, fw := range frameworks {
 		if fw.recognises(p) {
-			layers = append(layers, fw)
-			break
+			return fw
 		}
 	}
-	return append(layers, &generic)
+	return &unrecognised
 }
+
+var unrecognised framework

@@ -15,12 +15,7 @@ func init() {
 		remove:  []string{"rbs2-source-queue", "rbs2-error-details"},
 		// A count above the limit parks the message before its handler runs.
 		counters: []string{"rbs2-delivery-count"},
-		read: func(p *parked, f *Failure) {
-			f.Stack = lastRebusAttempt(f.Stack)
-			if f.Error == "" {
-				f.ErrorType, f.Error = heading(f.Stack)
-			}
-		},
+		read:     func(_ *parked, f *Failure) { f.Stack = lastRebusAttempt(f.Stack) },
 		restore: func(e *edit) {
 			if e.keepRetries && e.has("rbs2-delivery-count") {
 				e.warn("Rebus parks a message unhandled while rbs2-delivery-count is above its limit")
@@ -30,7 +25,7 @@ func init() {
 }
 
 // rebusTime matches up to the end of a .NET time, whose date follows the machine's culture.
-var rebusTime = regexp.MustCompile(`^[^\n]{0,80}?\d [+-]\d\d:\d\d: `)
+var rebusTime = regexp.MustCompile(`^[^\n]{0,80}? [+-]\d\d:\d\d: `)
 
 // lastRebusAttempt takes the final exception from "5 unhandled exceptions: TIME: ...",
 // where a blank line and a time start each attempt.

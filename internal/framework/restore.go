@@ -24,23 +24,31 @@ type Restored struct {
 // whatever else is to be removed, added or checked comes after this.
 func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
 	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
-	for _, fw := range r.layers(&e.parked) {
-		if fw.restore != nil {
-			fw.restore(e)
-		}
-		if e.Refusal != "" {
-			return Restored{Refusal: e.Refusal}
-		}
-		e.removeHeaders("removes ", fw.remove, fw.spare)
-		if !keepRetries {
-			e.removeHeaders("resets ", fw.counters, nil)
-			for _, at := range fw.zero {
-				e.zeroCounter(at)
-			}
-		}
+	if e.apply(e.framework()); e.Refusal != "" {
+		return Restored{Refusal: e.Refusal}
 	}
+	for _, convention := range r.conventions(&e.parked) {
+		e.apply(convention)
+	}
+	e.apply(&generic)
 	*m = e.Message
 	return e.Restored
+}
+
+func (e *edit) apply(fw *framework) {
+	if fw.restore != nil {
+		fw.restore(e)
+	}
+	if e.Refusal != "" {
+		return
+	}
+	e.removeHeaders("removes ", fw.remove, fw.spare)
+	if !e.keepRetries {
+		e.removeHeaders("resets ", fw.counters, nil)
+		for _, at := range fw.zero {
+			e.zeroCounter(at)
+		}
+	}
 }
 
 // edit is a message being restored.

@@ -61,8 +61,9 @@ func readSneakers(p *parked, f *Failure) {
 	if attempts, ok := message.Int(record["num_attempts"]); ok {
 		f.count(attempts - 1)
 	}
-	// Several workers may share an error exchange; then only the recorded x-death is right.
 	recorded := message.Message{Publishing: amqp.Publishing{Headers: table(properties["headers"])}}
+	f.Redrives, _ = message.Int(recorded.Headers[message.RedrivesHeader])
+	// Several workers may share an error exchange; then only the recorded x-death is right.
 	if d, ok := p.rejection(recorded.Deaths()); ok {
 		f.diedIn(d)
 	}
@@ -92,7 +93,7 @@ func restoreSneakers(e *edit) {
 		e.Refusal = "the properties that Sneakers recorded do not fit AMQP's limits"
 		return
 	}
-	e.Publishing = restored
+	e.Publishing, e.docs = restored, nil
 	e.changed("restores the properties and headers that Sneakers recorded")
 }
 

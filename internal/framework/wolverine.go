@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+// On RabbitMQ, Wolverine sends a deadline as the message's TTL and reads no
+// deliver-by header, so a redriven message has none.
 func init() {
 	register(framework{
 		name:      "Wolverine",
@@ -21,11 +23,6 @@ func init() {
 			// The scheme is the broker's name in the application: rabbitmq://queue/orders.
 			if u, err := url.Parse(p.header("original-destination")); err == nil && u.Host == "queue" && f.Origin == "" {
 				f.Origin = strings.Trim(u.Path, "/")
-			}
-		},
-		restore: func(e *edit) {
-			if isPast(e.Headers["deliver-by"]) {
-				e.warn("Wolverine will discard it: its deliver-by time has passed")
 			}
 		},
 	})
