@@ -3,20 +3,29 @@ package tui
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // Options say which broker the UI shows, and what else it offers.
 type Options struct {
-	Client  *broker.Client
-	Context string // the context's name, or ""
-	Colour  string // the context's colour, which marks production
-	Force   bool   // read queues that the guard would refuse
+	Client      *broker.Client
+	Context     string // the context's name, or ""
+	Colour      string // the context's colour, which marks production
+	Conventions []framework.Convention
+	Force       bool // read queues that the guard would refuse
 
 	// Contexts are the names that Switch takes. Of its result the UI uses
 	// Client, Context, Colour and Conventions.
@@ -26,9 +35,10 @@ type Options struct {
 	// Extra are further keys that work on every screen.
 	Extra []Action
 
-	// In and Out are the terminal; nil means the process's own.
+	// In, Out and Env are the terminal; nil means the process's own.
 	In  io.Reader
 	Out io.Writer
+	Env []string
 }
 
 // Action is a key that the caller adds. Do runs in the background.
@@ -37,24 +47,77 @@ type Action struct {
 	Do         func() (notice string, err error)
 }
 
-// Run shows the UI until the user quits or ctx ends.
+// Run shows the UI until the user quits or ctx ends. Before it returns, a run
+// under way is settled, and what each run did is printed. If the broker cannot
+// be reached at the start, it returns why.
 func Run(ctx context.Context, opts Options) error {
-	_, err := tea.NewProgram(app{opts}, tea.WithContext(ctx), tea.WithoutSignalHandler()).Run()
-	if errors.Is(err, context.Canceled) {
+	if opts.In == nil {
+		opts.In = os.Stdin
+	}
+	if opts.Out == nil {
+		opts.Out = os.Stdout
+	}
+	if opts.Env == nil {
+		opts.Env = os.Environ()
+	}
+	work, stop := context.WithCancel(ctx)
+	defer stop()
+	profile := colorprofile.Detect(opts.Out, opts.Env)
+	a := newApp(work, opts, profile)
+	width, _ := strconv.Atoi(a.getenv("COLUMNS"))
+	height, _ := strconv.Atoi(a.getenv("LINES"))
+	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In), tea.WithOutput(opts.Out),
+		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height), tea.WithFPS(120))
+	a.send = program.Send
+	a.live.mustAnswer = true
+	a.startPolling()
+
+	_, err := program.Run()
+	stop()
+	a.work.Wait()
+	fmt.Fprint(opts.Out, a.farewell.String())
+	switch {
+	case ctx.Err() != nil:
 		return ctx.Err()
+	case a.fatal != nil:
+		return a.fatal
 	}
 	return err
 }
 
-type app struct{ opts Options }
-
-func (app) Init() tea.Cmd { return nil }
-
-func (a app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	if _, ok := msg.(tea.KeyPressMsg); ok {
-		return a, tea.Quit
-	}
-	return a, nil
+func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
+	a := &app{ctx: ctx, opts: opts, now: time.Now, actions: actionTable(opts.Extra)}
+	a.theme = newTheme(a.getenv, profile)
+	a.show(opts.Client)
+	return a
 }
 
-func (a app) View() tea.View { return tea.NewView("bolthole " + a.opts.Client.Address()) }
+func (a *app) getenv(name string) (value string) {
+	for _, pair := range a.opts.Env {
+		if rest, ok := strings.CutPrefix(pair, name+"="); ok {
+			value = rest
+		}
+	}
+	return value
+}
+
+// farewell collects what runs did. It is written by their goroutines, since a
+// dropped connection ends the update loop before the run has settled.
+type farewell struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (f *farewell) add(lines ...string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, l := range lines {
+		f.text.WriteString(safe.Block(l) + "\n")
+	}
+}
+
+func (f *farewell) String() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.text.String()
+}

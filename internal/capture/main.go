@@ -1,0 +1,112 @@
+// Command capture walks through the demo on an emulated terminal, and saves
+// what it saw as the README's picture. Run it from the repository's root:
+//
+//	go run ./internal/capture
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"time"
+
+	uv "github.com/charmbracelet/ultraviolet"
+
+	"github.com/bolthole-dev/bolthole/internal/terminal"
+)
+
+const picture = "docs/demo.svg"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := capture(ctx)
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "capture:", err)
+		os.Exit(1)
+	}
+	fmt.Println("wrote", picture)
+}
+
+func capture(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "bolthole-capture")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	binary := filepath.Join(dir, "bolthole")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/bolthole").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	term, err := terminal.Open(100, 28)
+	if err != nil {
+		return err
+	}
+	defer term.Close()
+	demo := exec.Command(binary, "demo")
+	demo.Env = append(append(os.Environ(), terminal.Env...), "BOLTHOLE_STATE_DIR="+dir, "BOLTHOLE_THEME=dark", "NO_COLOR=", "LC_ALL=")
+	demo.Stdin, demo.Stdout, demo.Stderr = term.TTY, term.TTY, term.TTY
+	if err := demo.Start(); err != nil {
+		return err
+	}
+	w := walk{ctx: ctx, term: term}
+	w.throughTheDemo()
+	if w.err == nil {
+		term.Type("q")
+	} else {
+		_ = demo.Process.Signal(os.Interrupt)
+	}
+	if err := errors.Join(w.err, demo.Wait()); err != nil {
+		return err
+	}
+	return os.WriteFile(picture, []byte(film(w.screens)), 0o644)
+}
+
+// walk keeps its first error, and does nothing after it.
+type walk struct {
+	ctx     context.Context
+	term    *terminal.Terminal
+	screens [][][]uv.Cell
+	err     error
+}
+
+func (w *walk) do(keys string, expected ...string) {
+	if w.err == nil {
+		w.term.Type(keys)
+		w.err = w.term.Await(w.ctx, expected...)
+	}
+}
+
+func (w *walk) shoot(after time.Duration) {
+	if w.err == nil {
+		time.Sleep(after)
+		w.screens = append(w.screens, w.term.Cells())
+	}
+}
+
+var toType = regexp.MustCompile(`Type +(\d+) `)
+
+func (w *walk) throughTheDemo() {
+	const settled, trends = 300 * time.Millisecond, 25 * time.Second
+	w.do("", "PROBLEMS", "dead letters")
+	w.shoot(trends)
+	w.do("4", "cycle")
+	w.shoot(settled)
+	w.do("3"+terminal.Enter, "throttled", "FIRST MESSAGE")
+	w.shoot(settled)
+	w.do(terminal.Enter, "BODY")
+	w.do(terminal.Enter, "JOURNEY")
+	w.shoot(settled)
+	w.do(terminal.Esc+terminal.Esc+"O", "no longer throttles")
+	w.do("r", "press enter to redrive")
+	if count := toType.FindStringSubmatch(w.term.Screen()); count != nil {
+		w.do(count[1], "messages: "+count[1])
+	}
+	w.shoot(settled)
+	w.do(terminal.Enter, "Moved")
+	w.shoot(7 * time.Second)
+}

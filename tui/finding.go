@@ -1,0 +1,69 @@
+package tui
+
+import (
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/doctor"
+)
+
+func findingID(f *doctor.Finding) string { return f.Check + "\x00" + f.Vhost + "\x00" + f.Subject }
+
+// placeOf is the queue or exchange that a finding is about, if it is about one.
+func placeOf(f *doctor.Finding) (place, bool) {
+	if f.Kind == doctor.OfExchange {
+		return exchangeAt(f.Vhost, f.Subject), true
+	}
+	return queueAt(f.Vhost, f.Subject), f.Kind == doctor.OfQueue
+}
+
+func (a *app) subjectName(f *doctor.Finding) line {
+	if a.live.everyVhost() && f.Vhost != "" {
+		return cat(dim.of(f.Vhost+" "), strong.of(f.Subject))
+	}
+	return strong.of(f.Subject)
+}
+
+func fixOf(f *doctor.Finding) clipping {
+	if f.Fix == "" {
+		return clipping{}
+	}
+	return clipOf("the fix", "fix.sh", f.Fix)
+}
+
+func describeFinding(f *doctor.Finding) (d document) {
+	d.add(cat(severityMark(f.Severity), gap(1), hang, strong.of(f.Subject), plain.of(": "+f.Summary)))
+	d.add(cat(gap(2), dotted(severityTones[f.Severity].of(f.Severity.String()), dim.of(string(f.Kind)), dim.of(f.Check))))
+	d.paragraph("Evidence", plain, f.Evidence)
+	d.paragraph("What to do", plain, f.Advice)
+	d.paragraph("Fix", literal, f.Fix)
+	return d
+}
+
+// findingPage follows one finding, and says so when it is gone.
+type findingPage struct {
+	pager
+	a       *app
+	finding doctor.Finding
+	gone    bool
+}
+
+func (s *findingPage) refresh() {
+	findings := s.a.live.survey.report.Findings
+	at := slices.IndexFunc(findings, func(f doctor.Finding) bool { return findingID(&f) == findingID(&s.finding) })
+	if s.gone = at < 0; !s.gone {
+		s.finding = findings[at]
+	}
+	s.show(describeFinding(&s.finding))
+}
+
+func (s *findingPage) title() (string, line) {
+	if s.gone {
+		return s.finding.Check, good.of("✓ no longer found")
+	}
+	return s.finding.Check, s.a.surveyAge()
+}
+
+func (s *findingPage) subject() (place, bool) { return placeOf(&s.finding) }
+func (s *findingPage) clipping() clipping     { return fixOf(&s.finding) }
+func (s *findingPage) opens() string          { return s.a.opensSubject(s) }
+func (s *findingPage) open()                  { s.a.openSubject(s) }

@@ -1,0 +1,263 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// overviewRow is a finding, a busy queue or, with neither, the verdict that stands in for findings.
+type overviewRow struct {
+	finding *doctor.Finding
+	queue   *queueRow
+	skipped bool // it stands for the checks that could not be made
+}
+
+func (r overviewRow) id() string {
+	switch {
+	case r.finding != nil:
+		return findingID(r.finding)
+	case r.queue != nil:
+		return r.queue.id
+	case r.skipped:
+		return "skipped"
+	}
+	return ""
+}
+
+// overview answers "what is wrong?". One cursor runs through its two lists.
+type overview struct {
+	cursor[overviewRow]
+	a        *app
+	problems cursor[overviewRow]
+	busiest  table[*queueRow]
+}
+
+func newOverview(a *app) *overview {
+	return &overview{a: a, cursor: cursor[overviewRow]{id: overviewRow.id}, busiest: newQueueTable(a)}
+}
+
+func (s *overview) refresh() {
+	survey := s.a.live.survey
+	var rows []overviewRow
+	for i := range survey.report.Findings {
+		rows = append(rows, overviewRow{finding: &survey.report.Findings[i]})
+	}
+	if len(rows) == 0 {
+		rows = append(rows, overviewRow{})
+	}
+	if len(survey.report.Skipped) > 0 {
+		rows = append(rows, overviewRow{skipped: true})
+	}
+	s.problems.rows, s.busiest.rows = rows, busiest(s.a.live.queues)
+	rows = slices.Clip(rows)
+	for _, row := range s.busiest.rows {
+		rows = append(rows, overviewRow{queue: row})
+	}
+	s.set(rows)
+}
+
+// busiest orders by backlog, then by traffic.
+func busiest(queues []*queueRow) []*queueRow {
+	const most = 30
+	load := func(row *queueRow) int64 {
+		if row.kind == broker.Stream {
+			return 0 // what it holds is history, not backlog
+		}
+		return row.ready.Value + row.unacked.Value
+	}
+	order := func(a, b *queueRow) int {
+		return cmp.Or(cmp.Compare(load(b), load(a)), cmp.Compare(b.in.Value+b.out.Value, a.in.Value+a.out.Value))
+	}
+	var top []*queueRow
+	for _, row := range queues {
+		if row.partition || len(top) == most && order(row, top[most-1]) >= 0 {
+			continue
+		}
+		top = append(top[:min(len(top), most-1)], row)
+		slices.SortStableFunc(top, order)
+	}
+	return top
+}
+
+func (s *overview) subject() (place, bool) {
+	switch row, _ := s.current(); {
+	case row.finding != nil:
+		return placeOf(row.finding)
+	case row.queue != nil:
+		return row.queue.place, true
+	}
+	return place{}, false
+}
+
+func (s *overview) opens() string {
+	if row, _ := s.current(); row.finding != nil || row.skipped {
+		return "explain"
+	}
+	return s.a.opensSubject(s)
+}
+
+func (s *overview) open() {
+	a := s.a
+	switch row, _ := s.current(); {
+	case row.finding != nil:
+		a.push(&findingPage{a: a, finding: *row.finding})
+	case row.queue != nil:
+		a.openPlace(row.queue.place)
+	case row.skipped:
+		a.push(newPage("Skipped checks", s.preview()))
+	}
+}
+
+func (s *overview) clipping() clipping {
+	if row, _ := s.current(); row.finding != nil {
+		return fixOf(row.finding)
+	}
+	return clipping{}
+}
+
+func (s *overview) preview() (d document) {
+	switch row, _ := s.current(); {
+	case row.finding != nil:
+		return describeFinding(row.finding)
+	case row.skipped:
+		d.section("Skipped checks")
+		for _, skip := range s.a.live.survey.report.Skipped {
+			d.wideField(skip.Check, 20, plain.of(skip.Reason))
+		}
+		return d
+	}
+	return s.a.previewOf(s)
+}
+
+// overviewFixed is the rows that are neither a problem nor a queue.
+const overviewFixed = 7
+
+func (s *overview) rowsWanted() int { return len(s.rows) + overviewFixed }
+
+func (s *overview) position() line { return nil }
+
+func (s *overview) title() (string, line) {
+	l := s.a.live
+	if !l.surveyed() {
+		return "Overview", nil
+	}
+	var tally []line
+	for _, severity := range []doctor.Severity{doctor.Critical, doctor.Warning, doctor.Info} {
+		if n := l.survey.tally[severity]; n > 0 {
+			tally = append(tally, severityTones[severity].f("%s %s", count(n), severity))
+		}
+	}
+	return "Overview", dotted(append(tally, s.a.surveyAge())...)
+}
+
+func (s *overview) view(width, height int) []line {
+	l := s.a.live
+	if l.polledAt.IsZero() || l.noAPI != nil {
+		return placard(width, l.waiting("diagnosis")...)
+	}
+	s.page = height
+	found := len(s.problems.rows)
+	room := max(height-overviewFixed, 2)
+	room = min(found, max(room-min(len(s.busiest.rows), max(room/3, 3)), 1))
+
+	s.problems.at = min(s.at, found-1)
+	shown := s.problems.window(room)
+	subjectWidth := 0
+	for _, row := range shown {
+		if row.finding != nil {
+			subjectWidth = max(subjectWidth, s.a.subjectName(row.finding).width())
+		}
+	}
+	subjectWidth = min(subjectWidth, max(width-doctor.SummaryWidth-7, width/4))
+	lines := []line{spread(heading.of("  PROBLEMS"), s.problems.position(), width-1)}
+	for i, row := range shown {
+		lines = append(lines, listRow(s.problemLine(row, subjectWidth), width, s.problems.top+i == s.at, false))
+	}
+	lines = append(lines, nil)
+	lines = append(lines, indented(2, s.a.describeCluster())...)
+	if len(s.busiest.rows) > 0 {
+		s.busiest.columns[0].title = "  BUSIEST QUEUES"
+		s.busiest.at, s.busiest.idle = max(s.at-found, 0), s.at < found
+		lines = append(append(lines, nil), s.busiest.view(width, height-len(lines)-1)...)
+	}
+	return lines
+}
+
+func (s *overview) problemLine(row overviewRow, subjectWidth int) line {
+	switch l := s.a.live; {
+	case row.finding != nil:
+		subject := s.a.subjectName(row.finding).clipMiddle(subjectWidth).fit(subjectWidth)
+		return cat(severityMark(row.finding.Severity), gap(1), subject, gap(2), plain.of(row.finding.Summary))
+	case row.skipped:
+		return dim.f("%s %s could not be made", unknown, human.Plural(len(l.survey.report.Skipped), "check"))
+	case l.surveyed():
+		return good.of("✓ Nothing wrong was found.")
+	}
+	return s.a.live.waiting("diagnosis")[0]
+}
+
+// describeCluster is always three lines: a heading, the nodes and the traffic.
+func (a *app) describeCluster() []line {
+	l := a.live
+	o := l.survey.Overview
+	zero := broker.Some[int64](0)
+	ready, unacked, consumers, in, out := zero, zero, zero, broker.Some(0.0), broker.Some(0.0)
+	for _, row := range l.queues {
+		if row.isQueue() && row.kind != broker.Stream {
+			ready, unacked, consumers = plus(ready, row.ready), plus(unacked, row.unacked), plus(consumers, row.consumers)
+			in, out = plus(in, row.in), plus(out, row.out)
+		}
+	}
+	traffic := dotted(several(broker.Some(int64(l.total)), "queue"), amount(ready, "ready"), amount(unacked, "unacked"),
+		several(consumers, "consumer"), cat(perSecond(in), dim.of("/s in, "), perSecond(out), dim.of("/s out")))
+	if len(l.queues) < l.total {
+		traffic = dim.f("Counting %s…", human.Plural(l.total, "queue"))
+	} else if l.surveyed() && !o.Statistics {
+		traffic = dotted(amount(ready, "ready"), warning.of("no rates or consumers: the broker's statistics are off"))
+	}
+	return []line{join(gap(2), heading.of("CLUSTER"), dim.of(o.ClusterName)), cat(gap(2), describeNodes(l)), cat(gap(2), traffic)}
+}
+
+func describeNodes(l *live) line {
+	nodes := l.survey.Nodes.Items
+	if !l.surveyed() {
+		return dim.of("…")
+	} else if len(nodes) == 0 {
+		return dim.of("nodes and alarms unknown: this user lacks the monitoring tag")
+	}
+	var up int
+	var alarms []line
+	var memory, disk broker.Opt[int64]
+	for _, n := range nodes {
+		if n.Running {
+			up++
+		}
+		if n.MemoryAlarm {
+			alarms = append(alarms, bad.of("✗ memory alarm on "+n.Name))
+		}
+		if n.DiskAlarm {
+			alarms = append(alarms, bad.of("✗ disk alarm on "+n.Name))
+		}
+		if n.MemoryUsed.Known && n.MemoryLimit.Value > 0 {
+			memory = broker.Some(max(memory.Value, 100*n.MemoryUsed.Value/n.MemoryLimit.Value))
+		}
+		if n.DiskFree.Known && (!disk.Known || n.DiskFree.Value < disk.Value) {
+			disk = n.DiskFree
+		}
+	}
+	state := good.f("✓ %s up", human.Plural(up, "node"))
+	if up < len(nodes) {
+		state = bad.f("✗ %d of %d nodes up", up, len(nodes))
+	}
+	if len(alarms) == 0 && !memory.Known {
+		return dotted(state, dim.of("alarms unknown"))
+	} else if len(alarms) == 0 {
+		alarms = []line{good.of("no alarms")}
+	}
+	return dotted(state, dotted(alarms...), cat(dim.of("memory "), plain.of(memory.Format(human.Count)+"%"), dim.of(" of limit")),
+		cat(dim.of("disk "), plain.of(disk.Format(human.Bytes)), dim.of(" free")))
+}

@@ -1,0 +1,81 @@
+package tui
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+)
+
+// selection is the letters that an action is for: exactly those that were shown.
+type selection struct {
+	*reading
+	chosen []*letter.Letter
+	what   string   // how they were chosen, for the plan
+	terms  []string // conditions that may select the same ones in a command
+}
+
+// A selector is a screen with letters in hand.
+type selector interface {
+	selection() selection
+	cannotSelect() string
+	source() *reading
+}
+
+func (r *reading) source() *reading { return r }
+
+var placeholder = regexp.MustCompile(`(?:\(\w+ )?\S*<\w+>\S*`) // with the word that it is in
+
+// term is a condition that is likely to select a group.
+func (c *cause) term() string {
+	if c.field != "error" || c.Value == "" {
+		field := c.field
+		if name, ok := strings.CutPrefix(field, "headers."); ok {
+			field = "headers[" + strconv.Quote(name) + "]"
+		}
+		if _, err := strconv.ParseFloat(c.Value, 64); err == nil && field != "key" && field != "origin" {
+			return "string(" + field + ") == " + strconv.Quote(c.Value)
+		}
+		return field + " == " + strconv.Quote(c.Value)
+	}
+	longest := slices.MaxFunc(placeholder.Split(c.Value, -1), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	return "error contains " + strconv.Quote(strings.TrimSpace(longest))
+}
+
+func bracketed(term string) string {
+	if strings.Contains(term, "||") || strings.Contains(term, " or ") || strings.Contains(term, "?") {
+		return "(" + term + ")"
+	}
+	return term
+}
+
+// request is the shortest way to name the chosen letters in a command: a limit,
+// or a filter that selects these and no others of all, or else their ids.
+func (s selection) request(req inspect.Request, all []*letter.Letter) inspect.Request {
+	req.Limit = 0
+	if len(s.terms) > 0 {
+		var terms []string
+		for _, term := range s.terms {
+			if len(s.terms) > 1 {
+				term = bracketed(term)
+			}
+			terms = append(terms, term)
+		}
+		filter, err := letter.NewFilter(strings.Join(terms, " && "))
+		if err == nil && slices.Equal(s.chosen, slices.DeleteFunc(slices.Clone(all), func(l *letter.Letter) bool {
+			matched, _ := filter.Match(l)
+			return !matched
+		})) {
+			req.Filter = filter
+			return req
+		}
+	}
+	if len(s.chosen) == len(all) {
+		req.Limit = len(all)
+	}
+	return req
+}
