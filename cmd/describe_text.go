@@ -79,8 +79,12 @@ func (d *queueDescription) sections(t *topology.Topology) []string {
 	delete(others, "x-queue-type")
 	for _, row := range d.Settings {
 		source := row.Source
-		if argument, given := others["x-"+row.Name]; given && row.From != broker.FromArgument {
-			source = joinFacts(source, fmt.Sprint("with the argument ", argument))
+		switch argument, given := others["x-"+row.Name]; {
+		case !given || row.From == broker.FromArgument:
+		case row.From == "":
+			source = fmt.Sprint("the argument is ", argument)
+		default:
+			source += fmt.Sprint(", over the argument's ", argument)
 		}
 		delete(others, "x-"+row.Name)
 		settings.add(row.Name, row.Value, source)
