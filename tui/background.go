@@ -47,8 +47,12 @@ func relay[T any](ctx context.Context, a *app, show func(T)) func(T) {
 			case <-ctx.Done():
 				return
 			case value := <-newest:
-				a.post(func() { show(value) })
-				time.Sleep(100 * time.Millisecond)
+				a.post(func() {
+					if ctx.Err() == nil {
+						show(value)
+					}
+				})
+				rest(ctx, 100 * time.Millisecond)
 			}
 		}
 	})
@@ -63,3 +67,11 @@ func relay[T any](ctx context.Context, a *app, show func(T)) func(T) {
 		}
 	}
 }
+
+func rest(ctx context.Context, pause time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(pause):
+	}
+}
+

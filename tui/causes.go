@@ -79,9 +79,18 @@ func (s *letterList) describeCause(c *cause) (d document) {
 		}
 	}
 	first := c.Letters[0]
-	d.field("first error", plain.of(brief(first.ErrorText())))
+	if c.redriven > 0 {
+		d.field("redriven", warning.f("%s of these have been redriven before, and failed again", count(c.redriven)))
+	}
+	if text := first.ErrorText(); text != c.Value {
+		d.field("first error", plain.of(brief(text)))
+	}
+	if stack := stackLines(first.Failure.Stack, false); len(stack) > 0 {
+		d.field("root cause", stack[0])
+	}
 	d.section("First message", accent.of(first.ID), dim.of(first.Key))
 	d.add(indented(2, bodyGlimpse(first))...)
+	s.a.journey(&d, first)
 	return d
 }
 

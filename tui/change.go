@@ -50,20 +50,20 @@ func (a *app) drop(from selector) {
 }
 
 func (c *change) planner() func(context.Context) (plan, error) {
-	req, sel, all, base, copies := c.req, c.sel, c.sel.letters, c.sel.req, c.sel.isStream()
+	req, sel, all, base := c.req, c.sel, c.sel.letters, c.sel.req
 	return func(ctx context.Context) (plan, error) {
 		req.Request = sel.request(base, all)
 		p, err := redrive.PrepareFor(ctx, sel.client, req, sel.chosen)
 		if err != nil {
 			return plan{}, err
 		}
-		return plan{p.Lines(), p.Command(), p.Count(), func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
+		return plan{p.Lines(), p.Command(), p.Count(), watchList(req, sel.chosen), func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
 			result, err := p.Run(ctx, report)
-			o := outcome{watch: watchList(req, sel.chosen)}
+			var o outcome
 			if result.Run != "" {
 				o.lines = result.Lines()
 			}
-			if !copies {
+			if !result.Copied {
 				o.removed, o.unsure = result.Moved, result.InDoubt > 0 || result.Matched < p.Count() && err == nil
 			}
 			return o, err
@@ -82,7 +82,7 @@ func watchList(req redrive.Request, letters []*letter.Letter) []string {
 			}
 		}
 	}
-	return slices.Compact(append(targets, req.Queue))
+	return append(targets, req.Queue)
 }
 
 func (c *change) number(name, hint string, get func() int, set func(int)) option {

@@ -127,7 +127,7 @@ func (a *app) flowDetails(d *document, row *queueRow) {
 		if row.growth.Value < 0 && row.kind != broker.Stream {
 			empty = cat(dim.of("empty in "), row.emptyIn())
 		}
-		d.field("trend", join(gap(2), sparkline(row.trend, min(len(row.trend), 24)), dotted(growthOf(row.growth), empty)))
+		d.field("trend", join(gap(2), row.sparkline(min(len(row.trend), 24)), dotted(growthOf(row.growth), empty)))
 	}
 }
 

@@ -68,17 +68,17 @@ func largestFirst[T cmp.Ordered](a, b broker.Opt[T]) int {
 	return 1
 }
 
-// sparkline draws the newest samples between their least and their greatest.
+// sparkline draws the newest samples from their least up. A change that is small beside the whole looks small.
 func sparkline(samples []int64, width int) line {
 	samples = samples[max(len(samples)-width, 0):]
 	if len(samples) == 0 {
 		return gap(width)
 	}
-	levels := []rune("▁▂▃▄▅▆▇█")
+	levels := []rune("▁▂▃▄▅▆▇")
 	low, high := slices.Min(samples), slices.Max(samples)
 	bars := make([]rune, len(samples))
 	for i, sample := range samples {
-		bars[i] = levels[(sample-low)*int64(len(levels)-1)/max(high-low, 1)]
+		bars[i] = levels[(sample-low)*int64(len(levels)-1)/max(high-low, high/10, int64(len(levels)-1))]
 	}
 	shade := [...]tone{good, faint, warning}[1+cmp.Compare(samples[len(samples)-1], samples[0])]
 	return shade.of(string(bars)).fitRight(width)

@@ -41,6 +41,9 @@ func (s *letterList) close() {
 }
 
 func (s *letterList) refresh() {
+	if s.stale {
+		s.reread()
+	}
 	if s.seen != s.edition && !s.busy {
 		s.resift()
 	}
@@ -121,6 +124,9 @@ func (s *letterList) position() line {
 	}
 	if marks := s.list().markCount(); marks > 0 {
 		return dotted(warning.f("● %s marked", count(marks)), s.list().position())
+	}
+	if s.shown.filter != nil || s.parent != nil {
+		return dotted(keyHint("a", "marks all"), s.list().position())
 	}
 	return s.list().position()
 }
@@ -205,11 +211,8 @@ func (s *letterList) cannotSelect() string {
 }
 
 func (s *letterList) opens() string {
-	switch {
-	case s.cannotSelect() != "":
+	if s.cannotSelect() != "" {
 		return ""
-	case s.grouped():
-		return "messages"
 	}
 	return "open"
 }

@@ -122,7 +122,7 @@ func (s *overview) clipping() clipping {
 func (s *overview) preview() (d document) {
 	switch row, _ := s.current(); {
 	case row.finding != nil:
-		return describeFinding(row.finding)
+		return append(append(describeFinding(row.finding), nil), s.a.previewOf(s)...)
 	case row.skipped:
 		d.section("Skipped checks")
 		for _, skip := range s.a.live.survey.report.Skipped {

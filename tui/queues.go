@@ -41,7 +41,7 @@ func rateColumn(title string, spare int, of func(*queueRow) broker.Opt[float64],
 }
 
 func trendColumn(spare int) queueColumn {
-	return queueColumn{title: "TREND", right: true, spare: spare, cell: func(row *queueRow) line { return sparkline(row.trend, 8) }}
+	return queueColumn{title: "TREND", right: true, spare: spare, cell: func(row *queueRow) line { return row.sparkline(8) }}
 }
 
 func newQueueTable(a *app) table[*queueRow] {
@@ -55,6 +55,15 @@ func newQueueTable(a *app) table[*queueRow] {
 		trendColumn(3),
 		queueColumn{title: "EMPTY", right: true, spare: 6, cell: (*queueRow).emptyIn},
 	)
+}
+
+// sparkline does not warn of a stream's growth, which is what streams do.
+func (row *queueRow) sparkline(width int) line {
+	bars := sparkline(row.trend, width)
+	if row.kind == broker.Stream {
+		return faint.of(bars.String())
+	}
+	return bars
 }
 
 func (row *queueRow) kindName() string {

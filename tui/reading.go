@@ -30,6 +30,7 @@ type reading struct {
 	snap    *inspect.Snapshot // nil until one is in
 	err     error
 	letters []*letter.Letter // the snapshot's, less those that runs have taken
+	stale bool // a run has left them in doubt: they are read again before they are shown
 	edition int              // counts the changes to letters
 }
 
@@ -49,7 +50,7 @@ func (a *app) read(p place) {
 
 func (r *reading) reread() {
 	a, ctx, req := r.a, r.fetch.restart(r.a.ctx), r.req
-	r.busy, r.scanned, r.depth = true, 0, 0
+	r.busy, r.stale, r.scanned, r.depth = true, false, 0, 0
 	a.work.Go(func() {
 		counting, done := context.WithCancel(ctx)
 		report := relay(counting, a, func(n [2]int) { r.scanned, r.depth = n[0], n[1] })
@@ -93,9 +94,7 @@ func (r *reading) forget(gone []*letter.Letter) {
 	}
 	r.letters = slices.DeleteFunc(slices.Clone(r.letters), func(l *letter.Letter) bool { return removed[l] })
 	r.edition++
-	if slices.ContainsFunc(r.letters, func(l *letter.Letter) bool { return contents[content(l)] }) {
-		r.reread()
-	}
+	r.stale = slices.ContainsFunc(r.letters, func(l *letter.Letter) bool { return contents[content(l)] })
 }
 
 func (r *reading) isStream() bool { return r.a.live.survey.about[r.at].kind == broker.Stream }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
@@ -14,6 +15,7 @@ type plan struct {
 	lines   []string // the first is the title
 	command string
 	count   int
+	watch []string // the targets, then the source; none if no queue changes
 	run     func(context.Context, func(redrive.Progress)) (outcome, error)
 }
 
@@ -22,7 +24,6 @@ type outcome struct {
 	lines   []string
 	removed int      // from the queue
 	unsure  bool     // the queue may have changed in other ways
-	watch   []string // the queues whose counts tell what happens next
 }
 
 type stage int
@@ -38,7 +39,7 @@ const (
 // runPage takes an action through its plan, a typed confirmation, its progress and its result.
 type runPage struct {
 	pager
-	task
+	work task
 	sel     selection
 	verb    string
 	options []option
@@ -50,7 +51,7 @@ type runPage struct {
 	typed    string
 	progress redrive.Progress
 	outcome  outcome
-	watched  table[*queueRow]
+	after aftermath
 }
 
 // option is a setting of a plan. Changing it makes the plan anew.
@@ -62,18 +63,15 @@ type option struct {
 }
 
 func (s *runPage) begin() {
-	s.watched = newQueueTable(s.sel.a)
-	s.watched.idle = true
 	s.replan()
 	s.sel.a.push(s)
 }
 
 func (s *runPage) replan() {
-	ctx, prepare := s.restart(s.sel.a.ctx), s.prepare()
+	ctx, prepare := s.work.restart(s.sel.a.ctx), s.prepare()
 	s.stage, s.typed, s.err = planning, "", nil
 	background(ctx, s.sel.a, func() (plan, error) { return prepare(ctx) }, func(p plan, err error) {
-		s.stage, s.plan, s.err = confirming, p, err
-		s.sel.a.refresh()
+		s.stage, s.plan, s.err, s.typed = confirming, p, err, ""
 	})
 }
 
@@ -102,6 +100,8 @@ func (s *runPage) opens() string {
 	switch {
 	case s.confirmable():
 		return "go"
+	case s.cameBack():
+		return "read the queue again"
 	case s.stage == finished:
 		return "back to the messages"
 	}
@@ -110,6 +110,10 @@ func (s *runPage) opens() string {
 
 func (s *runPage) open() {
 	switch a := s.sel.a; {
+	case s.cameBack():
+		s.sel.stale = true
+		s.dismissLetter()
+		a.pop()
 	case s.stage == finished:
 		a.pop()
 	case strings.ReplaceAll(s.typed, ",", "") == strconv.Itoa(s.plan.count):
@@ -120,41 +124,71 @@ func (s *runPage) open() {
 	}
 }
 
+func (s *runPage) cameBack() bool {
+	return s.stage == finished && s.outcome.removed > 0 && s.after.arrivals(s.outcome.removed).Value > 0
+}
+
 func (s *runPage) start() {
-	a, ctx, run := s.sel.a, s.restart(s.sel.a.ctx), s.plan.run
-	s.stage, s.progress, a.running = running, redrive.Progress{Total: s.plan.count}, s
+	a, ctx, plan := s.sel.a, s.work.restart(s.sel.a.ctx), s.plan
+	s.stage, s.progress, a.running = running, redrive.Progress{Total: plan.count}, s
 	report := relay(ctx, a, func(p redrive.Progress) { s.progress = p })
+	if len(plan.watch) > 0 {
+		s.after.follow(a, s.sel.client, plan.watch)
+	}
+	var before broker.Opt[int64]
 	background(a.ctx, a, func() (outcome, error) {
 		a.holding.Lock()
 		defer a.holding.Unlock()
-		o, err := run(ctx, report)
+		if len(plan.watch) > 0 {
+			ready, _, err := s.sel.client.Depth(ctx, s.sel.at.Name)
+			before = broker.Opt[int64]{Value: int64(ready), Known: err == nil}
+		}
+		o, err := plan.run(ctx, report)
 		if a.farewell.add(o.lines...); err != nil && ctx.Err() == nil {
 			a.farewell.add(err.Error())
 		}
 		return o, err
-	}, s.finish)
+	}, func(o outcome, err error) {
+		s.after.before = before
+		s.finish(o, err)
+	})
 }
 
 func (s *runPage) stop() {
 	s.stage = stopping
-	s.close()
+	s.work.close()
+}
+
+func (s *runPage) close() {
+	s.work.close()
+	s.after.close()
 }
 
 func (s *runPage) finish(o outcome, err error) {
 	a := s.sel.a
-	s.close()
+	s.work.close()
 	s.stage, s.outcome, s.err, s.top, a.running = finished, o, err, 0, nil
+	if len(s.plan.watch) > 0 { // the counts in hand are from before the end
+		s.after.follow(a, s.sel.client, s.plan.watch)
+	}
 	if o.removed == len(s.sel.chosen) && !o.unsure {
 		s.sel.forget(s.sel.chosen)
 	} else if o.removed > 0 || o.unsure {
-		s.sel.reread()
+		s.sel.stale = true
 	}
-	if under := len(a.stack) - 2; (o.removed > 0 || o.unsure) && is[*letterPage](a.stack[under]) {
-		a.stack[under].(closer).close()
-		a.stack = append(a.stack[:under], s)
+	if o.removed > 0 || o.unsure {
+		s.dismissLetter()
 	}
 	a.live.poller.pollNow()
-	a.refresh()
+}
+
+// dismissLetter closes the message under this page, which its list no longer has.
+func (s *runPage) dismissLetter() {
+	a := s.sel.a
+	if page, ok := a.stack[len(a.stack)-2].(*letterPage); ok {
+		page.close()
+		a.stack = append(a.stack[:len(a.stack)-2], s)
+	}
 }
 
 func (s *runPage) title() (string, line) {

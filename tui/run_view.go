@@ -20,7 +20,7 @@ func (s *runPage) view(width, height int) []line {
 	case running, stopping:
 		s.describeProgress(&d, width)
 	case finished:
-		s.describeOutcome(&d, width)
+		s.describeOutcome(&d)
 	}
 	s.show(d)
 	return s.pager.view(width, height)
@@ -30,9 +30,11 @@ func (s *runPage) view(width, height int) []line {
 func reportLines(d *document, lines []string) {
 	for _, text := range lines {
 		if rest, ok := strings.CutPrefix(text, "warning: "); ok {
-			d.add(cat(gap(2), caution(rest)))
+			d.item(warning.of("!"), warning.of(rest))
+		} else if text[0] >= '0' && text[0] <= '9' { // how many go where
+			d.item(good.of("→"), plain.of(text))
 		} else {
-			d.add(cat(gap(2), hang, plain.of(text)))
+			d.item(dim.of("·"), plain.of(text))
 		}
 	}
 }
@@ -85,14 +87,15 @@ func (s *runPage) describeProgress(d *document, width int) {
 		figures = append(figures, dim.of(human.Duration(p.Left)+" left"))
 	}
 	d.add(cat(gap(2), dotted(figures...)), nil)
-	if s.stage == stopping {
+	s.after.describe(d, nil)
+	if d.add(nil); s.stage == stopping {
 		d.add(cat(gap(2), caution("Stopping: settling the messages that are on their way…")))
 	} else if p.Waiting != "" {
 		d.add(cat(gap(2), caution(p.Waiting)))
 	}
 }
 
-func (s *runPage) describeOutcome(d *document, width int) {
+func (s *runPage) describeOutcome(d *document) {
 	lines, mark := s.outcome.lines, good.of("✓ ")
 	if s.err != nil {
 		mark = warning.of("! ")
@@ -106,12 +109,8 @@ func (s *runPage) describeOutcome(d *document, width int) {
 	} else if s.err != nil {
 		d.add(errorLines(s.err)...)
 	}
-	s.watched.rows = nil
-	for _, name := range s.outcome.watch {
-		s.watched.rows = append(s.watched.rows, s.sel.a.live.row(queueAt(s.sel.at.vhost, name)))
-	}
-	if len(s.watched.rows) > 0 {
-		d.section("What happens next", dim.of("live"))
-		d.add(s.watched.view(width-2, mostListed)...)
+	if len(s.after.queues) > 0 && len(lines) > 0 {
+		d.section("Since the run", dim.of("live"))
+		s.after.describe(d, &s.outcome)
 	}
 }

@@ -38,6 +38,7 @@ type cause struct {
 	letter.Group
 	field            string
 	origins, reasons []string // the first few
+	redriven int
 }
 
 // sifted is a snapshot after a filter and a grouping.
@@ -77,6 +78,7 @@ func sift(ctx context.Context, letters []*letter.Letter, filter *letter.Filter, 
 		c := &cause{Group: g, field: s.field}
 		for _, l := range g.Letters {
 			c.origins, c.reasons = note(c.origins, l.Origin), note(c.reasons, string(l.Reason))
+			c.redriven += int(min(max(l.Redrives, 0), 1))
 		}
 		s.causes = append(s.causes, c)
 	}

@@ -269,7 +269,7 @@ func (t *table[R]) layOut(room int) []int {
 		}
 		widths[i]--
 	}
-	if i := slices.IndexFunc(t.columns, func(c column[R]) bool { return c.least > 0 }); i >= 0 && widths[i] > 0 {
+	if i := best(func(i int) int { return t.columns[i].least }); i >= 0 {
 		widths[i] += max(min(room-total(false), 24), 0)
 	}
 	return widths

@@ -1,0 +1,115 @@
+package tui
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// aftermath follows the queues that a run touches, to show whether its messages
+// are consumed or come back. It asks the queues themselves: statistics lag too much.
+type aftermath struct {
+	task
+	queues []followed // the targets, then the source
+
+	before broker.Opt[int64] // ready in the source when the run began
+}
+
+type followed struct {
+	name             string
+	ready, consumers broker.Opt[int64]
+	trend            []int64
+}
+
+// follow keeps the trends, and nothing else, of an earlier call.
+func (w *aftermath) follow(a *app, client *broker.Client, names []string) {
+	ctx, queues := w.restart(a.ctx), make([]followed, len(names))
+	for i, name := range names {
+		if queues[i].name = name; i < len(w.queues) {
+			queues[i].trend = w.queues[i].trend
+		}
+	}
+	w.queues = nil
+	show := relay(ctx, a, func(queues []followed) { w.queues = queues })
+	a.work.Go(func() {
+		for ctx.Err() == nil {
+			gaugeQueues(ctx, client, queues, show)
+			rest(ctx, 2*time.Second)
+		}
+	})
+}
+
+// gaugeQueues samples until no queue answers, when the connection may be gone.
+func gaugeQueues(ctx context.Context, client *broker.Client, queues []followed, show func([]followed)) {
+	gauge, err := client.OpenGauge(ctx)
+	if err != nil {
+		return
+	}
+	defer gauge.Close()
+	for answered := true; answered && ctx.Err() == nil; rest(ctx, 500*time.Millisecond) {
+		answered = false
+		for i, q := range queues {
+			queues[i] = followed{name: q.name}
+			if ready, consumers, err := gauge.Depth(q.name); err == nil {
+				answered = true
+				queues[i] = followed{q.name, broker.Some(int64(ready)), broker.Some(int64(consumers)), keepNewest(slices.Clone(q.trend), int64(ready))}
+			}
+		}
+		show(slices.Clone(queues))
+	}
+}
+
+// arrivals is how many more the source holds than the run left in it.
+func (w *aftermath) arrivals(removed int) broker.Opt[int64] {
+	if len(w.queues) == 0 {
+		return broker.Opt[int64]{}
+	}
+	source := w.queues[len(w.queues)-1]
+	return broker.Opt[int64]{Value: max(source.ready.Value-w.before.Value+int64(removed), 0), Known: source.ready.Known && w.before.Known}
+}
+
+// describe leaves the source out until the run is over, since what a run holds is not counted as ready.
+func (w *aftermath) describe(d *document, result *outcome) {
+	nameWidth := 0
+	for _, q := range w.queues {
+		nameWidth = max(nameWidth, min(len(q.name), 36))
+	}
+	for i, q := range w.queues {
+		verdict := q.asTarget()
+		if isSource := i == len(w.queues)-1; isSource && (result == nil || result.removed == 0) {
+			continue
+		} else if isSource {
+			verdict = asSource(w.arrivals(result.removed))
+		}
+		name := strong.of(q.name).clipMiddle(nameWidth).fit(nameWidth)
+		d.add(cat(gap(2), join(gap(2), name, sparkline(q.trend, 16), amount(q.ready, "ready"))))
+		if result != nil {
+			d.add(cat(gap(4), verdict))
+		}
+	}
+}
+
+func (q followed) asTarget() line {
+	switch {
+	case !q.ready.Known:
+		return dim.of("? it does not answer")
+	case q.consumers.Value == 0:
+		return caution("nothing is consuming it")
+	case q.ready.Value == 0:
+		return good.f("✓ all taken by its %s", human.Plural(q.consumers.Value, "consumer"))
+	}
+	return plain.f("… waiting for its %s", human.Plural(q.consumers.Value, "consumer"))
+}
+
+func asSource(arrivals broker.Opt[int64]) line {
+	switch {
+	case !arrivals.Known:
+		return dim.of("? it does not answer")
+	case arrivals.Value == 0:
+		return good.of("✓ nothing has come back so far")
+	}
+	return cat(warning.of("! "), hang, warning.f("%s arrived since the run began: new failures, or these again", count(int(arrivals.Value))))
+}
