@@ -34,12 +34,12 @@ func (w *aftermath) follow(a *app, client *broker.Client, names []string) {
 	}
 	w.queues = nil
 	show := relay(ctx, a, func(queues []followed) { w.queues = queues })
-	a.work.Go(func() {
+	go func() {
 		for ctx.Err() == nil {
 			gaugeQueues(ctx, client, queues, show)
 			rest(ctx, 2*time.Second)
 		}
-	})
+	}()
 }
 
 // gaugeQueues samples until no queue answers, when the connection may be gone.
@@ -99,9 +99,9 @@ func (q followed) asTarget() line {
 	case q.consumers.Value == 0:
 		return caution("nothing is consuming it")
 	case q.ready.Value == 0:
-		return good.f("✓ all taken by its %s", human.Plural(q.consumers.Value, "consumer"))
+		return cat(good.of("✓ all taken"), dim.of(" by "+human.Plural(q.consumers.Value, "consumer")))
 	}
-	return plain.f("… waiting for its %s", human.Plural(q.consumers.Value, "consumer"))
+	return plain.f("… waiting for %s", human.Plural(q.consumers.Value, "consumer"))
 }
 
 func asSource(arrivals broker.Opt[int64]) line {

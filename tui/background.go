@@ -52,7 +52,7 @@ func relay[T any](ctx context.Context, a *app, show func(T)) func(T) {
 						show(value)
 					}
 				})
-				rest(ctx, 100 * time.Millisecond)
+				rest(ctx, 100*time.Millisecond)
 			}
 		}
 	})
@@ -74,4 +74,3 @@ func rest(ctx context.Context, pause time.Duration) {
 	case <-time.After(pause):
 	}
 }
-

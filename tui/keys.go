@@ -172,7 +172,7 @@ func globalActions(extra []Action) []action {
 		onKey("1 2 3 4 5 6", "", "go to that tab", func(a *app, key string) { n, _ := strconv.Atoi(key); a.openTab(n - 1) }).written("1–6"),
 		everywhere("tab", "", "go to the next tab", func(a *app) { a.openTab((a.tab + 1) % tabCount) }),
 		everywhere("shift+tab", "", "go to the previous tab", func(a *app) { a.openTab((a.tab + tabCount - 1) % tabCount) }),
-		everywhere(":", "", "go to a queue, an exchange or a screen by name", (*app).goTo),
+		everywhere(":", "go to", "go to a queue, an exchange or a screen by name", (*app).goTo),
 		everywhere("C", "", "switch context", (*app).chooseContext).unless(noContexts),
 		everywhere("V", "", "switch vhost, or show all", (*app).chooseVhost),
 		everywhere("ctrl+r", "", "refresh now; no message is read", func(a *app) { a.live.poller.pollNow() }),

@@ -57,42 +57,38 @@ func (s *letterList) narrowing() (steps []narrowing) {
 	return steps
 }
 
-type narrowing struct {
-	filter *letter.Filter
-	group  *cause
-}
-
 func (s *letterList) resift() {
 	ctx, letters, steps, filter, field := s.work.restart(s.a.ctx), s.letters, s.narrowing(), s.wanted, s.field
-	if s.parent != nil && s.seen < 0 {
+	if s.parent != nil && s.parent.shown.edition == s.edition {
 		letters, steps = s.within.Letters, nil
 	}
-	s.seen, s.sifting = s.edition, true
+	edition := s.edition
+	s.seen, s.sifting = edition, true
+	if len(steps) == 0 && filter == nil && field == "" {
+		s.take(sifted{letters: letters, edition: edition})
+		return
+	}
 	background(ctx, s.a, func() (sifted, error) {
 		for _, step := range steps {
-			outer, _ := sift(ctx, letters, step.filter, step.group.field)
-			letters = nil
-			if i := slices.IndexFunc(outer.causes, func(c *cause) bool { return c.Value == step.group.Value }); i >= 0 {
-				letters = outer.causes[i].Letters
-			}
+			letters = step.apply(ctx, letters)
 		}
 		return sift(ctx, letters, filter, field)
 	}, func(result sifted, _ error) { // the field was checked when it was chosen
-		if result.field != s.shown.field {
-			s.causes = newCauseTable(s)
-		}
-		if result.field != s.shown.field || result.filter != s.shown.filter {
-			s.causes.rows, s.messages.rows = nil, nil
-			s.causes.rewind()
-			s.messages.rewind()
-		}
-		s.shown, s.sifting = result, false
-		s.causes.columns[causeColumn].title = strings.ToUpper(result.field)
-		s.causes.set(result.causes)
-		s.messages.set(result.letters)
-		s.causes.clearMarks() // a mark is for the rows that were in view when it was made
-		s.messages.clearMarks()
+		result.edition = edition
+		s.take(result)
 	})
+}
+
+func (s *letterList) take(result sifted) {
+	if result.field != s.shown.field || result.filter != s.shown.filter {
+		s.causes, s.messages = newCauseTable(s), newMessageTable(s)
+	}
+	s.shown, s.sifting = result, false
+	s.causes.columns[causeColumn].title = strings.ToUpper(result.field)
+	s.causes.set(result.causes)
+	s.messages.set(result.letters)
+	s.causes.clearMarks() // a mark is for the rows that were in view when it was made
+	s.messages.clearMarks()
 }
 
 func (s *letterList) grouped() bool { return s.shown.field != "" }
@@ -150,7 +146,7 @@ func (s *letterList) title() (string, line) {
 	var matching line
 	switch {
 	case s.busy:
-	case s.sifting && s.shown.from > 0:
+	case s.sifting:
 		matching = dim.of("working…")
 	case s.shown.filter != nil || s.parent != nil:
 		matching = plain.f("%s of", count(len(s.shown.letters)))
@@ -223,57 +219,6 @@ func (s *letterList) open() {
 	} else {
 		s.a.push(newLetterPage(s))
 	}
-}
-
-// selection is the marked rows, or else the row under the cursor.
-func (s *letterList) selection() selection {
-	sel := s.everything()
-	if !s.grouped() {
-		if marked := s.messages.marked(); len(marked) == 0 {
-			return s.one()
-		} else if len(marked) < len(sel.chosen) {
-			sel.chosen, sel.terms, sel.what = marked, nil, "the marked messages"
-		}
-		return sel
-	}
-	causes := s.causes.marked()
-	if c, _ := s.causes.current(); len(causes) == 0 {
-		causes = []*cause{c}
-	}
-	var terms []string
-	in := map[*letter.Letter]bool{}
-	for _, c := range causes {
-		terms = append(terms, c.term())
-		for _, l := range c.Letters {
-			in[l] = true
-		}
-	}
-	sel.chosen = slices.DeleteFunc(slices.Clone(sel.chosen), func(l *letter.Letter) bool { return !in[l] })
-	if sel.what = human.Plural(len(causes), "marked group"); len(causes) == 1 {
-		sel.what = causes[0].field + ": " + causes[0].name().String()
-	}
-	if sel.terms = append(sel.terms, strings.Join(terms, " || ")); len(terms) > mostListed {
-		sel.terms = nil
-	}
-	return sel
-}
-
-func (s *letterList) one() selection {
-	l, _ := s.messages.current()
-	return selection{reading: s.reading, chosen: []*letter.Letter{l}, what: "message " + l.ID}
-}
-
-func (s *letterList) everything() selection {
-	sel := selection{reading: s.reading, chosen: s.shown.letters, what: "every message listed"}
-	for _, step := range append(s.narrowing(), narrowing{filter: s.shown.filter}) {
-		if step.filter != nil {
-			sel.terms = append(sel.terms, step.filter.String())
-		}
-		if step.group != nil {
-			sel.terms = append(sel.terms, step.group.term())
-		}
-	}
-	return sel
 }
 
 func (s *letterList) clipping() clipping {

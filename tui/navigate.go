@@ -101,14 +101,19 @@ func (a *app) placeNote(p place) line {
 	return note
 }
 
-func (a *app) exchangeChoices(pick func(place)) (choices []*choice) {
+func (a *app) exchangeChoices(pick func(place)) []*choice {
+	var own, builtIn []*choice
 	for _, vhost := range a.live.survey.vhosts() {
 		for _, e := range a.live.survey.Topologies[vhost].Exchanges() {
 			p := exchangeAt(vhost, e.Name)
-			choices = append(choices, &choice{p.Label(), a.placeNote(p), func() { pick(p) }})
+			if c := (&choice{p.Label(), a.placeNote(p), func() { pick(p) }}); e.Name == "" || strings.HasPrefix(e.Name, "amq.") {
+				builtIn = append(builtIn, c)
+			} else {
+				own = append(own, c)
+			}
 		}
 	}
-	return choices
+	return append(own, builtIn...)
 }
 
 // openNamed checks over AMQP that a queue exists, and counts it from then on.

@@ -147,7 +147,9 @@ func (s *overview) title() (string, line) {
 	}
 	var tally []line
 	for _, severity := range []doctor.Severity{doctor.Critical, doctor.Warning, doctor.Info} {
-		if n := l.survey.tally[severity]; n > 0 {
+		if n := l.survey.tally[severity]; n > 0 && severity == doctor.Warning {
+			tally = append(tally, warning.of(human.Plural(n, "warning")))
+		} else if n > 0 {
 			tally = append(tally, severityTones[severity].f("%s %s", count(n), severity))
 		}
 	}
@@ -166,13 +168,14 @@ func (s *overview) view(width, height int) []line {
 
 	s.problems.at = min(s.at, found-1)
 	shown := s.problems.window(room)
-	subjectWidth := 0
+	subjectWidth, summaryWidth := 0, 0
 	for _, row := range shown {
 		if row.finding != nil {
 			subjectWidth = max(subjectWidth, s.a.subjectName(row.finding).width())
+			summaryWidth = max(summaryWidth, plain.of(row.finding.Summary).width())
 		}
 	}
-	subjectWidth = min(subjectWidth, max(width-doctor.SummaryWidth-7, width/4))
+	subjectWidth = min(subjectWidth, max(width-summaryWidth-7, width/4))
 	lines := []line{spread(heading.of("  PROBLEMS"), s.problems.position(), width-1)}
 	for i, row := range shown {
 		lines = append(lines, listRow(s.problemLine(row, subjectWidth), width, s.problems.top+i == s.at, false))

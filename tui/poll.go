@@ -56,7 +56,7 @@ func (a *app) startPolling() {
 		})
 	}
 	l.poller = p
-	a.work.Go(func() { p.run(ctx) })
+	go p.run(ctx)
 }
 
 // pollNow asks for counts and a survey as soon as the poll under way is over.

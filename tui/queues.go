@@ -14,7 +14,7 @@ type queueColumn = column[*queueRow]
 func queueID(row *queueRow) string { return row.id }
 
 func (a *app) nameColumn(title string) queueColumn {
-	return queueColumn{title: "  " + title, least: 26, name: true, cell: func(row *queueRow) line {
+	return queueColumn{title: "  " + title, least: 22, name: true, cell: func(row *queueRow) line {
 		return cat(row.mark().fit(2), plain.of(row.Name))
 	}}
 }

@@ -30,7 +30,7 @@ type reading struct {
 	snap    *inspect.Snapshot // nil until one is in
 	err     error
 	letters []*letter.Letter // the snapshot's, less those that runs have taken
-	stale bool // a run has left them in doubt: they are read again before they are shown
+	stale   bool             // a run has left them in doubt: they are read again before they are shown
 	edition int              // counts the changes to letters
 }
 

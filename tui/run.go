@@ -15,15 +15,15 @@ type plan struct {
 	lines   []string // the first is the title
 	command string
 	count   int
-	watch []string // the targets, then the source; none if no queue changes
+	watch   []string // the targets, then the source; none if no queue changes
 	run     func(context.Context, func(redrive.Progress)) (outcome, error)
 }
 
 // outcome is what a run did.
 type outcome struct {
 	lines   []string
-	removed int      // from the queue
-	unsure  bool     // the queue may have changed in other ways
+	removed int  // from the queue
+	unsure  bool // the queue may have changed in other ways
 }
 
 type stage int
@@ -39,7 +39,7 @@ const (
 // runPage takes an action through its plan, a typed confirmation, its progress and its result.
 type runPage struct {
 	pager
-	work task
+	work    task
 	sel     selection
 	verb    string
 	options []option
@@ -51,7 +51,7 @@ type runPage struct {
 	typed    string
 	progress redrive.Progress
 	outcome  outcome
-	after aftermath
+	after    aftermath
 }
 
 // option is a setting of a plan. Changing it makes the plan anew.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 )
 
@@ -79,3 +80,55 @@ func (s selection) request(req inspect.Request, all []*letter.Letter) inspect.Re
 	}
 	return req
 }
+
+// selection is the marked rows, or else the row under the cursor.
+func (s *letterList) selection() selection {
+	sel := s.everything()
+	if !s.grouped() {
+		if marked := s.messages.marked(); len(marked) == 0 {
+			return s.one()
+		} else if len(marked) < len(sel.chosen) {
+			sel.chosen, sel.terms, sel.what = marked, nil, "the marked messages"
+		}
+		return sel
+	}
+	causes := s.causes.marked()
+	if c, _ := s.causes.current(); len(causes) == 0 {
+		causes = []*cause{c}
+	}
+	var terms []string
+	in := map[*letter.Letter]bool{}
+	for _, c := range causes {
+		terms = append(terms, c.term())
+		for _, l := range c.Letters {
+			in[l] = true
+		}
+	}
+	sel.chosen = slices.DeleteFunc(slices.Clone(sel.chosen), func(l *letter.Letter) bool { return !in[l] })
+	if sel.what = human.Plural(len(causes), "marked group"); len(causes) == 1 {
+		sel.what = causes[0].field + ": " + causes[0].name().String()
+	}
+	if sel.terms = append(sel.terms, strings.Join(terms, " || ")); len(terms) > mostListed {
+		sel.terms = nil
+	}
+	return sel
+}
+
+func (s *letterList) one() selection {
+	l, _ := s.messages.current()
+	return selection{reading: s.reading, chosen: []*letter.Letter{l}, what: "message " + l.ID}
+}
+
+func (s *letterList) everything() selection {
+	sel := selection{reading: s.reading, chosen: s.shown.letters, what: "every message listed"}
+	for _, step := range append(s.narrowing(), narrowing{filter: s.shown.filter}) {
+		if step.filter != nil {
+			sel.terms = append(sel.terms, step.filter.String())
+		}
+		if step.group != nil {
+			sel.terms = append(sel.terms, step.group.term())
+		}
+	}
+	return sel
+}
+

@@ -38,7 +38,7 @@ type cause struct {
 	letter.Group
 	field            string
 	origins, reasons []string // the first few
-	redriven int
+	redriven         int
 }
 
 // sifted is a snapshot after a filter and a grouping.
@@ -47,14 +47,14 @@ type sifted struct {
 	field   string
 	letters []*letter.Letter
 	causes  []*cause
-	from    int   // how many letters went in
+	edition int // of the reading
 	failed  int   // letters on which the filter failed
 	failure error // the first
 }
 
 // sift may take seconds, so it runs outside the update loop.
 func sift(ctx context.Context, letters []*letter.Letter, filter *letter.Filter, field string) (sifted, error) {
-	s := sifted{filter: filter, field: field, from: len(letters)}
+	s := sifted{filter: filter, field: field}
 	for _, l := range letters {
 		if ctx.Err() != nil {
 			return s, ctx.Err()
@@ -105,4 +105,18 @@ func tellingField(letters []*letter.Letter) string {
 		return "reason"
 	}
 	return "key"
+}
+
+// narrowing is one step down: a filter, then one of the groups that it left.
+type narrowing struct {
+	filter *letter.Filter
+	group  *cause
+}
+
+func (n narrowing) apply(ctx context.Context, letters []*letter.Letter) []*letter.Letter {
+	outer, _ := sift(ctx, letters, n.filter, n.group.field)
+	if i := slices.IndexFunc(outer.causes, func(c *cause) bool { return c.Value == n.group.Value }); i >= 0 {
+		return outer.causes[i].Letters
+	}
+	return nil
 }

@@ -1,7 +1,8 @@
 package tui
 
 import (
-	"strconv"
+	"slices"
+"strconv"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
@@ -33,8 +34,8 @@ func (a *app) resetTabs() {
 
 // openTab goes to a tab as it was left or, if it is the one in view, to its first screen.
 func (a *app) openTab(tab int) {
-	if is[*runPage](a.top()) {
-		a.pop() // a plan must not be confirmed long after its checks
+	if at := slices.IndexFunc(a.stack, is[*runPage]); at >= 0 {
+		a.unwind(at) // a plan must not be confirmed long after its checks
 	}
 	if tab == a.tab {
 		a.unwind(1)
