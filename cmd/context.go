@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -72,6 +73,9 @@ func (a *app) listContexts(*cobra.Command, []string) error {
 			access = "read-only"
 		}
 		text.add(marker, name, strings.Join(s.AMQP, ","), s.Vhost, access, s.Colour)
+	}
+	if current != "" && !slices.Contains(names, current) {
+		a.warn("the default context %q is not among them; choose one with: bolthole context use NAME", current)
 	}
 	switch {
 	case a.wantsJSON():

@@ -31,6 +31,9 @@ func (s *stack) discover(m machine) error {
 		if err == nil {
 			err = l.parse()
 		}
+		if err == nil && l.note != "" && !s.has("url", "api") {
+			s.notes = append(s.notes, l.note)
+		}
 		switch {
 		case err != nil && !s.has("url", "api"):
 			return err

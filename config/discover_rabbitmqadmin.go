@@ -24,6 +24,9 @@ func (m machine) rabbitmqadmin() (*layer, error) {
 	}
 	l := m.variables("rabbitmqadmin's settings",
 		"user", "RABBITMQADMIN_USERNAME", "password", "RABBITMQADMIN_PASSWORD", "vhost", "RABBITMQADMIN_TARGET_VHOST")
+	if node != nil && len(node) == 0 {
+		l.note = "Passed over: " + path + " has no settings under a [default] line."
+	}
 	host, port := m.getenv("RABBITMQADMIN_TARGET_HOST"), m.getenv("RABBITMQADMIN_TARGET_PORT")
 	source := path
 	switch {
@@ -65,7 +68,7 @@ func (m machine) rabbitmqadmin() (*layer, error) {
 // isTOML marks a file of version 2, whose path_prefix replaces /api. Version 1 adds /api to it.
 const isTOML = "\x00toml"
 
-// readAdminFile returns the keys of [default], or none if this user has no such file.
+// readAdminFile returns the keys of [default], or nil if this user has no such file.
 func readAdminFile(path string) (map[string]string, error) {
 	text, err := readText(path)
 	if err != nil {
@@ -74,7 +77,7 @@ func readAdminFile(path string) (map[string]string, error) {
 	// Version 1 and the Cluster Operator write INI, which is seldom valid TOML.
 	// Where it is, a password of digits would be read as a number.
 	var doc struct{ Default map[string]any }
-	if toml.Unmarshal(text, &doc) == nil {
+	if toml.Unmarshal(text, &doc) == nil && len(doc.Default) > 0 {
 		if _, quoted := cmp.Or[any](doc.Default["password"], "").(string); quoted {
 			node := map[string]string{isTOML: "true"}
 			for key, value := range doc.Default {

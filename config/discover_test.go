@@ -81,7 +81,8 @@ virtual_host = "shop"
 		"the file's password stays with its host": {
 			env: table{"RABBITMQADMIN_TARGET_HOST": "other"}, files: v2, want: table{"api": "http://other:15672", "password": "guest"},
 		},
-		"broken": {files: file("[default\npassword s3cr3t\n"), fails: []string{".rabbitmqadmin.conf is neither TOML nor INI", "--url"}},
+		"only other nodes": {files: file("[staging]\nhostname = 'mq'\n"), want: table{"url": "amqp://localhost:5672"}, note: "no settings under a [default]"},
+		"broken":           {files: file("[default\npassword s3cr3t\n"), fails: []string{".rabbitmqadmin.conf is neither TOML nor INI", "--url"}},
 	})
 }
 

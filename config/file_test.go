@@ -54,7 +54,7 @@ func TestMistakesInTheFileAreNamed(t *testing.T) {
 		head + "    password: #s3cr3t":                "if it starts with #",
 		head + "    password: *s3cr3t":                "not valid YAML",
 		head + "\tpassword: s3cr3t":                   "line 3",
-		head + "    colour: pink":                     "use red",
+		head + "    colour: pink":                     "It takes red",
 		head + "    read_only: ture":                  "true or false",
 		head + "    url: amqp://a\n    url: amqp://b": "already defined",
 		head + "  - name: c":                          `two contexts are named "c"`,

@@ -49,18 +49,18 @@ func canonical(key, text string) (string, error) {
 		case "false", "no", "off", "0":
 			return "false", nil
 		}
-		return "", errors.New("use true or false")
+		return "", errors.New("true or false")
 	case key == "timeout":
 		if d, err := time.ParseDuration(lower); err != nil || d <= 0 {
-			return "", errors.New("use a time above zero with its unit, such as 30s")
+			return "", errors.New("a time above zero with its unit, such as 30s")
 		}
 	case key == "auth":
 		if lower != "plain" && lower != "external" {
-			return "", errors.New("use plain or external")
+			return "", errors.New("plain or external")
 		}
 	case key == "colour":
 		if !colours.MatchString(lower) {
-			return "", errors.New(`use red, yellow, green, cyan, blue, magenta or "#rrggbb"`)
+			return "", errors.New(`red, yellow, green, cyan, blue, magenta or "#rrggbb"`)
 		}
 	default:
 		return text, nil

@@ -11,6 +11,7 @@ import (
 type layer struct {
 	name   string
 	values map[string]Value
+	note   string // about a part of the source that could not be used
 
 	amqp, api []*url.URL // set by parse
 	apiIsRoot bool       // the API's path stands in place of /api, not before it
@@ -60,7 +61,7 @@ func (l *layer) parse() (err error) {
 		}
 		text, err := canonical(key, v.Text)
 		if err != nil {
-			return fmt.Errorf("%s: %s cannot be %q; %w", v.Source, key, v.Text, err)
+			return fmt.Errorf("%s: %s cannot be %q\n  It takes %w", v.Source, key, v.Text, err)
 		}
 		l.values[key] = Value{key, text, v.Source}
 	}
