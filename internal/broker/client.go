@@ -54,13 +54,15 @@ type Client struct {
 
 // learned is what the clients of one broker have found out about reaching it.
 type learned struct {
-	amqp, api   atomic.Pointer[string] // the address that last worked
-	apiAnswered atomic.Bool
-	apiSilence  atomic.Pointer[silence]
-	noAPI       atomic.Pointer[problem.Error] // the latest ErrNoAPI
-	overview    atomic.Pointer[identity]
-	token       atomic.Pointer[string]
+	amqp, api  atomic.Pointer[string] // the address that last worked
+	apiHost    atomic.Pointer[string] // the host:port at which the API last answered
+	apiSilence atomic.Pointer[silence]
+	noAPI      atomic.Pointer[problem.Error] // the latest ErrNoAPI
+	overview   atomic.Pointer[identity]
+	token      atomic.Pointer[string]
 }
+
+func (l *learned) apiAnswered() bool { return l.apiHost.Load() != nil }
 
 // New returns a client without connecting.
 func New(opts Options) *Client {

@@ -67,7 +67,7 @@ func (c *Client) explainNoAMQP(failures noneReachable) error {
 	if c.opts.AMQPGuessed {
 		steps = append(steps, "That address is a guess; give the right one with --url or BOLTHOLE_URL.")
 	}
-	if c.learned.apiAnswered.Load() {
+	if c.learned.apiAnswered() {
 		steps = append(steps, "The management API answers, so commands that read no messages still work.")
 	}
 	return c.failure(mark(ErrNoAMQP, "cannot reach AMQP at %s", failures), steps...)
@@ -77,6 +77,9 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, err
+	}
+	if api := c.learned.apiHost.Load(); api != nil && *api == u.Host { // which would stay silent for seconds
+		return nil, speaksHTTP(address)
 	}
 	var socket net.Conn
 	if u.Scheme == "amqps" {
@@ -116,6 +119,10 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 
 const amqpPorts = "AMQP is usually on port 5672, or 5671 with amqps://; 15672 is the management API (--api)."
 
+func speaksHTTP(address string) error {
+	return &unreachable{address: address, cause: "this port speaks HTTP, not AMQP", next: amqpPorts}
+}
+
 func (c *Client) explainSilence(address string, greeted bool) error {
 	u := c.explainNetwork(address, context.DeadlineExceeded)
 	if !greeted {
@@ -131,7 +138,7 @@ func (c *Client) explainGreeting(address string, first *firstRead) error {
 	case first != nil && strings.HasPrefix(first.data, "\x15\x03"): // a TLS alert
 		return &unreachable{address: address, cause: "this port wants TLS", next: "Use amqps:// in the URL."}
 	case first != nil && strings.HasPrefix(first.data, "HTTP/"):
-		return &unreachable{address: address, cause: "this port speaks HTTP, not AMQP", next: amqpPorts}
+		return speaksHTTP(address)
 	case first != nil && first.err != nil:
 		if op, ok := errors.AsType[*net.OpError](first.err); ok && op.Op == "remote error" {
 			return c.explainNetwork(address, op) // TLS 1.3 judges a client's certificate after the handshake

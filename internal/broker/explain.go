@@ -64,7 +64,11 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.next = "Use the TLS port (usually 5671 for amqps://, 15671 for https://), or amqp:// and http:// without TLS."
 	case op != nil && op.Op == "remote error":
 		u.cause = fmt.Sprintf("the broker ended the TLS handshake (%s)", op.Err)
-		u.next = "It may want a client certificate from a CA that it trusts: give --cert-file and --key-file."
+		u.next = "It may want a client certificate: give --cert-file and --key-file."
+		// Go withholds a certificate from a CA that the broker does not name, which the broker reports as none.
+		if c.opts.TLS != nil && len(c.opts.TLS.Certificates) > 0 {
+			u.next = "Check that the client certificate is in date, and signed by a CA that the broker trusts."
+		}
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		u.cause, u.vacant = "the other end hung up", true // as a tunnel to a closed port does
 		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"

@@ -64,7 +64,7 @@ func (c *Client) amqpAddresses(ctx context.Context) ([]string, error) {
 // brokers on one host, as tunnels make them, one's settings would otherwise
 // decide what is safe to do to the other's messages.
 func (c *Client) checkGuess(ctx context.Context, l *link) error {
-	if !c.opts.AMQPGuessed && !c.opts.APIGuessed || !c.learned.apiAnswered.Load() {
+	if !c.opts.AMQPGuessed && !c.opts.APIGuessed || !c.learned.apiAnswered() {
 		return nil
 	}
 	id, err := c.identify(ctx)

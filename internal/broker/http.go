@@ -58,7 +58,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 // probeAMQP tells a broker that is down from one without the plugin. It
 // returns nil unless neither protocol has ever answered, and AMQP does not now.
 func (c *Client) probeAMQP(ctx context.Context) noneReachable {
-	if c.opts.AMQPGuessed || c.learned.amqp.Load() != nil || c.learned.apiAnswered.Load() {
+	if c.opts.AMQPGuessed || c.learned.amqp.Load() != nil || c.learned.apiAnswered() {
 		return nil
 	}
 	l, err := c.dialAnyNode(ctx, c.opts.AMQP, "probe", nil)
@@ -161,7 +161,7 @@ func (c *Client) fetch(ctx context.Context, address, path string, into any) erro
 	if resp.StatusCode != http.StatusOK || !strings.Contains(resp.Header.Get("Content-Type"), "json") {
 		return c.explainReply(address, what, resp)
 	}
-	c.learned.apiAnswered.Store(true)
+	c.learned.apiHost.Store(&req.URL.Host)
 	body, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return c.explainNetwork(address, err)

@@ -24,7 +24,7 @@ const (
 )
 
 func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
-	steps, answered := failures.steps(), c.learned.apiAnswered.Load()
+	steps, answered := failures.steps(), c.learned.apiAnswered()
 	silent := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.silent })
 	if answered && silent {
 		// A busy API is no reason to go on without what it knows.
