@@ -131,4 +131,3 @@ func (s *letterList) everything() selection {
 	}
 	return sel
 }
-

@@ -47,7 +47,7 @@ type sifted struct {
 	field   string
 	letters []*letter.Letter
 	causes  []*cause
-	edition int // of the reading
+	edition int   // of the reading
 	failed  int   // letters on which the filter failed
 	failure error // the first
 }

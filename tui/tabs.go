@@ -2,7 +2,7 @@ package tui
 
 import (
 	"slices"
-"strconv"
+	"strconv"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
