@@ -58,13 +58,14 @@ type Held struct {
 //
 // Ack may be called from any goroutine; the other methods from one.
 type Hold struct {
-	client *Client
-	queue  Queue
-	opts   HoldOptions
-	guard  *guard
-	link   *link
-	intake *intake
-	depth  int
+	client    *Client
+	queue     Queue
+	opts      HoldOptions
+	guard     *guard
+	link      *link
+	intake    *intake
+	depth     int
+	consumers int // others, when it opened
 
 	arrived  chan *Held
 	fetching chan fetched // nil while no fetch runs
@@ -120,7 +121,7 @@ func (h *Hold) check(ctx context.Context) error {
 	if err != nil {
 		return h.client.explainQueueError(h.queue.Name, err)
 	}
-	h.depth = now.Messages
+	h.depth, h.consumers = now.Messages, now.Consumers
 	settings := h.queue.Settings(h.link.version())
 	if settings.SingleActiveConsumer.Value && now.Consumers > 0 {
 		return problem.New(problem.Refused, "cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -44,14 +46,14 @@ func (h *Hold) Release() (Released, error) {
 	h.mu.Unlock()
 	h.wakeSettler()
 	<-h.settled
-	h.giveBack()
+	ordered = (h.giveBack() || h.queue.Type == Classic) && ordered
 
 	if h.guard != nil {
 		h.guard.finish(&r)
 	}
 	if !ordered {
 		r.Reordered = true
-		r.warn("the order of %s may have changed: %s went back behind others that were not read", h.queue.Name,
+		r.warn("the order of %s may have changed: %s could not all go back to their places", h.queue.Name,
 			human.Plural(kept+r.Renewed, "message"))
 	} else if h.Err() != nil && h.queue.Type != Classic && kept > 0 {
 		r.Reordered = true
@@ -185,45 +187,50 @@ func (h *Hold) unacked() []*Held {
 }
 
 // giveBack closes the channels in order. A quorum queue learns of each close
-// by itself, a moment later, so the next waits until the count shows that it has.
+// by itself, a moment later, so the next waits until its counts show that it has.
 // That also lets whoever looks next find the messages there.
-func (h *Hold) giveBack() {
+func (h *Hold) giveBack() (ordered bool) {
 	if h.link.IsClosed() {
-		return
+		return true // Release says what the broker did
 	}
-	now, err := h.link.inspect(h.queue.Name)
-	patient := err == nil && now.Consumers == 0
-	for _, b := range h.batches {
-		if b.ch.IsClosed() {
-			continue
-		}
-		err := h.call(func() error {
-			// From 4.3 a nack does not count against the delivery limit, while a closed channel does.
-			if b.unacked > 0 && h.link.version().AtLeast(4, 3) {
-				if err := errors.Join(b.ch.Nack(0, true, true), b.ch.TxCommit()); err != nil {
-					return err
-				}
-			}
-			return b.ch.Close()
-		})
-		if err != nil {
+	holders := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool { return b.unacked == 0 || b.ch.IsClosed() })
+	want, err := h.link.inspect(h.queue.Name)
+	patient := err == nil && h.consumers == 0
+	// A quorum queue counts a cancelled consumer for as long as it holds messages.
+	// That is the surer sign, since new arrivals raise the ready count too.
+	counted := want.Consumers >= len(holders)
+	for _, b := range holders {
+		if err := h.call(func() error { return h.closeHolder(b) }); err != nil {
 			h.fail(err)
 		}
-		if now.Messages += b.unacked; patient && b.unacked > 0 {
-			patient = h.awaitReady(now.Messages)
-		}
+		want.Messages, want.Consumers = want.Messages+b.unacked, want.Consumers-1
+		patient = patient && h.await(func(now amqp.Queue) bool {
+			return counted && now.Consumers <= want.Consumers || !counted && now.Messages >= want.Messages
+		})
 	}
+	return patient || len(holders) < 2
 }
 
-// awaitReady waits a little for the ready count to reach want. Messages that
-// expire or are taken meanwhile can keep it from doing so.
-func (h *Hold) awaitReady(want int) bool {
-	deadline := time.Now().Add(min(h.link.timeout, 2*time.Second))
-	for pause := time.Millisecond; h.ready() < want; pause *= 2 {
-		if time.Now().After(deadline) {
-			return false
+func (h *Hold) closeHolder(b *batch) error {
+	// From 4.3 a nack does not count against the delivery limit, while a closed channel does.
+	if h.link.version().AtLeast(4, 3) {
+		if err := errors.Join(b.ch.Nack(0, true, true), b.ch.TxCommit()); err != nil {
+			return err
 		}
-		time.Sleep(min(pause, 50*time.Millisecond))
 	}
-	return true
+	return b.ch.Close()
+}
+
+// await waits a little for the queue's counts. Another reader, or expiry, can keep them from coming.
+func (h *Hold) await(reached func(amqp.Queue) bool) bool {
+	deadline := time.Now().Add(min(h.link.timeout, 5*time.Second))
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		now, err := h.link.inspect(h.queue.Name)
+		if err != nil || time.Now().After(deadline) {
+			return false
+		} else if reached(now) {
+			return true
+		}
+		time.Sleep(pause)
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/node"
+	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
 // Patience is how long a test waits for a condition before it fails.
@@ -28,7 +29,13 @@ var started *node.Node
 // Main is the TestMain of a package that uses the shared node. Under
 // `make test` that node is already running; else the first test starts one.
 func Main(m *testing.M) {
+	journals, err := os.MkdirTemp("", "bolthole-test-")
+	if err != nil {
+		panic(err)
+	}
+	_ = os.Setenv(state.Env, journals)
 	code := m.Run()
+	_ = os.RemoveAll(journals)
 	if started != nil {
 		started.Close()
 	}

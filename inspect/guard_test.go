@@ -1,0 +1,203 @@
+package inspect_test
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+func limit(n int32) amqp.Table { return amqp.Table{"x-delivery-limit": n} }
+
+func readOnly(v *bt.Vhost) *broker.Client {
+	opts := v.Options()
+	opts.ReadOnly = true
+	return broker.New(opts)
+}
+
+func TestHundredPeeksLeaveEveryMessageInOrder(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.WorkAndDLQ(quorum)
+	v.Fail("", "work", bt.Numbered(50)...)
+	c, renewed := v.Client(), 0
+	first := peek(t, c, inspect.Request{})
+	for i := range 99 {
+		count := []int{50, 7, 1, 30}[i%4]
+		s := peek(t, c, inspect.Request{Limit: count})
+		shows(t, s, bt.Count(0, count))
+		for n, l := range s.Letters {
+			if was := first.Letters[n]; l.ID != was.ID || l.Origin != "work" {
+				t.Fatalf("peek %d shows %s from %q, which was %s", i+2, l.ID, l.Origin, was.ID)
+			}
+		}
+		if renewed += s.Renewed; s.Renewed > 0 {
+			warns(t, s, "renewed 50 messages")
+		}
+	}
+	if (renewed > 0) != v.AtLeast(4, 0) {
+		t.Errorf("%d were renewed; only 4.0 and later have a default limit", renewed)
+	}
+	v.Expect("dlq", bt.Count(0, 50)...)
+}
+
+// The fault that the guard is for. If this fails, the broker has changed.
+func TestOrdinaryPeeksDeleteAtTheDeliveryLimit(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	if v.AtLeast(4, 0) {
+		v.Queue("dlq", quorum)
+	} else {
+		v.Queue("dlq", quorum, limit(20))
+	}
+	v.Publish("", "dlq", bt.Numbered(1)...)
+	for range 21 {
+		v.WaitDepth("dlq", 1)
+		ch := v.Channel()
+		_, ok, err := ch.Get("dlq", false)
+		if bt.Must(t, err); !ok {
+			t.Fatal("the message went early")
+		}
+		bt.Must(t, ch.Close())
+	}
+	v.Publish("", "dlq", bt.Numbered(2)[1])
+	v.Expect("dlq", "1")
+}
+
+func TestPeeksSurviveEveryKindOfLimit(t *testing.T) {
+	t.Parallel()
+	definition := rabbithole.PolicyDefinition{"delivery-limit": 2}
+	for name, declare := range map[string]func(*bt.Vhost){
+		"argument of 1": func(v *bt.Vhost) { v.Queue("dlq", quorum, limit(1)) },
+		"policy":        func(v *bt.Vhost) { v.Policy("dlq", definition); v.Queue("dlq", quorum) },
+		"operator policy": func(v *bt.Vhost) {
+			v.Did(v.Admin.PutOperatorPolicy(v.Name, "op", rabbithole.OperatorPolicy{Pattern: ".*", ApplyTo: "queues", Definition: definition}))
+			v.Queue("dlq", quorum, limit(50))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			v := bt.New(t)
+			declare(v)
+			v.Publish("", "dlq", bt.Numbered(8)...)
+			for range 25 {
+				shows(t, peek(t, v.Client(), inspect.Request{Limit: 5}), bt.Count(0, 5))
+			}
+			v.Expect("dlq", bt.Count(0, 8)...)
+		})
+	}
+}
+
+func TestRenewalReachesNoOtherQueueAndIsRecorded(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Queue("dlq", quorum, limit(1))
+	v.Queue("audit")
+	v.Exchange("x", "fanout", nil)
+	v.Bind("x", "", "dlq")
+	m := bt.EveryType()
+	m.Headers["CC"] = []any{"audit"}
+	v.Publish("x", "audit", m)
+
+	before := peek(t, v.Client(), inspect.Request{})
+	after := peek(t, v.Client(), inspect.Request{})
+	if l := after.Letters[0]; before.Renewed != 1 || l.ID != before.Letters[0].ID || l.Exchange != "x" || l.Key != "audit" {
+		t.Errorf("after %d renewals it reads as %+v", before.Renewed, l)
+	}
+	v.Expect("audit")
+	v.Expect("dlq", "every")
+	runs, err := journal.List()
+	bt.Must(t, err)
+	if !slices.ContainsFunc(runs, func(r journal.Run) bool {
+		return r.Vhost == v.Name && r.Action == "renew" && r.Moved == 1 && r.Outcome == journal.Done
+	}) {
+		t.Errorf("no renewal is among %+v", runs)
+	}
+}
+
+func TestRenewalPastTheBoundSaysThatOrderChanged(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Queue("dlq", quorum, limit(1))
+	v.Publish("", "dlq", bt.Numbered(10)...)
+	warns(t, peek(t, v.Client(), inspect.Request{Limit: 3, Scan: 5}), "order of dlq may have changed")
+	v.Expect("dlq", slices.Concat(bt.Count(3, 10), bt.Count(0, 3))...)
+}
+
+func TestRenewalIntoAFullQueueLosesNothing(t *testing.T) {
+	t.Parallel()
+	for _, overflow := range []string{"drop-head", "reject-publish"} {
+		v := bt.New(t)
+		v.Queue("dlq", quorum, limit(6), amqp.Table{"x-max-length": int32(10), "x-overflow": overflow})
+		v.Publish("", "dlq", bt.Numbered(10)...)
+		for range 10 {
+			shows(t, peek(t, v.Client(), inspect.Request{Limit: 4}), bt.Count(0, 4))
+		}
+		v.Expect("dlq", bt.Count(0, 10)...)
+	}
+}
+
+func TestAnUnsafeReadIsRefusedBeforeAnyDelivery(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Queue("dlq", quorum, limit(20))
+	v.Publish("", "dlq", bt.Numbered(3)...)
+	fails(t, readOnly(v), problem.Refused, "read-only mode")
+	viewer := v.User(rabbithole.Permissions{Read: ".*"}, "policymaker")
+	fails(t, broker.New(viewer), problem.Refused, "may not publish")
+	for _, d := range v.Expect("dlq", "0", "1", "2") {
+		if d.Redelivered {
+			t.Error("a refused read delivered a message")
+		}
+	}
+
+	v = bt.New(t)
+	v.Queue("dlq", quorum, limit(0))
+	v.Publish("", "dlq", bt.Numbered(1)...)
+	fails(t, v.Client(), problem.Refused, "delivery limit 0")
+	v.Expect("dlq", "0")
+}
+
+func TestTheSuggestedPolicyLiftsTheLimit(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Policy("dlq", rabbithole.PolicyDefinition{"delivery-limit": 2, "max-length": 77})
+	v.Queue("dlq", quorum)
+	v.Publish("", "dlq", bt.Numbered(2)...)
+	fix := regexp.MustCompile(`rabbitmqctl .*`).FindString(fails(t, readOnly(v), problem.Refused, "delivery limit 2").Error())
+	if v.Shell(fix); !strings.Contains(fix, `"max-length":77`) {
+		t.Errorf("the fix drops the rest of the policy: %s", fix)
+	}
+	for range 23 {
+		shows(t, peek(t, readOnly(v), inspect.Request{}), bt.Count(0, 2))
+	}
+	v.Expect("dlq", "0", "1")
+}
+
+func TestAForcedReadRescuesWhatItEndangers(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Queue("dlq", quorum, limit(0))
+	v.Publish("", "dlq", bt.Numbered(4)...)
+	s := peek(t, readOnly(v), inspect.Request{Force: true})
+	warns(t, s, "the broker has removed them")
+	file, err := os.Open(regexp.MustCompile(`import (\S+)`).FindStringSubmatch(strings.Join(s.Warnings, " "))[1])
+	bt.Must(t, err)
+	defer file.Close()
+	var saved []string
+	bt.Must(t, message.ReadAll(file, func(rec message.Record, _ int) error { saved = append(saved, rec.MessageId); return nil }))
+	if !slices.Equal(saved, bt.Count(0, 4)) {
+		t.Errorf("the rescue file holds %v", saved)
+	}
+}

@@ -1,0 +1,85 @@
+package brokertest
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// EachType runs a test in parallel for each of QueueTypes, in a vhost of its own.
+func EachType(t *testing.T, test func(t *testing.T, v *Vhost, kind string)) {
+	t.Parallel()
+	for _, kind := range QueueTypes {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			test(t, New(t), kind)
+		})
+	}
+}
+
+// WorkAndDLQ declares the classic queue "work", which dead-letters to "dlq".
+func (v *Vhost) WorkAndDLQ(dlq ...amqp.Table) {
+	v.t.Helper()
+	v.Queue("dlq", dlq...)
+	v.Queue("work", DeadLettersTo("dlq"))
+}
+
+// Fail publishes messages to an empty "work", and rejects them into "dlq".
+func (v *Vhost) Fail(exchange, key string, messages ...amqp.Publishing) {
+	v.t.Helper()
+	before := v.Depth("dlq")
+	v.Publish(exchange, key, messages...)
+	v.Reject("work", len(messages))
+	v.WaitDepth("dlq", before+len(messages))
+}
+
+// Expect drains a queue, and requires exactly these message ids in this order.
+func (v *Vhost) Expect(queue string, ids ...string) []amqp.Delivery {
+	v.t.Helper()
+	got := v.Drain(queue, len(ids))
+	if !slices.Equal(MessageIDs(got), ids) {
+		v.t.Fatalf("%s holds %v, want %v", queue, MessageIDs(got), ids)
+	}
+	return got
+}
+
+// Count returns the ids that Numbered gives, from one up to but not including another.
+func Count(from, to int) (ids []string) {
+	for n := from; n < to; n++ {
+		ids = append(ids, strconv.Itoa(n))
+	}
+	return ids
+}
+
+// EveryType is a message with every property, every header type and a binary body.
+func EveryType() amqp.Publishing {
+	at := time.Unix(1_700_000_000, 0)
+	return amqp.Publishing{
+		ContentType: "application/octet-stream", ContentEncoding: "identity", DeliveryMode: amqp.Persistent, Priority: 3,
+		CorrelationId: "c", ReplyTo: "replies", MessageId: "every", Timestamp: at, Type: "kind", UserId: "guest", AppId: "app",
+		Body: []byte{0, 0xff, 0xfe, '\n', 0x1b},
+		Headers: amqp.Table{
+			"bool": true, "int8": int8(-8), "uint8": uint8(200), "int16": int16(-16), "uint16": uint16(60_000),
+			"int32": int32(-32), "uint32": uint32(4e9), "int64": int64(math.MaxInt64), "float32": float32(1.1), "float64": 2.2,
+			"decimal": amqp.Decimal{Scale: 2, Value: 314}, "string": "héllo", "not-utf8": "a\xff\xfeb", "bytes": []byte{1, 2, 0xff},
+			"time": at, "void": nil, "list": []any{int32(1), "two", []any{}, nil},
+			"table": amqp.Table{"inner": amqp.Table{"n": int16(1)}, "empty": amqp.Table{}},
+		},
+	}
+}
+
+// AsPublished returns a delivery as it would be published, less the named headers.
+func AsPublished(d amqp.Delivery, without ...string) amqp.Publishing {
+	for _, name := range append(without, "x-delivery-count") {
+		delete(d.Headers, name)
+	}
+	return amqp.Publishing{
+		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, DeliveryMode: d.DeliveryMode,
+		Priority: d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageId: d.MessageId,
+		Timestamp: d.Timestamp, Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
+	}
+}

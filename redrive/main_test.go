@@ -1,0 +1,94 @@
+package redrive_test
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/redrive"
+)
+
+func TestMain(m *testing.M) { bt.Main(m) }
+
+// from is a request for all of "dlq", or for what a filter selects.
+func from(t *testing.T, filter ...string) (req redrive.Request) {
+	req.Queue = "dlq"
+	for _, source := range filter {
+		var err error
+		req.Filter, err = letter.NewFilter(source)
+		bt.Must(t, err)
+	}
+	return req
+}
+
+// ending is how a run went.
+type ending struct {
+	redrive.Result
+	t    *testing.T
+	plan []string
+	err  error
+}
+
+func run(t *testing.T, c *broker.Client, req redrive.Request, progress ...func(redrive.Progress)) ending {
+	e := ending{t: t}
+	e.Result, e.err = redrive.Run(t.Context(), c, req, func(p *redrive.Plan) { e.plan = p.Lines() }, append(progress, nil)[0])
+	return e
+}
+
+func (e ending) text() string {
+	return strings.Join(e.plan, "\n") + "\n" + strings.Join(e.Lines(), "\n") + "\n" + errors.Join(e.err, errors.New("")).Error()
+}
+
+// moved requires a clean run.
+func (e ending) moved(count int) ending {
+	e.t.Helper()
+	if e.err != nil || e.Moved != count || e.InDoubt+e.Stayed > 0 {
+		e.t.Fatalf("want a clean run that moves %d:\n%s", count, e.text())
+	}
+	return e
+}
+
+// ended requires a run that stopped short, with nothing in doubt.
+func (e ending) ended(kind problem.Kind, moved int) ending {
+	e.t.Helper()
+	if e.err == nil || problem.KindOf(e.err) != kind || e.Moved != moved || e.InDoubt > 0 {
+		e.t.Fatalf("want an error of kind %d after moving %d:\n%s", kind, moved, e.text())
+	}
+	return e
+}
+
+func (e ending) says(phrases ...string) ending {
+	e.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(e.text(), phrase) {
+			e.t.Errorf("nothing says %q:\n%s", phrase, e.text())
+		}
+	}
+	return e
+}
+
+// consume settles every delivery from "work", and counts them.
+func consume(t *testing.T, v *bt.Vhost, settle func(amqp.Delivery) error) *atomic.Int64 {
+	ch := v.Channel()
+	bt.Must(t, ch.Qos(1, 0, false))
+	deliveries, err := ch.Consume("work", "", false, false, false, false, nil)
+	bt.Must(t, err)
+	var count atomic.Int64
+	go func() {
+		for d := range deliveries {
+			count.Add(1)
+			_ = settle(d)
+		}
+	}()
+	return &count
+}
+
+func accept(d amqp.Delivery) error { return d.Ack(false) }
+func reject(d amqp.Delivery) error { return d.Reject(false) }
