@@ -20,7 +20,7 @@ var (
 	dataCodes = strings.Fields("zip postal post promo coupon discount voucher product item bar area verification tracking")
 	// statusCues are followed by a status only if the number is one: "returned 503", but "returned 250 rows".
 	statusCues = strings.Fields("returned returns responded response replied reply answered said got received was with " +
-		"failed unexpected upstream server gateway api endpoint webhook")
+		"failed unexpected upstream downstream server gateway api endpoint webhook")
 	// quantities label a number that may look like a status, as in "id: 404".
 	quantities = strings.Fields("line row offset index size length count port amount order user number")
 )
@@ -48,11 +48,12 @@ func isStatus(word, cue, gap, rest string) bool {
 	if len(word) != 3 || status < 300 || phrase == "" && (status < 520 || status > 530) {
 		return false
 	}
+	labels := status >= http.StatusBadRequest && strings.HasPrefix(rest, ": ") // "stripe 429: slow down"
 	rest = strings.TrimLeft(rest, " :(-")
 	switch {
 	case strings.HasSuffix(cue, "id"), slices.Contains(quantities, cue), startsWithAny(rest, "ms", "bytes", "rows", "items", "seconds"):
 		return false
-	case cue == "", strings.HasPrefix(cue, "http"), slices.Contains(statusCues, cue), strings.ContainsAny(gap, ":([>"):
+	case labels, cue == "", strings.HasPrefix(cue, "http"), slices.Contains(statusCues, cue), strings.ContainsAny(gap, ":([>"):
 		return true
 	case status == http.StatusNotFound:
 		return strings.HasPrefix(rest, phrase) // "invoice 404 not found" is about an invoice

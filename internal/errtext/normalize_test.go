@@ -41,6 +41,8 @@ var causes = [][]string{
 	{"upstream returned 503 for order 1", "upstream returned 503 for order 2"},
 	{"upstream returned 401 for order 1"},
 	{"query returned 250 rows", "query returned 500 rows"},
+	{"crm 429: try later"},
+	{"crm 503: try later"},
 	{"HTTP 429 Too Many Requests"},
 	{"HTTP 500 Too Many Requests"},
 	{"Request failed with status code 502"},
