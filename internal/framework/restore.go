@@ -68,6 +68,7 @@ func (e *edit) changed(phrase string) {
 func (e *edit) warn(phrase string) { e.Warnings = append(e.Warnings, phrase) }
 
 func (e *edit) removeHeaders(verb string, patterns, spare []string) {
+	var gone []string
 	for _, pattern := range patterns {
 		prefix, wild := strings.CutSuffix(pattern, "*")
 		before := len(e.Headers)
@@ -81,8 +82,11 @@ func (e *edit) removeHeaders(verb string, patterns, spare []string) {
 			delete(e.Headers, pattern)
 		}
 		if len(e.Headers) < before {
-			e.changed(verb + pattern)
+			gone = append(gone, pattern[strings.LastIndex(pattern, `\`)+1:]) // without a PHP namespace
 		}
+	}
+	if len(gone) > 0 {
+		e.changed(verb + strings.Join(gone, ", "))
 	}
 }
 

@@ -32,7 +32,9 @@ func readWatermill(p *parked, f *Failure) {
 	}
 	if subscribers, _ := p.reached(topic, ""); len(subscribers) < 2 && p.isOtherQueue(topic) {
 		f.Origin = cmp.Or(f.Origin, topic)
+		return
 	}
+	f.publishedTo(topic, "")
 	p.resolve(f, topic, "")
 }
 

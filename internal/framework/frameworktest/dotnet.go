@@ -25,7 +25,7 @@ func dotnet() []Case {
 			"MT-Fault-RetryCount": int32(5), "MT-Redelivery-Count": int32(2), "MT-Fault-ConsumerType": "Shop.Handler",
 		}),
 		Origin: "submit-order", Error: dotnetTimeout, Retries: 5, At: failedAt,
-		Restored: order(massTransit), Changes: []string{"removes MT-Reason", "removes MT-Fault-*", "resets MT-Redelivery-Count"},
+		Restored: order(massTransit), Changes: []string{"removes MT-Reason, MT-Fault-*", "resets MT-Redelivery-Count"},
 	}, {
 		Name: "MassTransit skipped", Framework: "MassTransit",
 		Queue: "notify_skipped", ParkedKey: "eu", NeedsQueueName: true, Parked: order(massTransit, amqp.Table{"MT-Reason": "dead-letter"}),
@@ -43,7 +43,7 @@ func dotnet() []Case {
 		}),
 		Origin: "Sales", Key: "Sales", Error: dotnetTimeout, Retries: Unknown, At: failedAt,
 		Restored: order(nServiceBus), Changes: []string{
-			"removes NServiceBus.FailedQ", "removes NServiceBus.ExceptionInfo.*", "removes NServiceBus.TimeOfFailure", "resets NServiceBus.Retries*",
+			"removes NServiceBus.FailedQ, NServiceBus.ExceptionInfo.*, NServiceBus.TimeOfFailure", "resets NServiceBus.Retries*",
 		},
 	}, {
 		Name: "Rebus", Framework: "Rebus",
@@ -53,7 +53,7 @@ func dotnet() []Case {
 				"\r\n\r\n3/14/2026 9:26:53 AM +00:00: " + dotnetTrace,
 		}),
 		Origin: "invoicing", Key: "invoicing", Error: dotnetTimeout, Retries: 6,
-		Restored: order(rebus), Changes: []string{"removes rbs2-source-queue", "removes rbs2-error-details", "resets rbs2-delivery-count"},
+		Restored: order(rebus), Changes: []string{"removes rbs2-source-queue, rbs2-error-details", "resets rbs2-delivery-count"},
 	}, {
 		Name: "Wolverine enhanced", Framework: "Wolverine",
 		Queue: "wolverine-dead-letter-queue", ParkedKey: "wolverine-dead-letter-queue", Parked: order(wolverine, amqp.Table{
@@ -62,7 +62,7 @@ func dotnet() []Case {
 		}),
 		Origin: "shipping", Key: "shipping", Error: dotnetTimeout, Retries: 3, At: failedAt,
 		Restored: order(wolverine), Changes: []string{
-			"removes exception-type", "removes exception-message", "removes exception-stack", "removes failed-at", "removes original-destination", "resets attempts",
+			"removes exception-type, exception-message, exception-stack, failed-at, original-destination", "resets attempts",
 		},
 	}, {
 		Name: "Wolverine native", Framework: "Wolverine",

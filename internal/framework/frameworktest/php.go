@@ -55,9 +55,7 @@ func php() []Case {
 			header + "SentToFailureTransportStamp": `[{"originalReceiverName":"async"}]`,
 		}),
 		Origin: "messages", Key: "messages", Error: `App\Declined: card declined`, Retries: 2, At: failedAt,
-		Restored: order(own), Changes: []string{
-			"removes " + header + "ErrorDetailsStamp", "removes " + header + "SentToFailureTransportStamp", "resets " + header + "RedeliveryStamp",
-		},
+		Restored: order(own), Changes: []string{"removes ErrorDetailsStamp, SentToFailureTransportStamp", "resets RedeliveryStamp"},
 	}, {
 		Name: "Symfony with PHP", Framework: "Symfony Messenger", Queue: "failed", ParkedKey: "async", Parked: withBody(symfonyBody(), waited),
 		Origin: "async", Key: "async", Error: `App\Declined: carte "refusée"`, Retries: 1,

@@ -20,7 +20,7 @@ func spring() []Case {
 			"x-exception-message": "could not charge order 101", "x-exception-stacktrace": javaTrace,
 		}
 	}
-	removes := []string{"removes x-exception-*", "removes x-original-exchange", "removes x-original-routingKey"}
+	removes := []string{"removes x-exception-*, x-original-exchange, x-original-routingKey"}
 	const timeout = "java.net.SocketTimeoutException: Read timed out"
 	return []Case{{
 		Name: "Spring AMQP", Framework: "Spring AMQP",

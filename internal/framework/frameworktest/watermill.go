@@ -10,10 +10,15 @@ func watermill() []Case {
 		}
 	}
 	number := amqp.Table{"priority": int32(1)}
+	removes := []string{"removes reason_poisoned, topic_poisoned, handler_poisoned, subscriber_poisoned"}
 	return []Case{{
 		Name: "Watermill", Framework: "Watermill", Queue: "poison", ParkedKey: "poison", Parked: order(own, poisoned("charges")),
 		Origin: "charges", Key: "charges", Error: "card declined", Retries: Unknown,
-		Restored: order(own), Changes: []string{"removes reason_poisoned", "removes topic_poisoned", "removes handler_poisoned", "removes subscriber_poisoned"},
+		Restored: order(own), Changes: removes,
+	}, {
+		Name: "Watermill pub/sub", Framework: "Watermill", Queue: "poison", ParkedKey: "poison", Parked: order(own, poisoned("refunded")),
+		Origin: "refunded_ledger", Exchange: "refunded", Error: "card declined", Retries: Unknown,
+		Restored: order(own), Changes: removes,
 	}, {
 		Name: "Watermill with a number in a header", Framework: "Watermill", Queue: "poison", ParkedKey: "poison",
 		Parked: order(own, number, died(death("payouts", "delivery_limit", "", "payouts"))),
