@@ -35,7 +35,7 @@ func (f *connectionFlags) register(global *pflag.FlagSet) {
 	f.set.String("server-name", "", "expect `NAME` in the broker's certificate")
 	f.set.Bool("insecure", false, "do not check the broker's certificate")
 	f.set.Bool("read-only", false, "never publish or remove a message")
-	f.set.Duration("timeout", broker.DefaultTimeout, "longest wait for an answer from the broker")
+	f.set.Duration("timeout", broker.DefaultTimeout, "wait at most `DURATION` for each answer from the broker")
 	global.AddFlagSet(f.set)
 }
 

@@ -106,6 +106,8 @@ func TestProxyVariablesApplyToTheAPI(t *testing.T) {
 	u := newUser(t, v).exporting("BOLTHOLE_API=http://"+brokerName+":15672", "GODEBUG=netdns=go")
 	u.exporting("HTTP_PROXY=" + withLogin(proxy)).sendsItHome(v)
 	u.exporting("http_proxy="+proxy).run(exitFailed, "queues").says("the HTTP proxy wants a login")
+	u.exporting("HTTPS_PROXY="+proxy, "BOLTHOLE_API=https://"+brokerName).run(exitFailed, "queues").
+		says("Proxy Authentication Required", "HTTPS_PROXY sends this through", "add mq.test to NO_PROXY")
 	u.exporting("HTTP_PROXY="+withLogin("http://"+refusingPort(t))).run(exitFailed, "queues").
 		says("the HTTP proxy failed: connection refused", "NO_PROXY").hides(wrongPassword)
 	u.exporting("HTTP_PROXY="+proxy, "NO_PROXY=.invalid", "BOLTHOLE_API=http://"+unresolvable).run(exitFailed, "queues").says("DNS look-up")

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -73,11 +74,22 @@ func (s *Settings) secret(ctx context.Context, name string) (text string, err er
 	return text, nil
 }
 
+// maxFileSize is well above a system's whole CA bundle.
+const maxFileSize = 4 << 20
+
 // readText reads a file as UTF-8, or as its byte-order mark says.
 func readText(path string) ([]byte, error) {
-	raw, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(raw) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is the right file", path, maxFileSize>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err

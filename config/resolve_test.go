@@ -104,6 +104,7 @@ func TestSecretsFromElsewhere(t *testing.T) {
 
 		"unset variable": {files: with("password_env: MQ"), fails: []string{"password_env (context c)", "MQ is not set"}},
 		"missing file":   {files: with("password_file: /no/such"), fails: []string{"password_file", "/no/such"}},
+		"endless file":   {files: with("password_file: /dev/zero"), fails: []string{"larger than 4 MiB"}},
 		"empty file":     {files: with("password_file: ~/empty"), fails: []string{"first line is empty"}},
 		"failed command": {files: with("password_command: echo s3cr3t; echo vault is sealed >&2; exit 3"), fails: []string{"exit status 3", "vault is sealed"}},
 		"hung command":   {files: with("password_command: exec sleep 600"), flags: table{"timeout": "50ms"}, fails: []string{"within --timeout 50ms"}},

@@ -36,12 +36,10 @@ const wsaeConnRefused = syscall.Errno(10061) // Windows' own number
 
 // explainNetwork names a failure below AMQP and HTTP.
 func (c *Client) explainNetwork(address string, err error) *unreachable {
-	u := &unreachable{address: address, cause: err.Error()}
+	u := &unreachable{address: address, cause: err.Error(), next: "Check the address, and any firewall or VPN on the way."}
 	op, _ := errors.AsType[*net.OpError](err)
 	if op != nil && op.Op == "proxyconnect" {
-		u.cause = "the HTTP proxy failed: " + c.explainNetwork(address, op.Err).cause
-		u.next = "Check HTTP_PROXY and HTTPS_PROXY, or add the broker's host to NO_PROXY."
-		return u
+		return &unreachable{address: address, cause: "the HTTP proxy failed: " + c.explainNetwork(address, op.Err).cause}
 	}
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	certificate, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)

@@ -31,6 +31,9 @@ func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 		return problem.New(problem.Failed, "the management API did not answer within %s: %w", c.opts.Timeout, failures).
 			Then("Try again, or allow more with --timeout.")
 	}
+	for _, u := range failures {
+		steps = append(steps, proxyStep(u.address))
+	}
 	cause, amqpToo := mark(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
 	if c.opts.APIGuessed && !amqpToo {
 		steps = append(steps, "That address is a guess; give the right one with --api or BOLTHOLE_API.")
@@ -49,6 +52,19 @@ func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 		c.learned.apiSilence.Store(&silence{err, amqpToo, time.Now().Add(c.opts.Timeout)})
 	}
 	return err
+}
+
+// proxyStep names the proxy, if any, that a variable left in a pod or a shell puts before an address.
+func proxyStep(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: u})
+	if proxy == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s_PROXY sends this through %s. To go direct, add %s to NO_PROXY.", strings.ToUpper(u.Scheme), proxy.Host, u.Hostname())
 }
 
 // whyNoAPI says why the management API last could not be used, and what to do
