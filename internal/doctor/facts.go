@@ -3,12 +3,14 @@ package doctor
 import (
 	"context"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
+
+// defaultPatience is how long a stall or a trend must last to be more than a hiccup.
+const defaultPatience = 30 * time.Second
 
 // Listing is a list that the broker may withhold. With an Err it is unknown, not empty.
 type Listing[T any] struct {
@@ -27,48 +29,56 @@ type Facts struct {
 	Connections Listing[broker.Connection]
 	Readers     Listing[broker.StreamConsumer]
 	Nodes       Listing[broker.Node]
+
+	policies Listing[broker.Policy]
+	alarmed  broker.Opt[bool] // asked only when the nodes do not tell
+	closeUps
+
+	patience time.Duration
+	flags    map[string][]string // that lead bolthole to each vhost
 }
 
-// Gather reads the client's vhost, or every vhost. It fails only if the topology cannot be read.
+// Gather reads the client's vhost, or every vhost: the lists, then the recent
+// history of what looks suspect in them. It fails only if the topology cannot be read.
 func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
-	f := &Facts{}
-	var clients sync.WaitGroup
-	clients.Go(func() {
+	f := &Facts{patience: defaultPatience, flags: map[string][]string{}}
+	var lists sync.WaitGroup
+	lists.Go(func() {
 		f.Consumers.Items, f.Consumers.Err = client.Consumers(ctx)
 		f.Channels.Items, f.Channels.Err = client.Channels(ctx)
 		f.Connections.Items, f.Connections.Err = client.Connections(ctx)
-		f.Readers.Items, f.Readers.Err = client.StreamConsumers(ctx)
-		f.Nodes.Items, f.Nodes.Err = client.Nodes(ctx)
 	})
-	err := f.readTopologies(ctx, client)
-	clients.Wait()
-	if err != nil {
+	lists.Go(func() {
+		f.Readers.Items, f.Readers.Err = client.StreamConsumers(ctx)
+		f.policies.Items, f.policies.Err = client.Policies(ctx)
+		if f.Nodes.Items, f.Nodes.Err = client.Nodes(ctx); !f.nodesTellAlarms() {
+			f.alarmed = client.Alarmed(ctx)
+		}
+	})
+	var err error
+	f.Overview, f.Topologies, err = topology.LoadEach(ctx, client, client.Queues)
+	if lists.Wait(); err != nil {
 		return nil, err
 	}
+	for vhost := range f.Topologies {
+		f.flags[vhost] = client.InVhost(vhost).CommandFlags()
+	}
+	f.lookCloser(ctx, client)
 	return f, ctx.Err()
 }
 
-func (f *Facts) readTopologies(ctx context.Context, client *broker.Client) error {
-	var (
-		queues    []broker.Queue
-		exchanges []broker.Exchange
-		bindings  []broker.Binding
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { f.Overview, err = client.Overview(ctx); return err })
-	group.Go(func() (err error) { queues, err = client.Queues(ctx); return err })
-	group.Go(func() (err error) { exchanges, err = client.Exchanges(ctx); return err })
-	group.Go(func() (err error) { bindings, err = client.Bindings(ctx); return err })
-	if err := group.Wait(); err != nil {
-		return err
+// Subscribers lists the consumers of every protocol, as Client.Subscribers would.
+func (f *Facts) Subscribers() ([]broker.Subscriber, error) {
+	return broker.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items), f.Consumers.Err
+}
+
+func (f *Facts) nodesTellAlarms() bool {
+	for _, n := range f.Nodes.Items {
+		if n.Running && !n.MemoryUsed.Known {
+			return false
+		}
 	}
-	queuesIn := groupBy(queues, func(q broker.Queue) string { return q.Vhost })
-	bindingsIn := groupBy(bindings, func(b broker.Binding) string { return b.Vhost })
-	f.Topologies = map[string]*topology.Topology{}
-	for vhost, exchanges := range groupBy(exchanges, func(e broker.Exchange) string { return e.Vhost }) {
-		f.Topologies[vhost] = topology.New(f.Overview.Version, queuesIn[vhost], exchanges, bindingsIn[vhost])
-	}
-	return nil
+	return f.Nodes.Err == nil
 }
 
 func groupBy[T any, K comparable](items []T, key func(T) K) map[K][]T {

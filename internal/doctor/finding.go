@@ -44,6 +44,7 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Kind     Kind     `json:"kind"`
 	Subject  string   `json:"subject"`
+	Also     []string `json:"also"`     // other subjects of the same kind that the cause affects
 	Vhost    string   `json:"vhost"`    // "" when the subject belongs to the cluster
 	Summary  string   `json:"summary"`  // one line, to follow the subject
 	Evidence string   `json:"evidence"` // sentences, with the numbers

@@ -1,0 +1,82 @@
+package cmd
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// proseWidth fits any terminal. Commands are never wrapped, so that they can be pasted.
+const proseWidth = 79
+
+var severityMarks = map[doctor.Severity]string{doctor.Critical: "✗", doctor.Warning: "!", doctor.Info: "i"}
+
+func reportText(r doctor.Report, vhost string) string {
+	var text strings.Builder
+	prose := func(s string) { text.WriteString(paragraph(s)) }
+	for _, f := range r.Findings {
+		fmt.Fprintf(&text, "%s %s: %s\n  %s · %s", severityMarks[f.Severity], safe.Line(f.Subject), safe.Line(f.Summary), f.Severity, f.Check)
+		if vhost == broker.AllVhosts && f.Vhost != "" {
+			text.WriteString(" · vhost " + safe.Line(f.Vhost))
+		}
+		text.WriteString("\n")
+		prose(f.Evidence)
+		prose(f.Advice)
+		for command := range strings.SplitSeq(f.Fix, "\n") {
+			fmt.Fprintln(&text, "     ", safe.Line(command))
+		}
+		text.WriteString("\n")
+	}
+
+	var reasons []string
+	skipped := map[string][]string{}
+	for _, s := range r.Skipped {
+		if skipped[s.Reason] = append(skipped[s.Reason], s.Check); len(skipped[s.Reason]) == 1 {
+			reasons = append(reasons, s.Reason)
+		}
+	}
+	for _, reason := range reasons {
+		text.WriteString("? Skipped, wholly or in part\n")
+		prose(strings.Join(skipped[reason], ", ") + ": " + reason)
+		text.WriteString("\n")
+	}
+	return text.String() + verdict(r, vhost) + "\n"
+}
+
+func verdict(r doctor.Report, vhost string) string {
+	counts := map[doctor.Severity]int{}
+	for _, f := range r.Findings {
+		counts[f.Severity]++
+	}
+	found := "nothing found"
+	if len(r.Findings) > 0 {
+		found = fmt.Sprintf("%d critical, %s, %d info", counts[doctor.Critical], human.Plural(counts[doctor.Warning], "warning"), counts[doctor.Info])
+	}
+	checks := human.Plural(len(doctor.Checks()), "check")
+	if len(r.Skipped) > 0 {
+		checks += fmt.Sprintf(", %d of them skipped", len(r.Skipped))
+	}
+	where := "Vhost " + safe.Line(vhost)
+	if vhost == broker.AllVhosts {
+		where = "Every vhost"
+	}
+	return fmt.Sprintf("%s: %s (%s).", where, found, checks)
+}
+
+// paragraph indents and wraps text at spaces only: a name broken at a hyphen cannot be copied.
+func paragraph(s string) string {
+	text, line := "", " "
+	for word := range strings.FieldsSeq(safe.Line(s)) {
+		if line != " " && ansi.StringWidth(line+" "+word) > proseWidth {
+			text, line = text+line+"\n", " "
+		}
+		line += " " + word
+	}
+	return text + line + "\n"
+}

@@ -1,0 +1,45 @@
+package doctor
+
+import (
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// dlxMissing reports dead-letter exchanges that do not exist. The broker accepts any name.
+func dlxMissing(v *vhostExam) {
+	for q := range v.each(v.dlxIsMissing) {
+		exchange := q.DeadLetterExchange.Value
+		keeper := v.freeName(exchange, ".dlq")
+		d := v.aboutQueue(Critical, q).causedBy(exchange).summary("its dead-letter exchange does not exist").
+			evidence("It holds %s and dead-letters to %s, from %s, but there is no such exchange.",
+				q.Messages().Format(messages), exchange, q.setBy(q.DeadLetterExchange.Source)).
+			evidence("%s", q.fateOfUnrouted())
+		if !v.hasMany() {
+			if similar := v.Similar(exchange, topology.ExchangeKind); len(similar) > 0 {
+				d.evidence("A similar name does exist: %s.", similar[0])
+			}
+		}
+		if strings.HasPrefix(exchange, "amq.") { // reserved
+			v.describe(d.advice("Name another exchange: this name cannot be declared."), q.Name)
+			continue
+		}
+		d.advice("If an application declares that exchange later, give it the application's type in the command.").
+			fix("declares it as a fanout with a new queue, "+keeper, v.declareRoute(exchange, keeper, ""))
+	}
+}
+
+func (v *vhostExam) dlxIsMissing(q *queue) bool {
+	return q.DeadLetterExchange.Set() && !v.Has(topology.ExchangeNode(q.DeadLetterExchange.Value))
+}
+
+// hasMany reports whether the running check has so many drafts that hints, which cost a search each, should stop.
+func (e *exam) hasMany() bool { return len(e.drafts) > mostCloseUps }
+
+func (q *queue) fateOfUnrouted() string {
+	if q.DeadLetterStrategy.Value == "at-least-once" && q.Overflow.Value == broker.RejectPublish {
+		return "Such dead letters pile up inside the queue, where nobody can read them."
+	}
+	return "Such dead letters are discarded without a trace."
+}

@@ -1,0 +1,109 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// dlxUnroutable reports queues whose dead letters, or some of them, reach no queue.
+func dlxUnroutable(v *vhostExam) {
+	for q := range v.each(func(q *queue) bool { return q.DeadLetterExchange.Set() && !v.dlxIsMissing(q) }) {
+		exchange, route := q.DeadLetterExchange.Value, v.DeadLetterRoute(q.Name)
+		keys, all := v.deadLetterKeys(q)
+		none := route.Complete && len(route.Queues) == 0
+		lost := slices.DeleteFunc(keys, func(key string) bool { return !v.goesNowhere(exchange, key) })
+		if !none && len(lost) == 0 {
+			continue
+		}
+		for _, end := range route.DeadEnds {
+			v.dropsExplained[end] = len(v.BindingsFrom(end)) == 0 && end != ""
+		}
+		d := v.aboutQueue(criticalIf(none), q).summary("some of its dead letters reach no queue").
+			evidence("It dead-letters to %s, which has %s.", exchangeLabel(exchange), v.describeBindings(exchange))
+		if none {
+			d.summary("its dead letters reach no queue")
+		}
+		if len(lost) > 0 {
+			d.evidence("None matches the routing key of its dead letters: %s.", some(quoted(lost)))
+		}
+		d.evidence("%s", q.fateOfUnrouted())
+		if exchange != "" && len(v.BindingsFrom(exchange)) == 0 {
+			d.causedBy(exchange)
+		}
+		if q.role == topology.RetryLane {
+			d.advice("This is a retry lane: point its dead-letter exchange and key at the work queue.")
+		} else {
+			d.advice("A dead letter keeps its routing key unless the queue sets dead-letter-routing-key.")
+		}
+		v.routeDeadLetters(d, q, lost, all)
+	}
+}
+
+// deadLetterKeys are the literal routing keys that a queue's dead letters can have, and whether there are no others.
+func (v *vhostExam) deadLetterKeys(q *queue) (keys []string, all bool) {
+	if q.DeadLetterKey.Set() {
+		return []string{q.DeadLetterKey.Value}, true
+	}
+	bindings := v.BindingsTo(topology.QueueNode(q.Name))
+	for _, b := range bindings {
+		if x, _ := v.Exchange(b.Source); x.Type == "direct" || x.Type == "topic" && !strings.ContainsAny(b.Key, "*#") {
+			keys = append(keys, b.Key)
+		}
+	}
+	return sorted(keys), len(keys) > 0 && len(keys) == len(bindings)
+}
+
+// goesNowhere reports whether a key reaches no queue, whatever the message's headers.
+func (v *vhostExam) goesNowhere(exchange, key string) bool {
+	route := v.Route(exchange, key, nil)
+	return route.Complete && len(route.Queues) == 0 && !slices.ContainsFunc(route.DeadEnds, func(end string) bool {
+		x, _ := v.Exchange(end)
+		return x.Type == "headers" && len(v.BindingsFrom(end)) > 0
+	})
+}
+
+func (v *vhostExam) describeBindings(exchange string) string {
+	if exchange == "" {
+		return "a binding for each queue's name"
+	}
+	return human.Plural(len(v.BindingsFrom(exchange)), "binding")
+}
+
+func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool) {
+	exchange := q.DeadLetterExchange.Value
+	bindings := v.BindingsFrom(exchange)
+	switch {
+	case exchange == "" && q.DeadLetterKey.Value != "" && !strings.HasPrefix(q.DeadLetterKey.Value, "amq."):
+		d.causedBy("queue "+q.DeadLetterKey.Value).fix("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
+	case exchange != "" && all && len(bindings) > 0 && v.routesByKey(exchange):
+		keeper := v.keeperFor(q, bindings)
+		d.fix("binds "+keeper+" with those keys", v.declareRoute(exchange, keeper, lost...))
+	case !v.catchAll(d, exchange, ".dlq") && !v.park(d, q, ".dlq"):
+		v.describe(d, q.Name)
+	}
+}
+
+// keeperFor names the queue for q's dead letters: the one that takes the rest
+// of them or the exchange's only one, else a new one.
+func (v *vhostExam) keeperFor(q *queue, bindings []broker.Binding) string {
+	candidates := v.DeadLetterRoute(q.Name).Queues
+	if first, last := bindings[0], bindings[len(bindings)-1]; len(candidates) == 0 && !first.ToExchange && first.Destination == last.Destination {
+		candidates = []string{first.Destination}
+	}
+	if len(candidates) == 1 && v.Role(candidates[0]) == topology.DeadLetterQueue {
+		return candidates[0]
+	}
+	return v.freeName(q.Name, ".dlq")
+}
+
+func quoted(keys []string) []string {
+	all := make([]string, len(keys))
+	for i, key := range keys {
+		all[i] = `"` + key + `"`
+	}
+	return all
+}

@@ -1,0 +1,41 @@
+package doctor
+
+import (
+	"math"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// backlog is the fewest waiting messages worth a word.
+const backlog = 100
+
+// fallingBehind reports queues that keep growing although they are consumed.
+// A burst that is being worked off does not grow.
+func fallingBehind(v *vhostExam) {
+	for q := range v.unexplained() {
+		if len(q.consumers) == 0 || q.Ready.Value < backlog {
+			continue
+		}
+		past, ok := v.past(q)
+		before, midway, now := past.Ready.Ago(v.patience), past.Ready.Ago(v.patience/2), past.Ready.Now()
+		grew := float64(now-before) / (v.patience + broker.SampleStep/2).Seconds()
+		out := past.Delivered.Rate(v.patience) + past.AutoAcked.Rate(v.patience)
+		// What the consumers clear in a few seconds is the ebb and flow of a busy queue.
+		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*broker.SampleStep.Seconds() || grew < out/20 {
+			continue
+		}
+		d := v.explain(Warning, q).summary("%s ready, growing by %s", human.Count(now), perSecond(grew)).
+			evidence("In the last %s it grew from %s to %s ready: %s came in and %s went out to %s.",
+				human.Duration(v.patience), human.Count(before), human.Count(now), perSecond(out+grew), perSecond(out), human.Plural(len(q.consumers), "consumer"))
+		switch {
+		case q.SingleActiveConsumer.Value:
+			d.advice("Only one consumer is active at a time, so make it faster or split the queue.")
+		case out > 0:
+			d.advice("At this pace it takes %s to keep up.", human.Plural(int64(math.Ceil(float64(len(q.consumers))*(out+grew)/out)), "consumer"))
+		default:
+			d.advice("Add consumers, or make them faster.")
+		}
+		v.describe(d, q.Name)
+	}
+}

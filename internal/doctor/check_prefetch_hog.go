@@ -1,0 +1,78 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// hoard is the fewest unacked messages that count as one.
+const hoard = 100
+
+// prefetchHog reports a consumer that keeps the backlog from idle ones, and
+// consumers with nothing to stop them from doing so.
+func prefetchHog(v *vhostExam) {
+	for q := range v.unexplained() {
+		if hog, ok := v.hoarder(q); ok {
+			v.reportHoard(q, hog)
+			continue
+		}
+		if q.temporary() {
+			continue
+		}
+		autoAck := slices.DeleteFunc(q.active(), func(c consumer) bool { return c.AckRequired })
+		unlimited := slices.DeleteFunc(q.active(), func(c consumer) bool { return !c.unlimited() })
+		switch {
+		case len(unlimited) > 0:
+			d := v.aboutQueue(warningIf(q.Unacked.Value >= hoard && float64(q.Unacked.Value) > q.Ack.Rate.Value), q).
+				summary("no prefetch limit, %s unacked", human.Count(q.Unacked.Value)).
+				evidence("%s of %s, %s, set no prefetch. The broker pushes the backlog into their memory, where a new consumer cannot help with it. Unacked now: %s.",
+					human.Count(len(unlimited)), human.Plural(len(q.consumers), "consumer"), labels(unlimited), human.Count(q.Unacked.Value)).
+				advice("Call basic.qos before consuming; 10 to 100 suits most work.")
+			if v.describe(d, q.Name); d.Severity == Info {
+				d.causedBy("unlimited")
+			}
+		case len(autoAck) > 0:
+			v.describe(v.aboutQueue(Info, q).causedBy("auto-ack").summary("consumed with auto-ack").
+				evidence("%s of %s, %s, use auto-ack: no prefetch applies, and what they have been sent is lost if they crash.",
+					human.Count(len(autoAck)), human.Plural(len(q.consumers), "consumer"), labels(autoAck)).
+				advice("Unless these messages may be lost, ack each after its work and set a prefetch."), q.Name)
+		}
+	}
+}
+
+func (c consumer) unlimited() bool {
+	return c.AckRequired && c.Prefetch == broker.Some[int64](0) && c.channel.GlobalPrefetch.Value == 0
+}
+
+// hoarder finds a consumer that holds more than it can soon finish, while another has nothing to do.
+func (v *vhostExam) hoarder(q *queue) (hog consumer, ok bool) {
+	if q.Unacked.Value < hoard || q.Ready.Value >= hoard || len(q.idle()) == 0 {
+		return hog, false
+	}
+	hog = slices.MaxFunc(q.consumers, func(a, b consumer) int { return cmp.Compare(a.held().Value, b.held().Value) })
+	past, _ := look(v.exam, v.channelPasts, named{"", hog.Channel})
+	held := hog.held().Value
+	// All that it holds arrived in the newest sample: it has had no time to show its pace.
+	fresh := v.Overview.Rates && past.Delivered.Gain(broker.SampleStep) >= held
+	return hog, held >= hoard && held > past.Acked.Gain(broker.SampleStep) && !fresh
+}
+
+func (q *queue) idle() []consumer {
+	return slices.DeleteFunc(q.active(), func(c consumer) bool { return !c.held().Known || c.held().Value > 1 })
+}
+
+func (v *vhostExam) reportHoard(q *queue, hog consumer) {
+	prefetch := "no prefetch limit"
+	if hog.Prefetch.Value > 0 {
+		prefetch = "a prefetch of " + human.Count(hog.Prefetch.Value)
+	}
+	d := v.explain(Warning, q).summary("one consumer holds %s, %s idle", human.Count(hog.held().Value), human.Count(len(q.idle()))).
+		evidence("%s has %s and holds %s unacked, while %s had next to nothing to do.", hog.label, prefetch, messages(hog.held().Value), labels(q.idle()))
+	if since := v.stall(v.channelPasts[named{"", hog.Channel}].value); since > 0 {
+		d.evidence("It has acked nothing for at least %s.", human.Duration(since))
+	}
+	v.disconnect(d.advice("Lower its prefetch to what it finishes in a second or so."), q, []consumer{hog})
+}

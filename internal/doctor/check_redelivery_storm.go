@@ -1,0 +1,67 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// storm is the fewest fruitless redeliveries, within the patience, that make one.
+const storm = 20
+
+// redeliveryStorm reports queues whose messages are requeued over and over.
+// After a consumer's crash they are redelivered too, but once, and then acked.
+func redeliveryStorm(v *vhostExam) {
+	for q := range v.unexplained() {
+		if q.Redeliver.Total.Value < storm || q.role == topology.DeadLetterQueue && len(q.consumers) == 0 {
+			continue // what reads a dead-letter queue and puts everything back is a peek
+		}
+		past, ok := v.past(q)
+		redelivered, acked := past.Redelivered.Gain(v.patience), past.Acked.Gain(v.patience)
+		fruitless := min(redelivered, past.Delivered.Gain(v.patience)-acked-past.Unacked.Now())
+		if !ok || fruitless < storm || !keepsRising(past.Redelivered) {
+			continue
+		}
+		rate := perSecond(past.Redelivered.Rate(2 * broker.SampleStep))
+		d := v.explain(criticalIf(acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
+			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it cannot handle, or dies on it.",
+				human.Duration(v.patience), human.Count(redelivered), human.Plural(acked, "ack"), human.Count(q.Ready.Value)).
+			advice("Have the consumer reject such a message without requeue.")
+		v.boundRedeliveries(d, q)
+	}
+}
+
+// keepsRising tells a steady climb from one step, though the broker's figures can skip a sample.
+func keepsRising(counter broker.Series) bool {
+	rises, newer := 0, counter.Now()
+	for age := time.Duration(0); age < 4*broker.SampleStep; age += broker.SampleStep {
+		if older := counter.Ago(age); older < newer {
+			rises, newer = rises+1, older
+		}
+	}
+	return rises >= 3
+}
+
+func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
+	const attempts = 20
+	if q.Type != broker.Quorum {
+		d.advice("A classic queue has no delivery limit to end this; a quorum queue has.")
+	}
+	unbounded := q.Type == broker.Quorum && !q.DeliveryLimit.Set() && q.Arguments["x-delivery-limit"] == nil
+	also := table{}
+	if unbounded {
+		also["delivery-limit"] = attempts
+	}
+	if q.lacksDLX() && v.parkAnd(d.advice("Without a dead-letter exchange a rejected message is lost."), q, ".dlq", also) {
+		if unbounded {
+			d.advice("A message goes there after %d returns.", attempts)
+		}
+	} else if command, ok := v.queuePolicy(q, also); ok && unbounded {
+		d.fix(fmt.Sprintf("dead-letters a message after %d returns", attempts), command)
+	} else {
+		v.describe(d, q.Name)
+	}
+}

@@ -1,0 +1,122 @@
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// streamLag reports readers of a stream that are far behind, or whose place retention has deleted.
+func streamLag(v *vhostExam) {
+	for q := range v.each(func(q *queue) bool { return q.Type == broker.Stream }) {
+		if errors.Is(v.Readers.Err, broker.ErrNotFound) {
+			v.skip("without the rabbitmq_stream_management plugin, readers that use the stream protocol are hidden")
+		} else {
+			v.listed(v.Readers.Err)
+		}
+		readers := slices.Concat(v.protocolReaders(q), v.amqpReaders(q))
+		if len(readers) == 0 || !q.Ready.Known {
+			continue
+		}
+		worst := slices.MaxFunc(readers, func(a, b reader) int { return cmp.Compare(a.lag, b.lag) })
+		// The stream's count is older than a reader's lag, by some seconds of publishes.
+		inflow := max(v.pastIfAny(q).Published.Rate(v.patience), q.Publish.Rate.Value)
+		slack := int64(inflow * v.patience.Seconds())
+		if retains(q.Settings) && worst.lag > q.Ready.Value+slack+1 && q.Ready.Value > 0 {
+			v.aboutQueue(criticalIf(worst.connected), q).summary("a reader's place has been deleted").
+				evidence("%s is at least %s behind, but the stream keeps only %s: retention has deleted %s that it never read.",
+					worst.label, messages(worst.lag), human.Count(q.Ready.Value), human.Count(worst.lag-q.Ready.Value)).
+				advice("It will go on from the oldest message left, without an error. Rebuild what it missed from the source, and keep more.").
+				fix("only shows the oldest message left", v.bolthole("peek", q.Name, "--from", "first", "--limit", "1"))
+			continue
+		}
+		readers = slices.DeleteFunc(readers, func(r reader) bool { return !r.connected || r.catchingUp || r.lag < max(backlog, slack) })
+		if len(readers) > 0 {
+			v.reportLag(q, readers, inflow)
+		}
+	}
+}
+
+// reader is one that reads a stream, or has stored its place in it.
+type reader struct {
+	label                 string
+	lag                   int64 // at least
+	connected, catchingUp bool
+}
+
+func retains(s broker.Settings) bool { return s.MaxAge.Set() || s.MaxBytes.Set() }
+
+func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
+	// The management API does not give a stream's last offset. It is at least the furthest that anyone has seen.
+	stored, _ := look(v.exam, v.storedOffsets, named{v.vhost, q.Name})
+	last, connected := int64(0), map[string]bool{}
+	for _, r := range v.readersOf[named{v.vhost, q.Name}] {
+		if connected[r.Name] = true; r.Active && r.Lag.Known {
+			last = max(last, r.Offset.Value+r.Lag.Value)
+			readers = append(readers, reader{label: describeClient(r.Name, r.User, r.Host), lag: r.Lag.Value, connected: true})
+		}
+	}
+	for _, offset := range stored {
+		last = max(last, offset)
+	}
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		if !connected[name] {
+			readers = append(readers, reader{label: name + ", which is not connected,", lag: last - stored[name]})
+		}
+	}
+	return readers
+}
+
+// amqpReaders works out a lag from counters, since the broker keeps no offset for these readers.
+func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
+	for _, c := range q.consumers {
+		if strings.HasPrefix(c.Tag, "stream.subid-") || q.Ready.Value < backlog {
+			continue
+		}
+		past, ok := v.past(q)
+		inflow := past.Published.Rate(v.patience)
+		if len(q.consumers) > 1 {
+			past, ok = look(v.exam, v.channelPasts, named{"", c.Channel})
+		}
+		start, numbered := message.Int(c.Arguments["x-stream-offset"])
+		fromKnownStart := numbered || c.Arguments["x-stream-offset"] == "first"
+		if !fromKnownStart || !c.channel.Deliver.Total.Known || c.channel.Consumers.Value != 1 || c.Arguments["x-stream-filter"] != nil {
+			v.skip("the lag of an AMQP reader shows only if it began at first or at an offset, on a channel of its own")
+			continue
+		}
+		lag := q.Ready.Value - start - c.channel.Deliver.Total.Value
+		gaining := past.Delivered.Rate(v.patience) - inflow
+		justBegun := past.Delivered.Ago(broker.SampleStep) == 0
+		readers = append(readers, reader{c.label, lag, true, !ok || justBegun || float64(lag) < gaining*broker.HistoryLength.Seconds()})
+	}
+	return readers
+}
+
+func (v *vhostExam) reportLag(q *queue, behind []reader, inflow float64) {
+	slices.SortStableFunc(behind, func(a, b reader) int { return cmp.Compare(b.lag, a.lag) })
+	d := v.aboutQueue(Warning, q).summary("a reader is %s behind", messages(behind[0].lag)).
+		evidence("%s is %s behind. The stream keeps %s and takes %s.", behind[0].label, messages(behind[0].lag), human.Count(q.Ready.Value), perSecond(inflow))
+	if len(behind) > 1 {
+		d.evidence("%s lag in all.", human.Plural(len(behind), "reader"))
+	}
+	d.advice("Unless it is replaying on purpose, make it faster, or partition the stream and run one reader for each part.")
+	longer := table{}
+	if q.MaxAge.Set() {
+		longer["max-age"] = fmt.Sprintf("%ds", 2*int64(q.MaxAge.Value.Seconds()))
+	}
+	if q.MaxBytes.Set() {
+		longer["max-length-bytes"] = 2 * q.MaxBytes.Value
+	}
+	if command, ok := v.queuePolicy(q, longer); ok && len(longer) > 0 && q.Policies.OperatorName == "" {
+		d.fix("buys it time by doubling the retention, which takes more disk", command)
+	} else {
+		v.describe(d, q.Name)
+	}
+}

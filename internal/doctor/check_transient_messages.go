@@ -1,0 +1,45 @@
+package doctor
+
+import (
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// transientMessages reports durable queues that hold messages which a restart
+// would lose. It goes by the broker's counts, so an empty queue shows nothing.
+func transientMessages(v *vhostExam) {
+	for q := range v.each(func(q *queue) bool { return mayHoldTransient(*q.Queue) && !q.temporary() }) {
+		// In the list the two counts can be from different moments; a close-up's are not.
+		transient := q.Messages().Value
+		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {
+			past, _ := v.past(q)
+			transient = past.Transient.Value
+		}
+		if transient <= 0 {
+			continue
+		}
+		d := v.aboutQueue(Warning, q).causedBy(v.entrance(q)).summary("%s would not survive a restart", messages(transient)).
+			evidence("The queue is durable, but %s of its %s came as transient.", human.Count(transient), messages(transient+q.Persistent.Value)).
+			advice("Publish with delivery mode 2, and with confirms.").
+			fix("only saves a copy of the messages, for import after a restart", v.export(q))
+		d.size = transient
+	}
+}
+
+func mayHoldTransient(q broker.Queue) bool {
+	return q.Type == broker.Classic && q.Durable && q.Persistent.Known && q.Persistent.Value < q.Messages().Value
+}
+
+// entrance names the exchange by which a queue's messages were first published,
+// as far as bindings tell. Queues that share it share their publishers.
+func (v *vhostExam) entrance(q *queue) string {
+	name := q.Name
+	if sources := v.Sources(name); q.role != topology.Work && len(sources) > 0 {
+		name = sources[0]
+	}
+	if bindings := v.BindingsTo(topology.QueueNode(name)); len(bindings) > 0 {
+		return "exchange " + bindings[0].Source
+	}
+	return "queue " + name
+}

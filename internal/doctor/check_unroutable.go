@@ -1,0 +1,114 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// recently is how lately a message must have been lost for the loss to count as going on.
+const recently = time.Minute
+
+// unroutable reports publishes that reached no queue, and those that only an alternate exchange saved.
+func unroutable(v *vhostExam) {
+	for q := range v.unexplained() {
+		if exchange, ok := v.catchesFor(q); ok && q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) {
+			v.explain(Warning, q).summary("%s that no binding matched", messages(q.Ready.Value)).
+				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes them.", messages(q.Ready.Value), exchange).
+				advice("Correct the publisher's key or add the binding, then redrive them with --to-exchange.").
+				fix("only shows their routing keys", v.bolthole("peek", q.Name, "--group-by", "key"))
+		}
+	}
+	past := v.unroutable.value[v.vhost]
+	if !v.listed(v.unroutable.err) || unrouted(past, broker.HistoryLength) == 0 {
+		return
+	}
+
+	// The broker counts unroutable messages by vhost. An exchange that took in more than it
+	// passed on is to blame; one that fans out can hide its losses, and is only a candidate.
+	var candidates []string
+	blamed := false
+	for _, x := range v.Exchanges() {
+		h, ok := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
+		short := h.In.Gain(broker.HistoryLength) - h.Out.Gain(broker.HistoryLength)
+		blamed = blamed || short > 0
+		switch {
+		case !ok || h.In.Gain(broker.HistoryLength) == 0 || v.dropsExplained[x.Name] || v.routesAll(x.Name):
+		case short > 0:
+			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, broker.HistoryLength)), h.In.Gain(recently) > h.Out.Gain(recently))
+		case short < 0:
+			candidates = append(candidates, x.Name)
+		}
+	}
+	switch count := unrouted(past, broker.HistoryLength); {
+	case blamed || len(candidates) == 0:
+	case len(candidates) == 1:
+		v.reportUnrouted(OfExchange, candidates[0], past, count, true)
+	default:
+		v.reportUnrouted(OfVhost, v.vhost, past, count, true).evidence("They went to %s.", strings.Replace(some(exchangeLabels(candidates)), " and ", " or ", 1))
+	}
+}
+
+func unrouted(h broker.History, d time.Duration) int64 { return h.Dropped.Gain(d) + h.Returned.Gain(d) }
+
+func (v *vhostExam) reportUnrouted(kind Kind, name string, past broker.History, count int64, goesOn bool) *draft {
+	d := v.about(warningIf(goesOn && unrouted(past, recently) > 0), kind, cmp.Or(name, "amq.default")).
+		summary("%s published to no queue", messages(count)).
+		evidence("In the last %s, %s matched no binding. In this vhost the broker dropped %s and returned %s to publishers that asked.",
+			human.Duration(broker.HistoryLength), messages(count), human.Count(past.Dropped.Gain(broker.HistoryLength)), human.Count(past.Returned.Gain(broker.HistoryLength)))
+	d.size = count
+	if quiet := min(past.Dropped.Still(), past.Returned.Still()); quiet >= recently {
+		d.evidence("The last was %s ago.", human.Duration(quiet))
+	}
+	if senders := v.unroutedSenders(); len(senders) > 0 {
+		d.evidence("Unroutable publishes came from %s.", some(senders))
+	}
+	switch x, _ := v.Exchange(name); {
+	case kind == OfVhost:
+		d.advice("Give each of these exchanges an alternate exchange to see which, and with what keys.").fix("only draws the topology", v.command(v.vhost, "graph"))
+	case name == "":
+		d.advice("The default exchange routes by queue name, so a queue is missing or misspelt. Replies to clients that have gone look the same.").
+			fix("only lists the queues that exist", v.command(v.vhost, "queues"))
+	default:
+		if x.Alternate.Set() {
+			d.evidence("Its alternate exchange, %s, is missing or has no binding for them.", x.Alternate.Value)
+		}
+		if !v.catchAll(d.advice("Add the missing binding, or correct the publisher's routing key."), name, ".unrouted") {
+			v.describe(d, name)
+		}
+	}
+	return d
+}
+
+func (v *vhostExam) unroutedSenders() (names []string) {
+	for _, ch := range v.Channels.Items {
+		if ch.Vhost == v.vhost && ch.Dropped.Total.Value+ch.Returned.Total.Value > 0 {
+			names = append(names, describeClient(v.connections[ch.Connection].ClientName, ch.User, ch.Host))
+		}
+	}
+	return sorted(names)
+}
+
+// routesAll reports whether every message that enters an exchange reaches a queue.
+func (v *vhostExam) routesAll(exchange string) bool {
+	// No binding is written for this key, so only one that takes any key can match it.
+	return len(v.Route(exchange, "\x00"+strings.Repeat(".\x00", 40), nil).Queues) > 0
+}
+
+// catchesFor names the exchange whose unroutable messages are all that a queue gets.
+func (v *vhostExam) catchesFor(q *queue) (exchange string, ok bool) {
+	for _, b := range v.BindingsTo(topology.QueueNode(q.Name)) {
+		in := v.In(topology.ExchangeNode(b.Source))
+		at := slices.IndexFunc(in, func(e topology.Edge) bool { return e.Kind == topology.Alternate })
+		if x, _ := v.Exchange(b.Source); at < 0 || x.PublishIn.Total.Value > 0 {
+			return "", false
+		}
+		exchange = in[at].From.Name
+	}
+	return exchange, exchange != "" && q.role == topology.Work
+}

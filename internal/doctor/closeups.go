@@ -1,0 +1,123 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// mostCloseUps bounds the requests about single objects of one kind, so that a
+// broker in wide trouble is not asked thousands of times.
+const mostCloseUps = 50
+
+var errTooMany = fmt.Errorf("only the %d largest suspects are looked at closely", mostCloseUps)
+
+// named is the vhost and name of a queue or an exchange, or a channel's name.
+type named struct{ vhost, name string }
+
+// closeUp is what one more request told about a suspect.
+type closeUp[T any] struct {
+	value T
+	err   error
+}
+
+// closeUps have an entry for every suspect, and none for what the lists show to be well.
+type closeUps struct {
+	queuePasts, exchangePasts, channelPasts map[named]closeUp[broker.History]
+	storedOffsets                           map[named]closeUp[map[string]int64]
+	unroutable                              closeUp[map[string]broker.History] // by vhost
+}
+
+type suspect struct {
+	named
+	size int64
+}
+
+func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
+	if !f.Overview.Statistics {
+		return
+	}
+	if f.Overview.Dropped.Total.Value+f.Overview.Returned.Total.Value > 0 {
+		f.unroutable.value, f.unroutable.err = client.UnroutableHistories(ctx)
+	}
+	var queues, exchanges, channels, streams []suspect
+	for vhost, t := range f.Topologies {
+		for _, q := range t.Queues() {
+			s := suspect{named{vhost, q.Name}, q.Messages().Value}
+			if isSuspect(t, q) {
+				queues = append(queues, s)
+			}
+			if q.Type == broker.Stream && f.Readers.Err == nil && retains(t.Settings(q.Name)) && s.size > 0 {
+				streams = append(streams, s)
+			}
+		}
+		if past := f.unroutable.value[vhost]; unrouted(past, broker.HistoryLength) > 0 {
+			for _, x := range t.Exchanges() {
+				if x.PublishIn.Total.Value > 0 {
+					exchanges = append(exchanges, suspect{named{vhost, x.Name}, x.PublishIn.Total.Value - x.PublishOut.Total.Value})
+				}
+			}
+		}
+	}
+	for _, ch := range f.Channels.Items {
+		if ch.Consumers.Value == 1 && ch.Unacked.Value > 0 && (ch.Ack.Rate.Value == 0 || ch.Unacked.Value >= hoard) {
+			channels = append(channels, suspect{named{"", ch.Name}, ch.Unacked.Value})
+		}
+	}
+	f.queuePasts = fetchEach(ctx, client, queues, (*broker.Client).QueueHistory)
+	f.exchangePasts = fetchEach(ctx, client, exchanges, (*broker.Client).ExchangeHistory)
+	f.channelPasts = fetchEach(ctx, client, channels, (*broker.Client).ChannelHistory)
+	f.storedOffsets = fetchEach(ctx, client, streams, (*broker.Client).StoredOffsets)
+}
+
+// isSuspect reports whether some check needs a queue's history to judge it.
+func isSuspect(t *topology.Topology, q broker.Queue) bool {
+	if q.Type == broker.Stream {
+		return q.Consumers.Value > 0 && q.Ready.Value >= backlog
+	}
+	if q.Consumers.Value == 0 {
+		expiresUnread := t.Settings(q.Name).MessageTTL.Set() && q.Publish.Total.Value > 0
+		return t.Role(q.Name) != topology.RetryLane && (q.Messages().Value > 0 || expiresUnread) || mayHoldTransient(q)
+	}
+	return q.Ready.Value >= backlog || mayHoldTransient(q) ||
+		q.Unacked.Value > 0 && (q.Ack.Rate.Value == 0 || q.Redeliver.Total.Value >= storm) || q.Redeliver.Rate.Value > 0
+}
+
+func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []suspect,
+	fetch func(*broker.Client, context.Context, string) (T, error)) map[named]closeUp[T] {
+	slices.SortFunc(suspects, func(a, b suspect) int {
+		return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.vhost, b.vhost), cmp.Compare(a.name, b.name))
+	})
+	all := make(map[named]closeUp[T], len(suspects))
+	for _, s := range suspects[min(mostCloseUps, len(suspects)):] {
+		all[s.named] = closeUp[T]{err: errTooMany}
+	}
+	// A broker that has stopped answering costs one timeout, not one for each suspect.
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2)
+	var mu sync.Mutex
+	for _, s := range suspects[:min(mostCloseUps, len(suspects))] {
+		group.Go(func() error {
+			value, err := fetch(client.InVhost(s.vhost), ctx, s.name)
+			if err != nil && ctx.Err() != nil {
+				err = context.Cause(ctx)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			if all[s.named] = (closeUp[T]{value, err}); errors.Is(err, broker.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	_ = group.Wait() // each close-up holds its own error
+	return all
+}

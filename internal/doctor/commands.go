@@ -1,0 +1,107 @@
+package doctor
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// table is a policy's definition, or an entry in a definitions file.
+type table = map[string]any
+
+// bolthole writes a command about one queue or exchange.
+func (v *vhostExam) bolthole(command, name string, flags ...string) string {
+	flags = slices.Concat(flags, v.flags[v.vhost])
+	if strings.HasPrefix(name, "-") {
+		return safe.Command(slices.Concat([]string{"bolthole", command}, flags, []string{"--", name})...)
+	}
+	return safe.Command(slices.Concat([]string{"bolthole", command, name}, flags)...)
+}
+
+// command writes a command about a whole vhost.
+func (e *exam) command(vhost, command string) string {
+	return safe.Command(append([]string{"bolthole", command}, e.flags[vhost]...)...)
+}
+
+func (v *vhostExam) export(q *queue) string {
+	return v.bolthole("export", q.Name, "--file", notInFileName.ReplaceAllString(q.Name, "_")+".jsonl")
+}
+
+var notInFileName = regexp.MustCompile(`^[.-]|[^\w.-]`)
+
+func onNode(node string, words ...string) string {
+	return safe.Command(append([]string{"rabbitmqctl", "--node", node}, words...)...)
+}
+
+// closeConnection finds a connection's process by its name, which is all that the management API gives.
+func closeConnection(name string) string {
+	return "rabbitmqctl list_connections --silent pid name | " +
+		safe.Command("awk", "-F", `\t`, "-v", "name="+name, "$2 == name { print $1 }") +
+		" | xargs -I PID rabbitmqctl close_connection PID 'closed to requeue its messages'"
+}
+
+// policyChange writes the command that gives one queue or exchange other
+// settings; nil removes one. Only one policy applies to each, so the new one
+// copies the current one and outranks it. It fails if that cannot be read.
+func (v *vhostExam) policyChange(target topology.Node, current string, changes table) (command string, ok bool) {
+	name, pattern := "bolthole-"+string(target.Kind)+"-"+target.Name, "^"+regexp.QuoteMeta(target.Name)+"$"
+	applyTo, definition, priority := string(target.Kind)+"s", table{}, int64(0)
+	if current != "" {
+		found := v.policyNamed[named{v.vhost, current}]
+		if len(found) == 0 {
+			return "", false
+		}
+		maps.Copy(definition, found[0].Definition)
+		if priority = found[0].Priority + 1; found[0].Pattern == pattern && found[0].ApplyTo != "all" && current[0] != '-' {
+			name, applyTo, priority = current, found[0].ApplyTo, found[0].Priority // it is this one's own
+		}
+	}
+	maps.Copy(definition, changes)
+	if maps.DeleteFunc(definition, func(_ string, value any) bool { return value == nil }); len(definition) == 0 {
+		// The broker refuses an empty policy. This key matters only when a queue is declared.
+		definition["queue-master-locator"] = "client-local"
+	}
+	return safe.Command("rabbitmqctl", "set_policy", "--vhost", v.vhost, "--apply-to", applyTo,
+		"--priority", toJSON(priority), name, pattern, toJSON(definition)), true
+}
+
+func (v *vhostExam) queuePolicy(q *queue, changes table) (command string, ok bool) {
+	command, ok = v.policyChange(topology.QueueNode(q.Name), q.Policies.Name, changes)
+	return command, ok && q.PoliciesKnown
+}
+
+// definitions are things to declare. rabbitmqctl has no other way to bind.
+type definitions struct {
+	Exchanges []table `json:"exchanges,omitempty"`
+	Queues    []table `json:"queues,omitempty"`
+	Bindings  []table `json:"bindings,omitempty"`
+}
+
+// declareRoute writes the command that binds a queue to an exchange. Either is
+// made if it is missing: the exchange as a fanout, the queue as a classic one,
+// which has no delivery limit.
+func (v *vhostExam) declareRoute(exchange, queue string, keys ...string) string {
+	var d definitions
+	if !v.Has(topology.ExchangeNode(exchange)) {
+		d.Exchanges = []table{{"vhost": v.vhost, "name": exchange, "type": "fanout", "durable": true, "auto_delete": false, "arguments": table{}}}
+	}
+	if !v.Has(topology.QueueNode(queue)) {
+		d.Queues = []table{{"vhost": v.vhost, "name": queue, "durable": true, "auto_delete": false, "arguments": table{"x-queue-type": "classic"}}}
+	}
+	for _, key := range keys {
+		d.Bindings = append(d.Bindings, table{
+			"vhost": v.vhost, "source": exchange, "destination": queue, "destination_type": "queue", "routing_key": key, "arguments": table{},
+		})
+	}
+	return safe.Command("printf", "%s", toJSON(d)) + " | rabbitmqctl import_definitions"
+}
+
+func toJSON(value any) string {
+	doc, _ := json.Marshal(value) // all of it came from JSON
+	return string(doc)
+}

@@ -1,0 +1,88 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// mostFixed is the most subjects of one finding that its fix covers.
+const mostFixed = 5
+
+// draft is a finding as a check writes it.
+type draft struct {
+	Finding
+	cause string // drafts of one check and vhost that share it become one finding
+	size  int64  // of the trouble, in messages; the largest comes first
+}
+
+func (d *draft) summary(format string, args ...any) *draft {
+	d.Summary = fmt.Sprintf(format, args...)
+	return d
+}
+
+// evidence adds a sentence.
+func (d *draft) evidence(format string, args ...any) *draft {
+	d.Evidence = strings.TrimSpace(d.Evidence + " " + fmt.Sprintf(format, args...))
+	return d
+}
+
+// advice adds a sentence.
+func (d *draft) advice(format string, args ...any) *draft {
+	d.Advice = strings.TrimSpace(d.Advice + " " + fmt.Sprintf(format, args...))
+	return d
+}
+
+// fix sets the commands to paste, and says what they do.
+func (d *draft) fix(does string, commands ...string) *draft {
+	d.Fix = strings.Join(commands, "\n")
+	return d.advice("The fix %s.", does)
+}
+
+func (d *draft) causedBy(cause string) *draft {
+	d.cause = cause
+	return d
+}
+
+// mergeByCause returns one finding for each cause, about its worst subject.
+func mergeByCause(drafts []*draft) []Finding {
+	slices.SortStableFunc(drafts, func(a, b *draft) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.size, a.size))
+	})
+	causeOf := func(d *draft) named { return named{d.Vhost, d.cause} }
+	groups := groupBy(drafts, causeOf)
+	var findings []Finding
+	for _, d := range drafts {
+		if group := groups[causeOf(d)]; d.cause == "" {
+			findings = append(findings, d.Finding)
+		} else if group[0] == d {
+			findings = append(findings, merge(group))
+		}
+	}
+	return findings
+}
+
+func merge(group []*draft) Finding {
+	worst := group[0]
+	if len(group) == 1 {
+		return worst.Finding
+	}
+	var lines []string
+	for i, d := range group {
+		if i > 0 {
+			worst.Also = append(worst.Also, d.Subject)
+		}
+		for line := range strings.Lines(d.Fix + "\n") {
+			if i < mostFixed && !slices.Contains(lines, line) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	worst.evidence("The same cause affects %s.", some(worst.Also))
+	if len(group) > mostFixed && worst.Fix != group[mostFixed].Fix {
+		worst.advice("It covers the first %d of them.", mostFixed)
+	}
+	worst.Fix = strings.TrimSpace(strings.Join(lines, ""))
+	return worst.Finding
+}

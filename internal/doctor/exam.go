@@ -1,0 +1,190 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// exam is one run of the checks: the facts, and what has been made of them so far.
+type exam struct {
+	*Facts
+	connections map[string]broker.Connection
+	consumersOf map[named][]consumer
+	readersOf   map[named][]broker.StreamConsumer
+	policyNamed map[named][]broker.Policy
+
+	lostNodes   map[string]bool // reported as down or cut off
+	alarmRaised bool
+
+	drafts []*draft // of the check that is running
+	gaps   []string
+}
+
+// consumer is a subscription, with its channel if the user may see that.
+type consumer struct {
+	broker.Consumer
+	channel broker.Channel
+	label   string
+}
+
+// held is how many messages the consumer has not acked. The broker counts by channel.
+func (c consumer) held() broker.Opt[int64] {
+	if c.channel.Consumers.Value == 1 || c.channel.Unacked.Value == 0 {
+		return c.channel.Unacked
+	}
+	return broker.Opt[int64]{}
+}
+
+func newExam(f *Facts) *exam {
+	e := &exam{
+		Facts: f, connections: map[string]broker.Connection{}, consumersOf: map[named][]consumer{}, lostNodes: map[string]bool{},
+		readersOf:   groupBy(f.Readers.Items, func(r broker.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
+		policyNamed: groupBy(f.policies.Items, func(p broker.Policy) named { return named{p.Vhost, p.Name} }),
+	}
+	for _, c := range f.Connections.Items {
+		e.connections[c.Name] = c
+	}
+	channels := map[string]broker.Channel{}
+	for _, ch := range f.Channels.Items {
+		channels[ch.Name] = ch
+	}
+	for _, c := range f.Consumers.Items {
+		// A peek or a redrive holds many messages unacked, by design and not for long.
+		if connection := e.connections[c.Connection]; connection.Product != "bolthole" {
+			at := named{c.Vhost, c.Queue}
+			e.consumersOf[at] = append(e.consumersOf[at], consumer{c, channels[c.Channel], describeClient(connection.ClientName, c.Tag, c.Host)})
+		}
+	}
+	return e
+}
+
+func (e *exam) report(severity Severity, kind Kind, subject string) *draft {
+	d := &draft{Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}}}
+	e.drafts = append(e.drafts, d)
+	return d
+}
+
+// skip records something that the running check could not look at.
+func (e *exam) skip(format string, args ...any) {
+	reason, _, _ := strings.Cut(fmt.Sprintf(format, args...), "\n")
+	if !slices.Contains(e.gaps, reason) {
+		e.gaps = append(e.gaps, reason)
+	}
+}
+
+// look returns a suspect's close-up, and records a skip if there should be one and is not.
+func look[T any](e *exam, closeUps map[named]closeUp[T], at named) (value T, ok bool) {
+	c, suspect := closeUps[at]
+	if c.err != nil && !errors.Is(c.err, broker.ErrNotFound) { // what has gone since is no trouble
+		e.skip("%v", c.err)
+	}
+	return c.value, suspect && c.err == nil
+}
+
+// vhostExam is the exam of one vhost.
+type vhostExam struct {
+	*exam
+	*topology.Topology
+	vhost  string
+	queues []queue
+
+	// What earlier findings have explained.
+	backlogExplained map[string]bool // why a queue does not drain
+	limitExplained   map[string]bool // that a queue's length limit drops messages
+	dropsExplained   map[string]bool // why an exchange routes nowhere
+}
+
+// queue is a queue with all that is known about it.
+type queue struct {
+	*broker.Queue
+	broker.Settings
+	role      topology.Role
+	consumers []consumer
+}
+
+// temporary reports whether a queue is meant to go with its clients, as a reply queue is.
+func (q *queue) temporary() bool {
+	return q.Exclusive || q.AutoDelete || strings.HasPrefix(q.Name, "amq.gen-")
+}
+
+func (e *exam) inVhost(vhost string) *vhostExam {
+	t := e.Topologies[vhost]
+	v := &vhostExam{
+		exam: e, Topology: t, vhost: vhost, queues: make([]queue, len(t.Queues())),
+		backlogExplained: map[string]bool{}, limitExplained: map[string]bool{}, dropsExplained: map[string]bool{},
+	}
+	for i := range t.Queues() {
+		q := &t.Queues()[i]
+		v.queues[i] = queue{q, t.Settings(q.Name), t.Role(q.Name), e.consumersOf[named{vhost, q.Name}]}
+	}
+	return v
+}
+
+// each yields the queues that pass a test, in order of name.
+func (v *vhostExam) each(wanted func(*queue) bool) iter.Seq[*queue] {
+	return func(yield func(*queue) bool) {
+		for i := range v.queues {
+			if q := &v.queues[i]; wanted(q) && !yield(q) {
+				return
+			}
+		}
+	}
+}
+
+// unexplained yields the queues, streams apart, whose backlog no finding has explained yet.
+func (v *vhostExam) unexplained() iter.Seq[*queue] {
+	return v.each(func(q *queue) bool { return q.Type != broker.Stream && !v.backlogExplained[q.Name] })
+}
+
+// queueNamed finds a queue that the topology has named.
+func (v *vhostExam) queueNamed(name string) *queue {
+	i, _ := slices.BinarySearchFunc(v.queues, name, func(q queue, name string) int { return strings.Compare(q.Name, name) })
+	return &v.queues[i]
+}
+
+func (v *vhostExam) past(q *queue) (broker.History, bool) {
+	return look(v.exam, v.queuePasts, named{v.vhost, q.Name})
+}
+
+// pastIfAny is past for a check that can judge without it.
+func (v *vhostExam) pastIfAny(q *queue) broker.History {
+	return v.queuePasts[named{v.vhost, q.Name}].value
+}
+
+func (v *vhostExam) about(severity Severity, kind Kind, subject string) *draft {
+	d := v.report(severity, kind, subject)
+	d.Vhost = v.vhost
+	return d
+}
+
+func (v *vhostExam) aboutQueue(severity Severity, q *queue) *draft {
+	d := v.about(severity, OfQueue, q.Name)
+	d.size = q.Messages().Value
+	return d
+}
+
+// explain reports why a queue does not drain.
+func (v *vhostExam) explain(severity Severity, q *queue) *draft {
+	v.backlogExplained[q.Name] = true
+	return v.aboutQueue(severity, q)
+}
+
+func criticalIf(dire bool) Severity {
+	if dire {
+		return Critical
+	}
+	return Warning
+}
+
+func warningIf(harmful bool) Severity {
+	if harmful {
+		return Warning
+	}
+	return Info
+}

@@ -1,0 +1,76 @@
+package doctor
+
+import (
+	"errors"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+)
+
+// need records a skip for what a check cannot see, and reports whether enough is left for it to run.
+type need func(*exam) bool
+
+func statistics(e *exam) bool {
+	if !e.Overview.Statistics {
+		e.skip("the broker keeps no statistics (management.disable_stats, or the metrics collector is off)")
+	}
+	return e.Overview.Statistics
+}
+
+func counters(e *exam) bool {
+	if !statistics(e) {
+		return false
+	}
+	if !e.Overview.Rates {
+		e.skip("the broker counts no messages (management.rates_mode is none)")
+	}
+	return e.Overview.Rates
+}
+
+func nodeFigures(e *exam) bool { return e.listed(e.Nodes.Err) }
+
+func consumers(e *exam) bool { return e.listed(e.Consumers.Err) }
+
+func everyChannel(e *exam) bool { return e.othersToo("channels", e.Channels.Err) }
+
+func everyConnection(e *exam) bool { return e.othersToo("connections", e.Connections.Err) }
+
+func (e *exam) listed(err error) bool {
+	if err != nil {
+		e.skip("%v", err)
+	}
+	return err == nil
+}
+
+// othersToo notes a list that is cut short without a word. The tag that the
+// nodes are refused for is the one that it takes to see other users' clients.
+func (e *exam) othersToo(clients string, err error) bool {
+	if e.listed(err) && errors.Is(e.Nodes.Err, broker.ErrForbidden) {
+		e.skip("without the monitoring tag, other users' %s are hidden", clients)
+	}
+	return true
+}
+
+func depths(e *exam) bool {
+	return e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool {
+		return q.Type != broker.Stream && (!q.Ready.Known || e.Overview.Statistics && !q.Consumers.Known)
+	})
+}
+
+func policies(e *exam) bool {
+	return e.unknownFor("the broker does not show the policies of", func(q *broker.Queue) bool { return !q.Policies.Known })
+}
+
+func (e *exam) unknownFor(reason string, unknown func(*broker.Queue) bool) bool {
+	var names []string
+	for _, t := range e.Topologies {
+		for i := range t.Queues() {
+			if q := &t.Queues()[i]; unknown(q) {
+				names = append(names, q.Name)
+			}
+		}
+	}
+	if len(names) > 0 {
+		e.skip("%s %s", reason, some(sorted(names)))
+	}
+	return true
+}

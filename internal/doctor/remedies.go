@@ -1,0 +1,114 @@
+package doctor
+
+import (
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// freeName returns a name made from another that no queue or exchange has, and that the broker allows.
+func (v *vhostExam) freeName(base, suffix string) string {
+	const longestBase = 230 // AMQP carries 255 bytes
+	base = strings.ToValidUTF8(base[:min(len(base), longestBase)], "")
+	if strings.HasPrefix(base, "amq.") { // reserved
+		base = "amq-" + base[len("amq."):]
+	}
+	name := base + suffix
+	for n := 2; v.Has(topology.QueueNode(name)) || v.Has(topology.ExchangeNode(name)); n++ {
+		name = base + suffix + "." + strconv.Itoa(n)
+	}
+	return name
+}
+
+// park gives a finding the fix that sends a queue's dead letters to a new
+// queue. It fails where the queue's arguments leave a policy no say.
+func (v *vhostExam) park(d *draft, q *queue, suffix string) bool { return v.parkAnd(d, q, suffix, nil) }
+
+// parkAnd is park with more settings in the same policy.
+func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool {
+	parking := v.freeName(q.Name, suffix)
+	exchange, keys, changes := parking, []string{""}, table{"dead-letter-exchange": parking, "dead-letter-routing-key": nil}
+	if q.DeadLetterExchange.Source == broker.FromArgument {
+		exchange, keys, changes = q.DeadLetterExchange.Value, []string{parking}, table{"dead-letter-routing-key": parking}
+		if q.DeadLetterKey.Source == broker.FromArgument || !v.routesByKey(exchange) || v.bindingMatches(exchange, parking) {
+			return false
+		}
+		if exchange == "" {
+			keys = nil
+		}
+	}
+	maps.Copy(changes, also)
+	policy, ok := v.queuePolicy(q, changes)
+	if ok {
+		d.fix("sends its dead letters to a new queue, "+parking, v.declareRoute(exchange, parking, keys...), policy)
+	}
+	return ok
+}
+
+func (v *vhostExam) routesByKey(exchange string) bool {
+	x, _ := v.Exchange(exchange)
+	return x.Type == "direct" || x.Type == "topic"
+}
+
+func (v *vhostExam) bindingMatches(exchange, key string) bool {
+	hops := v.Route(exchange, key, nil).Hops
+	return len(hops) > 0 && hops[0].Via == topology.Bound
+}
+
+// catchAll gives a finding the fix that keeps whatever an exchange cannot
+// route, in a new queue at the end of its chain of alternates.
+func (v *vhostExam) catchAll(d *draft, exchange, suffix string) bool {
+	catcher := v.freeName(exchange, suffix)
+	does := "keeps such messages from now on in a new queue, " + catcher
+	for seen := map[string]bool{"": true}; !seen[exchange]; {
+		seen[exchange] = true
+		x, exists := v.Exchange(exchange)
+		switch {
+		case !exists, x.Type == "fanout" && len(seen) > 2:
+			d.fix(does, v.declareRoute(exchange, catcher, ""))
+			return true
+		case x.Alternate.Set():
+			exchange = x.Alternate.Value
+		default:
+			policy, ok := v.policyChange(topology.ExchangeNode(exchange), x.Policy, table{"alternate-exchange": catcher})
+			if ok {
+				d.fix(does+", through an alternate exchange", v.declareRoute(catcher, catcher, ""), policy)
+			}
+			return ok
+		}
+	}
+	return false
+}
+
+// describe gives a finding that no command can repair the one that shows most about it.
+func (v *vhostExam) describe(d *draft, name string) {
+	d.fix("only shows its settings, consumers and routes", v.bolthole("describe", name))
+}
+
+// disconnect gives a finding the fix that takes their messages back from consumers.
+func (v *vhostExam) disconnect(d *draft, q *queue, culprits []consumer) {
+	var names, commands []string
+	for _, c := range culprits {
+		if c.Connection != "" {
+			names = append(names, c.Connection)
+		}
+	}
+	if names = sorted(names); len(names) == 0 {
+		v.describe(d, q.Name)
+		return
+	}
+	for _, name := range names[:min(len(names), mostFixed)] {
+		commands = append(commands, closeConnection(name))
+	}
+	what := "the connection"
+	if len(names) > 1 {
+		what = strconv.Itoa(len(commands)) + " of the " + strconv.Itoa(len(names)) + " connections"
+	}
+	d.fix("closes "+what+", which requeues the messages; any that were half done will be done again", commands...)
+	if q.AutoDelete || q.Exclusive {
+		d.advice("This queue is deleted, messages and all, when its last consumer goes.")
+	}
+}
