@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,16 +105,24 @@ func (n *Node) Boot(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
-	for !listening(n.AMQPPort) || (n.APIPort != 0 && !listening(n.APIPort)) {
+	for !n.booted() {
 		select {
 		case <-n.server.done:
-			return fmt.Errorf("RabbitMQ stopped while booting:\n%s", n.logHead())
+			return fmt.Errorf("RabbitMQ stopped while booting:\n%.3000s", n.output()) // the cause comes first, then crash reports
 		case <-ctx.Done():
 			return fmt.Errorf("wait for RabbitMQ to boot: %w", ctx.Err())
 		case <-time.After(50 * time.Millisecond):
 		}
 	}
 	return nil
+}
+
+// bootedLine is RabbitMQ's last word on booting, in its banner or in a log that goes to the console.
+var bootedLine = regexp.MustCompile(`completed with \d+ plugins|Server startup complete`)
+
+// booted needs both signs: versions differ in which comes last.
+func (n *Node) booted() bool {
+	return bootedLine.Match(n.output()) && listening(n.AMQPPort) && (n.APIPort == 0 || listening(n.APIPort))
 }
 
 // Kill ends the server as a crash would, and keeps its folder.
@@ -202,8 +211,8 @@ func (n *Node) writeFiles(opts Options) error {
 	)
 }
 
-// logHead is the start of the last boot's log, which has the cause of a failure; crash reports follow it.
-func (n *Node) logHead() string {
+// output is what the server has printed since it was last started.
+func (n *Node) output() []byte {
 	text, _ := os.ReadFile(filepath.Join(n.Dir, "server.log"))
-	return string(text[:min(len(text), 3000)])
+	return text
 }
