@@ -115,7 +115,7 @@ func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) er
 		suffix := strings.ToLower(rand.Text()[:6])
 		vhostFor = func(system string) string { return "bolthole-demo-" + system + "-" + suffix }
 	} else {
-		n, err := node.Start(ctx, node.Options{Config: []string{"collect_statistics_interval = 1000"}, Log: a.err})
+		n, err := node.Start(ctx, node.Options{Log: a.err})
 		if err != nil {
 			return err
 		}
