@@ -1,0 +1,161 @@
+//go:build linux
+
+package chaos
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/node"
+)
+
+// fault is something that goes wrong during a run.
+type fault struct {
+	name   string
+	suits  func(job) bool // every job if nil
+	steps  []step         // every step of the job if nil
+	rounds int            // how often the full set tries it on each job
+	// instant faults strike half of their runs in full flow, just after the moment.
+	instant bool
+	// silent faults end a run only through its --timeout.
+	silent bool
+	// capped faults need a length limit on the queue that is published to.
+	capped bool
+
+	// A fault has one of these: strike hits one run, and strikeNode all that are on a node.
+	strike     func(*trial)
+	strikeNode func(t *testing.T, victim *node.Node, trials []*trial)
+}
+
+var (
+	sigkill = fault{name: "SIGKILL", rounds: 4, instant: true, strike: func(tr *trial) {
+		tr.run.signal(syscall.SIGKILL)
+		tr.run.wait()
+	}}
+
+	connectionsCut = fault{name: "connections-cut", rounds: 3, instant: true, strike: func(tr *trial) { tr.wire.cut() }}
+
+	connectionsStalled = fault{name: "connections-stalled", rounds: 2, silent: true, strike: func(tr *trial) {
+		for _, going := range pick(tr.dice, []direction{tr.at.going}, []direction{toBroker, fromBroker}) {
+			tr.wire.stall(going)
+		}
+	}}
+
+	// What was stalled arrives after bolthole has given up on it.
+	connectionsLate = fault{name: "connections-late", rounds: 1, silent: true, strike: func(tr *trial) { tr.run.wait() }}
+
+	targetDeleted = fault{name: "target-deleted", rounds: 2, suits: func(j job) bool { return j.movesTo == target && !j.renews },
+		steps: []step{publish}, strike: deleteTarget}
+
+	targetFilled = fault{name: "target-filled", rounds: 2, suits: job.publishes, steps: []step{publish}, capped: true, strike: fillTarget}
+
+	permissionRevoked = fault{name: "permission-revoked", rounds: 1, steps: []step{delivery, publish}, strike: revokePermission}
+
+	diskFull = fault{name: "disk-full", rounds: 2, suits: func(j job) bool { return j.movesTo != "" || j.renews }, instant: true, strike: fillDisk}
+
+	brokerKilled = fault{name: "broker-killed", rounds: 4, instant: true, strikeNode: killNode}
+	leaderKilled = fault{name: "leader-killed", rounds: 4, suits: func(j job) bool { return j.queueType == "quorum" },
+		instant: true, strikeNode: killNode}
+
+	memoryAlarm = fault{name: "memory-alarm", rounds: 2, suits: job.publishes, steps: []step{publish}, strikeNode: memory.strike}
+	diskAlarm   = fault{name: "disk-alarm", rounds: 1, suits: job.publishes, steps: []step{publish}, strikeNode: disk.strike}
+
+	runFaults = []fault{sigkill, connectionsCut, connectionsStalled, connectionsLate, targetDeleted, targetFilled, permissionRevoked, diskFull}
+)
+
+func (f fault) jobs() []job {
+	return slices.DeleteFunc(allJobs(), func(j job) bool { return f.suits != nil && !f.suits(j) })
+}
+
+// deleteTarget first takes what has arrived, as a consumer would: what a
+// deleted queue held is lost by whoever deleted it.
+func deleteTarget(tr *trial) {
+	tr.v.WaitDepth(targetQueue, int(tr.wire.published.Load()))
+	tr.collectQueue(target, targetQueue)
+	_, err := tr.v.Ch.QueueDelete(targetQueue, false, false, false)
+	brokertest.Must(tr.t, err)
+	tr.targetGone = true
+}
+
+// fillTarget publishes another application's messages until the queue refuses one.
+func fillTarget(tr *trial) {
+	for accepted := true; accepted; {
+		var last *amqp.DeferredConfirmation
+		for range 200 {
+			var err error
+			last, err = tr.v.Ch.PublishWithDeferredConfirm("", tr.cappedQueue(), false, false, amqp.Publishing{MessageId: filler})
+			brokertest.Must(tr.t, err)
+		}
+		accepted = last.Wait()
+	}
+}
+
+func revokePermission(tr *trial) {
+	left := pick(tr.dice, rabbithole.Permissions{}, rabbithole.Permissions{Read: ".*"}, rabbithole.Permissions{Write: ".*"})
+	tr.v.Did(tr.v.Admin.UpdatePermissionsIn(tr.v.Name, tr.user, left))
+	// A channel remembers its permissions until it has been idle for a second or two. Nothing shows when.
+	time.Sleep(2500 * time.Millisecond)
+}
+
+// fillDisk lets no file of the run grow past a few more bytes.
+func fillDisk(tr *trial) {
+	var size uint64
+	if files := slices.Concat(tr.stateFiles("backups"), tr.stateFiles("runs")); len(files) > 0 && tr.dice.IntN(3) > 0 {
+		if info, err := os.Stat(files[0]); err == nil {
+			size = uint64(info.Size()) + tr.dice.Uint64N(2000)
+		}
+	}
+	tr.run.limitFiles(size)
+}
+
+func killNode(t *testing.T, victim *node.Node, trials []*trial) {
+	victim.Kill()
+	for _, tr := range trials {
+		tr.wire.open()
+	}
+	defer func() { brokertest.Must(t, victim.Boot(t.Context())) }()
+	for _, tr := range trials {
+		tr.run.wait()
+	}
+}
+
+// alarm is a rabbitmqctl command with a value that no machine can meet, and RabbitMQ's default.
+type alarm struct{ command, raised, cleared string }
+
+var (
+	memory = alarm{"set_vm_memory_high_watermark", "0.000001", "0.6"}
+	disk   = alarm{"set_disk_free_limit", "1000000GB", "50MB"}
+)
+
+func (a alarm) raise(t *testing.T, n *node.Node) (lift func()) {
+	ctl(t, n, a.command, a.raised)
+	return func() { ctl(t, n, a.command, a.cleared) }
+}
+
+// strike has half of the operators lose patience, and the others sit the alarm out.
+func (a alarm) strike(t *testing.T, victim *node.Node, trials []*trial) {
+	defer a.raise(t, victim)()
+	for _, tr := range trials {
+		tr.wire.open()
+	}
+	var impatient []*trial
+	for _, tr := range trials {
+		if !awaitEither(tr.wire.blocked, tr.run.ended) {
+			t.Fatalf("the alarm did not block %s", tr.run)
+		}
+		if tr.dice.IntN(2) == 0 {
+			tr.run.signal(os.Interrupt)
+			impatient = append(impatient, tr)
+		}
+	}
+	for _, tr := range impatient {
+		tr.run.wait()
+	}
+}

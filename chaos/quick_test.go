@@ -1,0 +1,25 @@
+//go:build linux
+
+package chaos
+
+import (
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/internal/node"
+)
+
+func TestEachFaultOnce(t *testing.T) {
+	t.Parallel()
+	for _, f := range runFaults {
+		j := pick(diceFor(f.name), f.jobs()...)
+		t.Run(f.name+","+j.String(), func(t *testing.T) {
+			t.Parallel()
+			tryFault(t, ownNode(t), j, f)
+		})
+	}
+}
+
+func TestABrokerCrashLosesNothing(t *testing.T) {
+	n := ownNode(t)
+	tryNodeFault(t, n, []*node.Node{n}, []job{findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("drop,classic")}, brokerKilled)
+}
