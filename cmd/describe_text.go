@@ -134,7 +134,7 @@ func (d *queueDescription) consumerTable() string {
 		switch count := d.Consumers; {
 		case count.Value > 0:
 			return fmt.Sprintf("Consumers\n  %s, which the broker does not list yet\n", human.Count(count.Value))
-		case count.Known || d.Subscribers != nil:
+		case count.Known || d.Subscribers != nil && !d.queue.Down():
 			return "Consumers\n  none\n"
 		}
 		return "Consumers\n  unknown\n"

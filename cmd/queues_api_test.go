@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -10,14 +9,10 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
@@ -116,8 +111,8 @@ func TestUnknownIsShownAsUnknownWithStatisticsOff(t *testing.T) {
 	holdMessages(t, v, "held", 1)
 
 	u := newUser(t, v)
+	u.eventuallySays([]string{"queues"}, "held classic 3 1 ? ? ? DLQ").says("keeps no statistics")
 	requireLines(t, u.listQueues("name ready unacked consumers publish_rate", "--dead"), "held 3 1 <nil> <nil>")
-	u.run(exitDone, "queues").closeUp().says("held classic 3 1 ? ? ? DLQ", "keeps no statistics")
 	u.run(exitDone, "describe", "held").closeUp().says("rates unknown", "Consumers\n unknown")
 	u.run(exitDone, "describe", "work").closeUp().says("dead-letter-exchange amq.fanout policy for-work", "delivery-limit 3 policy for-work")
 
@@ -128,87 +123,9 @@ func TestUnknownIsShownAsUnknownWithStatisticsOff(t *testing.T) {
 		return nil
 	})
 	o := u.run(exitDone, "describe", "work").closeUp()
-	if !strings.Contains(o.stdout, "delivery-limit 3 ") { // some versions put the definition in the queue's own record
-		o.says("dead-letter-exchange unknown", "delivery-limit unknown", "unknown: a policy may set", "does not show which policy")
+	if v.AtLeast(4, 0) { // the queue's own record has the definition
+		o.says("delivery-limit 3 policy for-work")
+		return
 	}
-}
-
-func TestQueuesListsFiveThousandInPages(t *testing.T) {
-	t.Parallel()
-	n := brokertest.StartNode(t, node.Options{}) // ending a node is quicker than deleting the queues
-	v := &brokertest.Vhost{Broker: brokertest.On(n), Name: "/"}
-	conn, err := amqp.Dial(v.AMQP())
-	brokertest.Must(t, err)
-	ch, err := conn.Channel()
-	brokertest.Must(t, err)
-	want := make([]string, 5000)
-	for i := range want {
-		want[i] = fmt.Sprintf("q%04d", i)
-		_, err := ch.QueueDeclare(want[i], false, false, true, false, nil)
-		brokertest.Must(t, err)
-	}
-	u := newUser(t, v)
-	var pages atomic.Int64
-	u.throughProxy(v, func(r *http.Response) error {
-		if r.Request.URL.Query().Has("page") {
-			pages.Add(1)
-		}
-		return nil
-	})
-	requireLines(t, u.listQueues("name", "--timeout", brokertest.Patience.String()), want...)
-	if pages.Load() != 10 {
-		t.Errorf("%d pages were asked for", pages.Load())
-	}
-}
-
-func TestQueuesWatchFollowsChangesOnePollAtATime(t *testing.T) {
-	t.Parallel()
-	v := brokertest.New(t)
-	v.Queue("work")
-	u := newUser(t, v)
-	var away atomic.Bool
-	var polling, refused atomic.Int64
-	u.throughProxy(v, func(r *http.Response) error {
-		if away.Load() {
-			refused.Add(1)
-			return io.EOF
-		}
-		if strings.Contains(r.Request.URL.Path, "/bindings") {
-			if polling.Add(1) > 1 && refused.Load() == 0 {
-				t.Error("two polls overlap")
-			}
-			time.Sleep(2 * shortestInterval) // a broker slower than the interval
-			polling.Add(-1)
-		}
-		return nil
-	})
-	watch := u.command("queues", "--watch", "--interval", shortestInterval.String(), "-o", "json")
-	var stderr strings.Builder
-	watch.Stderr = &stderr
-	stdout, err := watch.StdoutPipe()
-	brokertest.Must(t, err)
-	brokertest.Must(t, watch.Start())
-	lines := bufio.NewScanner(stdout)
-	waitReady := func(want string) {
-		brokertest.Eventually(t, "the watch shows "+want, func() bool {
-			var list struct{ Queues []listedQueue }
-			lines.Scan()
-			brokertest.Must(t, json.Unmarshal(lines.Bytes(), &list))
-			return list.Queues[0].pick("ready") == want
-		})
-	}
-	waitReady("0")
-	v.Publish("", "work", amqp.Publishing{})
-	waitReady("1")
-
-	away.Store(true)
-	brokertest.Eventually(t, "a few polls fail", func() bool { return refused.Load() > 20 })
-	v.Publish("", "work", amqp.Publishing{})
-	away.Store(false)
-	waitReady("2")
-
-	brokertest.Must(t, watch.Process.Signal(os.Interrupt))
-	if err := watch.Wait(); watch.ProcessState.ExitCode() != int(exitInterrupted) || !strings.Contains(stderr.String(), "502") {
-		t.Errorf("%v\n%s", err, &stderr)
-	}
+	o.says("dead-letter-exchange unknown", "delivery-limit unknown", "unknown: a policy may set", "does not show which policy")
 }

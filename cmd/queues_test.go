@@ -33,7 +33,7 @@ func (u *user) listQueues(fields string, args ...string) (lines []string) {
 		Version int
 		Queues  []listedQueue
 	}
-	u.run(exitDone, append([]string{"queues", "-o", "json"}, args...)...).decode(&list)
+	u.run(exitDone, append([]string{"queues", "-o", "json", "--timeout", brokertest.Patience.String()}, args...)...).decode(&list)
 	if list.Version != 1 || list.Queues == nil {
 		u.t.Errorf("got %+v", list)
 	}

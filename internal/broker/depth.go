@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"slices"
-	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -31,19 +30,16 @@ func (c *Client) Depth(ctx context.Context, name string) (ready, consumers int, 
 	return q.Messages, q.Consumers, c.explainQueueError(name, err)
 }
 
-// recountTime is all that a listing waits for AMQP, which it can do without.
-const recountTime = time.Second
-
 // Recount asks the quorum queues among these for their ready messages and
 // consumers: the management API has those only as of a tick some seconds ago,
 // so a queue that was just emptied would still look full. What cannot be asked
 // in time, or is in another vhost, keeps the API's figures.
 func (c *Client) Recount(ctx context.Context, queues []Queue) {
-	lags := func(q Queue) bool { return q.Type == Quorum && q.Vhost == c.opts.Vhost }
+	lags := func(q Queue) bool { return q.Type == Quorum && q.Vhost == c.opts.Vhost && !q.Down() }
 	if !slices.ContainsFunc(queues, lags) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, recountTime)
+	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout/10) // a listing can do without AMQP
 	defer cancel()
 	l, err := c.dial(ctx, "depth", nil)
 	if err != nil {
@@ -53,7 +49,7 @@ func (c *Client) Recount(ctx context.Context, queues []Queue) {
 	defer context.AfterFunc(ctx, l.cut)()
 	_ = l.scratch(func(ch *amqp.Channel) error {
 		for i, q := range queues {
-			if !lags(q) || len(q.Online)*2 <= len(q.Members) { // without a majority it answers 0
+			if !lags(q) {
 				continue
 			}
 			now, err := ch.QueueDeclarePassive(q.Name, false, false, false, false, nil)

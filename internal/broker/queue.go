@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"net/url"
+	"slices"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -93,6 +94,20 @@ func readQueue(o object) Queue {
 	if q.Type == Stream {
 		q.Leader = cmp.Or(q.Leader, q.Node) // 3.10 reports only the node
 	}
+	return q.withoutFalseZeros()
+}
+
+// Down reports whether the queue is known to be unable to serve.
+func (q Queue) Down() bool {
+	return slices.Contains([]string{"down", "crashed", "stopped", "minority"}, q.State) ||
+		q.Online != nil && len(q.Members) > 0 && len(q.Online)*2 <= len(q.Members)
+}
+
+// withoutFalseZeros forgets the counts of a queue that is down: the broker says 0 when it gets no answer.
+func (q Queue) withoutFalseZeros() Queue {
+	if q.Down() {
+		q.Ready, q.Unacked, q.Consumers = Opt[int64]{}, Opt[int64]{}, Opt[int64]{}
+	}
 	return q
 }
 
@@ -102,6 +117,9 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	merged.Type, merged.Arguments = q.Type, q.Arguments // it may have been declared anew
 	merged.Ready, merged.Unacked = q.Ready.Or(stats.Ready), q.Unacked.Or(stats.Unacked)
 	merged.State = cmp.Or(stats.State, q.State)
+	if q.Online != nil {
+		merged.Members, merged.Online = q.Members, q.Online
+	}
 	if q.Policies.Known {
 		merged.Policies = q.Policies
 	}
@@ -109,5 +127,5 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	if q.Type != Stream || q.Policies.Name != "" {
 		merged.Policies.Name, merged.Policies.current = q.Policies.Name, true
 	}
-	return merged
+	return merged.withoutFalseZeros()
 }

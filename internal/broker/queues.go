@@ -55,7 +55,7 @@ func (c *Client) queues(ctx context.Context, totals bool) ([]Queue, error) {
 		if err != nil {
 			return nil, err
 		}
-		queues = mergeQueues(current, queues)
+		queues = mergeQueues(current, queues, totals)
 	}
 	slices.SortFunc(queues, func(a, b Queue) int { return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name)) })
 	c.complete(ctx, queues, book)
@@ -99,17 +99,22 @@ func currentQuery(wanted string, totals bool) url.Values {
 	return query
 }
 
-func mergeQueues(current, withStats []Queue) []Queue {
-	index := make(map[[2]string]int, len(withStats))
+// mergeQueues trusts the current list to be whole unless it has totals: the
+// broker then leaves out, without a word, the queues that are slow to answer.
+func mergeQueues(current, withStats []Queue, totals bool) []Queue {
+	unmatched := make(map[[2]string]*Queue, len(withStats))
 	for i, q := range withStats {
-		index[[2]string{q.Vhost, q.Name}] = i
+		unmatched[[2]string{q.Vhost, q.Name}] = &withStats[i]
 	}
 	for i, q := range current {
-		stats := q
-		if at, ok := index[[2]string{q.Vhost, q.Name}]; ok {
-			stats = withStats[at]
+		place := [2]string{q.Vhost, q.Name}
+		current[i] = q.withStatistics(*cmp.Or(unmatched[place], &q))
+		delete(unmatched, place)
+	}
+	for _, q := range unmatched {
+		if totals {
+			current = append(current, *q)
 		}
-		current[i] = q.withStatistics(stats)
 	}
 	return current
 }
@@ -161,9 +166,9 @@ func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
 		}
 		return Queue{}, c.NoSuchQueue(name)
 	}
-	if err == nil && !current.Ready.Known && (!book.empty() || !stats.Ready.Known) {
-		// 3.10 gives a queue's policy and counts only in the list.
-		records, listErr := getList(ctx, c, c.scoped("queues"), currentQuery(definitionColumns, !stats.Ready.Known), readQueue)
+	if err == nil && !current.Ready.Known && !book.empty() {
+		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
+		records, listErr := getList(ctx, c, c.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
 		current, err = c.queueNamed(name, records, listErr)
 	}
 	if err != nil {
@@ -203,11 +208,24 @@ func (c *Client) QueueCounts(ctx context.Context) ([]QueueCount, error) {
 		query = columns(query.Get("columns"), "vhost")
 	}
 	query.Set("enable_queue_totals", "true")
-	return getList(ctx, c, c.scoped("queues"), query, func(o object) QueueCount {
+	read := func(o object) QueueCount {
 		return QueueCount{
 			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), c.opts.Vhost),
 			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"), Consumers: o.count("consumers"),
 			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
 		}
+	}
+	counts, err := getList(ctx, c, c.scoped("queues"), query, read)
+	if err != nil || slices.ContainsFunc(counts, func(q QueueCount) bool { return q.Consumers.Known }) {
+		return counts, err
+	}
+	// Without statistics, the queues that were slow to answer are missing.
+	answered := make(map[[2]string]QueueCount, len(counts))
+	for _, q := range counts {
+		answered[[2]string{q.Vhost, q.Name}] = q
+	}
+	return getList(ctx, c, c.scoped("queues"), currentQuery("name,vhost", false), func(o object) QueueCount {
+		q := read(o)
+		return cmp.Or(answered[[2]string{q.Vhost, q.Name}], q)
 	})
 }

@@ -15,6 +15,37 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
+// withRequestsChanged is a client whose requests pass change on their way to the broker.
+func withRequestsChanged(t *testing.T, v *brokertest.Vhost, change func(*url.URL)) *broker.Client {
+	api, err := url.Parse(v.API)
+	brokertest.Must(t, err)
+	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(api)
+		change(r.Out.URL)
+	}})
+	t.Cleanup(proxy.Close)
+	opts := v.Options()
+	opts.API = []string{proxy.URL}
+	return broker.New(opts)
+}
+
+func TestQueuesKeepsThoseThatTheListOfTotalsLeavesOut(t *testing.T) {
+	t.Parallel()
+	v, empty := brokertest.New(t), brokertest.New(t)
+	v.Queue("slow")
+	client := withRequestsChanged(t, v, func(request *url.URL) {
+		if request.Query().Get("enable_queue_totals") == "true" { // as if no queue had answered in time
+			request.Path = strings.Replace(request.Path, v.Name, empty.Name, 1)
+		}
+	})
+	if queues, err := client.QueuesNow(t.Context()); len(queues) != 1 || queues[0].Name != "slow" {
+		t.Errorf("got %+v, %v", queues, err)
+	}
+	if counts, err := client.QueueCounts(t.Context()); len(counts) != 1 || counts[0] != (broker.QueueCount{Name: "slow", Vhost: v.Name}) {
+		t.Errorf("got %+v, %v", counts, err)
+	}
+}
+
 func TestQueuesMissesNoneWhenTheListShiftsBetweenPages(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
@@ -24,20 +55,14 @@ func TestQueuesMissesNoneWhenTheListShiftsBetweenPages(t *testing.T) {
 		_, err := v.Ch.QueueDeclare(want[i], false, false, true, false, nil)
 		brokertest.Must(t, err)
 	}
-	api, err := url.Parse(v.API)
-	brokertest.Must(t, err)
 	var shift sync.Once
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		if r.SetURL(api); r.In.URL.Query().Get("page") == "2" {
+	queues, err := withRequestsChanged(t, v, func(request *url.URL) {
+		if request.Query().Get("page") == "2" {
 			shift.Do(func() { _, _ = v.Ch.QueueDelete(want[0], false, false, false) })
 		}
-	}})
-	defer proxy.Close()
-	opts := v.Options()
-	opts.API = []string{proxy.URL}
-
-	queues, err := broker.New(opts).Queues(t.Context())
+	}).Queues(t.Context())
 	brokertest.Must(t, err)
+	queues = slices.DeleteFunc(queues, func(q broker.Queue) bool { return q.Name == want[0] }) // it was there at first
 	if !slices.EqualFunc(queues, want[1:], func(q broker.Queue, name string) bool { return q.Name == name }) {
 		t.Errorf("got %d queues, want the %d that are left", len(queues), len(want)-1)
 	}

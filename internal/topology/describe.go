@@ -152,10 +152,12 @@ func Replicas(q broker.Queue) (replicas []Replica) {
 // Trouble names what keeps a queue from serving, or soon may; "" if nothing is known to.
 func Trouble(q broker.Queue) string {
 	switch {
-	case slices.Contains([]string{"down", "crashed", "stopped", "minority"}, q.State):
-		return q.State
+	case q.Online != nil && len(q.Online) < len(q.Members) && q.Down():
+		return fmt.Sprintf("down, %d of %d online", len(q.Online), len(q.Members))
 	case q.Online != nil && len(q.Online) < len(q.Members):
 		return fmt.Sprintf("%d of %d online", len(q.Online), len(q.Members))
+	case q.Down():
+		return q.State
 	}
 	return ""
 }
