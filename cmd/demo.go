@@ -22,6 +22,13 @@ const (
 	defaultLogin = "guest" // RabbitMQ's own user and password, which a URL need not give
 )
 
+// demoNode makes counts follow within a second. Samples must be kept as often
+// as they are taken, or rates read 0 between them; 605 s is RabbitMQ's own span.
+var demoNode = node.Options{
+	Config:   []string{"cluster_name = demo", "collect_statistics_interval = 1000"},
+	Advanced: "[{rabbitmq_management_agent, [{sample_retention_policies, [{global, [{605, 1}]}, {basic, [{605, 1}]}, {detailed, [{605, 1}]}]}]}].",
+}
+
 func (a *app) demoCommand() *cobra.Command {
 	var list, headless bool
 	c := &cobra.Command{
@@ -115,7 +122,9 @@ func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) er
 		suffix := strings.ToLower(rand.Text()[:6])
 		vhostFor = func(system string) string { return "bolthole-demo-" + system + "-" + suffix }
 	} else {
-		n, err := node.Start(ctx, node.Options{Log: a.err})
+		logged := demoNode
+		logged.Log = a.err
+		n, err := node.Start(ctx, logged)
 		if err != nil {
 			return err
 		}
