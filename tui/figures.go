@@ -58,6 +58,24 @@ func growthOf(r broker.Opt[float64]) line {
 	}
 }
 
+// sum adds up figures of which some may be unknown, as a new queue's are.
+type sum[T int64 | float64] struct {
+	value          T
+	known, unknown bool
+}
+
+func (s *sum[T]) add(n broker.Opt[T]) {
+	s.value, s.known, s.unknown = s.value+n.Value, s.known || n.Known, s.unknown || !n.Known
+}
+
+func (s sum[T]) draw(figure func(broker.Opt[T]) line, what string) line {
+	total := figure(broker.Opt[T]{Value: s.value, Known: s.known || !s.unknown})
+	if s.known && s.unknown {
+		total = cat(dim.of("≥"), total)
+	}
+	return cat(total, dim.of(what))
+}
+
 // largestFirst orders unknown figures last.
 func largestFirst[T cmp.Ordered](a, b broker.Opt[T]) int {
 	if a.Known == b.Known {
@@ -140,10 +158,10 @@ func severityMark(s doctor.Severity) line {
 func usage(format string, args ...any) error { return problem.New(problem.Usage, format, args...) }
 
 // errorLines is the cause, then its next steps.
-func errorLines(err error) []line {
-	lines := plain.lines(err.Error())
-	if len(lines) > 0 {
-		lines[0] = cat(bad.of("✗ "), hang, lines[0])
+func errorLines(err error) (lines []line) {
+	lead := bad.of("✗ ")
+	for row := range strings.Lines(err.Error()) {
+		lines, lead = append(lines, cat(lead, hang, plain.of(strings.TrimSpace(row)))), dim.of("  · ")
 	}
 	return lines
 }

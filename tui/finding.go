@@ -2,6 +2,7 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
@@ -33,9 +34,28 @@ func fixOf(f *doctor.Finding) clipping {
 func describeFinding(f *doctor.Finding) (d document) {
 	d.add(cat(severityMark(f.Severity), gap(1), hang, strong.of(f.Subject), plain.of(": "+f.Summary)))
 	d.add(cat(gap(2), dotted(severityTones[f.Severity].of(f.Severity.String()), dim.of(string(f.Kind)), dim.of(f.Check))))
+	if len(f.Also) > 0 {
+		d.item(dim.of("also"), plain.of(listed(f.Also, mostListed)))
+	}
 	d.paragraph("Evidence", plain, f.Evidence)
 	d.paragraph("What to do", plain, f.Advice)
 	d.paragraph("Fix", literal, f.Fix)
+	return d
+}
+
+func describeSkips(skips []doctor.Skip) (d document) {
+	var reasons []string
+	checks := map[string][]string{}
+	for _, skip := range skips {
+		if checks[skip.Reason] == nil {
+			reasons = append(reasons, skip.Reason)
+		}
+		checks[skip.Reason] = append(checks[skip.Reason], skip.Check)
+	}
+	d.section("Not checked")
+	for _, reason := range reasons {
+		d.item(dim.of(unknown), cat(strong.of(strings.Join(checks[reason], ", ")), plain.of(": "+reason)))
+	}
 	return d
 }
 

@@ -56,7 +56,9 @@ const (
 	growthWindow = 15 // samples: several of the broker's statistics intervals
 )
 
-func newLive(client *broker.Client) *live { return &live{client: client, survey: &survey{}} }
+func newLive(client *broker.Client) *live {
+	return &live{client: client, survey: &survey{}, rows: map[place]*queueRow{}}
+}
 
 func (l *live) everyVhost() bool { return l.client.Vhost() == broker.AllVhosts }
 func (l *live) surveyed() bool   { return !l.survey.at.IsZero() }

@@ -108,7 +108,7 @@ func (s *overview) open() {
 	case row.queue != nil:
 		a.openPlace(row.queue.place)
 	case row.skipped:
-		a.push(newPage("Skipped checks", s.preview()))
+		a.push(newPage("not checked", s.preview()))
 	}
 }
 
@@ -119,16 +119,12 @@ func (s *overview) clipping() clipping {
 	return clipping{}
 }
 
-func (s *overview) preview() (d document) {
+func (s *overview) preview() document {
 	switch row, _ := s.current(); {
 	case row.finding != nil:
 		return append(append(describeFinding(row.finding), nil), s.a.previewOf(s)...)
 	case row.skipped:
-		d.section("Skipped checks")
-		for _, skip := range s.a.live.survey.report.Skipped {
-			d.wideField(skip.Check, 20, plain.of(skip.Reason))
-		}
-		return d
+		return describeSkips(s.a.live.survey.report.Skipped)
 	}
 	return s.a.previewOf(s)
 }
@@ -201,66 +197,4 @@ func (s *overview) problemLine(row overviewRow, subjectWidth int) line {
 		return good.of("✓ Nothing wrong was found.")
 	}
 	return s.a.live.waiting("diagnosis")[0]
-}
-
-// describeCluster is always three lines: a heading, the nodes and the traffic.
-func (a *app) describeCluster() []line {
-	l := a.live
-	o := l.survey.Overview
-	zero := broker.Some[int64](0)
-	ready, unacked, consumers, in, out := zero, zero, zero, broker.Some(0.0), broker.Some(0.0)
-	for _, row := range l.queues {
-		if row.isQueue() && row.kind != broker.Stream {
-			ready, unacked, consumers = plus(ready, row.ready), plus(unacked, row.unacked), plus(consumers, row.consumers)
-			in, out = plus(in, row.in), plus(out, row.out)
-		}
-	}
-	traffic := dotted(several(broker.Some(int64(l.total)), "queue"), amount(ready, "ready"), amount(unacked, "unacked"),
-		several(consumers, "consumer"), cat(perSecond(in), dim.of("/s in, "), perSecond(out), dim.of("/s out")))
-	if len(l.queues) < l.total {
-		traffic = dim.f("Counting %s…", human.Plural(l.total, "queue"))
-	} else if l.surveyed() && !o.Statistics {
-		traffic = dotted(amount(ready, "ready"), warning.of("no rates or consumers: the broker's statistics are off"))
-	}
-	return []line{join(gap(2), heading.of("CLUSTER"), dim.of(o.ClusterName)), cat(gap(2), describeNodes(l)), cat(gap(2), traffic)}
-}
-
-func describeNodes(l *live) line {
-	nodes := l.survey.Nodes.Items
-	if !l.surveyed() {
-		return dim.of("…")
-	} else if len(nodes) == 0 {
-		return dim.of("nodes and alarms unknown: this user lacks the monitoring tag")
-	}
-	var up int
-	var alarms []line
-	var memory, disk broker.Opt[int64]
-	for _, n := range nodes {
-		if n.Running {
-			up++
-		}
-		if n.MemoryAlarm {
-			alarms = append(alarms, bad.of("✗ memory alarm on "+n.Name))
-		}
-		if n.DiskAlarm {
-			alarms = append(alarms, bad.of("✗ disk alarm on "+n.Name))
-		}
-		if n.MemoryUsed.Known && n.MemoryLimit.Value > 0 {
-			memory = broker.Some(max(memory.Value, 100*n.MemoryUsed.Value/n.MemoryLimit.Value))
-		}
-		if n.DiskFree.Known && (!disk.Known || n.DiskFree.Value < disk.Value) {
-			disk = n.DiskFree
-		}
-	}
-	state := good.f("✓ %s up", human.Plural(up, "node"))
-	if up < len(nodes) {
-		state = bad.f("✗ %d of %d nodes up", up, len(nodes))
-	}
-	if len(alarms) == 0 && !memory.Known {
-		return dotted(state, dim.of("alarms unknown"))
-	} else if len(alarms) == 0 {
-		alarms = []line{good.of("no alarms")}
-	}
-	return dotted(state, dotted(alarms...), cat(dim.of("memory "), plain.of(memory.Format(human.Count)+"%"), dim.of(" of limit")),
-		cat(dim.of("disk "), plain.of(disk.Format(human.Bytes)), dim.of(" free")))
 }

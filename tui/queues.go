@@ -220,11 +220,11 @@ func (s *deadLetterList) title() (string, line) {
 	if len(s.rows) == 0 {
 		return "Dead letters", nil
 	}
-	total := broker.Some[int64](0)
+	var total sum[int64]
 	for _, row := range s.rows {
-		total = plus(total, row.ready)
+		total.add(row.ready)
 	}
-	return "Dead letters", amount(total, "in "+human.Plural(len(s.rows), "queue"))
+	return "Dead letters", total.draw(figure, " in "+human.Plural(len(s.rows), "queue"))
 }
 
 func (s *deadLetterList) view(width, height int) []line {

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -38,7 +39,7 @@ func (c *cause) term() string {
 		if name, ok := strings.CutPrefix(field, "headers."); ok {
 			field = "headers[" + strconv.Quote(name) + "]"
 		}
-		if _, err := strconv.ParseFloat(c.Value, 64); err == nil && field != "key" && field != "origin" {
+		if json.Valid([]byte(c.Value)) && field != "key" && field != "origin" { // it may be a number or a boolean
 			return "string(" + field + ") == " + strconv.Quote(c.Value)
 		}
 		return field + " == " + strconv.Quote(c.Value)

@@ -14,7 +14,7 @@ import (
 const byCause = "cause"
 
 var expressionLike = regexp.MustCompile(`^(?:[!( ]|not |\w+\()*(?:` + strings.ReplaceAll(letter.Fields, ", ", "|") +
-	`)\b.*(?:[=!]=|[<>]=? |[<>]=?\d|&&|\|\|| (?:contains|matches|startsWith|endsWith|in) )|^\S+ *= `)
+	`)\b.*(?:[=!]=|[<>]=? |[<>]=?\d|&&|\|\|| (?:contains|matches|startsWith|endsWith|in) )|^[\w.]+ *(?:= |[=!]= *\S)`)
 
 // parseFilter takes text that starts with a field and has an operator as an
 // expression, and any other, or any in quotes, as text to look for.

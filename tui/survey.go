@@ -48,7 +48,7 @@ func takeSurvey(ctx context.Context, client *broker.Client) (*survey, error) {
 	if err != nil {
 		return nil, err
 	}
-	subscribers := broker.JoinSubscribers(facts.Consumers.Items, facts.Channels.Items, facts.Connections.Items, facts.Readers.Items)
+	subscribers, _ := facts.Subscribers() // the Consumers tab shows the error
 	return newSurvey(facts, doctor.Diagnose(facts), subscribers, time.Now()), nil
 }
 
@@ -64,7 +64,9 @@ func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []broker.S
 		f := &report.Findings[i]
 		s.tally[f.Severity]++
 		if p, ok := placeOf(f); ok {
-			s.note(p, func(ab *about) { ab.findings = append(ab.findings, f) })
+			for _, p.Name = range append([]string{f.Subject}, f.Also...) {
+				s.note(p, func(ab *about) { ab.findings = append(ab.findings, f) })
+			}
 		}
 	}
 	for i := range subscribers {

@@ -185,7 +185,7 @@ func (t *theme) paint(lines []line) string {
 
 // standIns are one cell each, like the glyphs they replace, so layouts hold.
 var standIns = func() map[rune]byte {
-	const glyphs, ascii = "─━│├└╌▶◀▸›→←↑↓↺✗✓●○·…–×▁▂▃▄▅▆▇", "-=|+`.><>>><^v@x+*o-~-x_.,-=+#"
+	const glyphs, ascii = "─━│├└╌▶◀▸›→←↑↓↺✗✓●○·…–×≥▁▂▃▄▅▆▇", "-=|+`.><>>><^v@x+*o-~-x>_.,-=+#"
 	standIns := map[rune]byte{}
 	for i, glyph := range []rune(glyphs) {
 		standIns[glyph] = ascii[i]

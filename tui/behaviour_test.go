@@ -1,0 +1,124 @@
+package tui
+
+import (
+	"encoding/base64"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/brokertest"
+)
+
+func TestTheFilterBarTellsTextFromExpressions(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		"timeout": "text", "429": "text", "error": "text", "json.acme": "text", "resource <id> not found": "text", `"key == 1"`: "text",
+		"not found": "text", "error while saving": "text", "tenant=acme": "text", "true": "text",
+		`key == "a"`: "expression", `retries>=5`: "expression", `!(error contains "x")`: "expression", `"a" in headers`: "expression",
+		`key ==`: "error", `reasn == "x"`: "error", `key = "a"`: "error", `age < 2h`: "error",
+	} {
+		got := "text"
+		if filter, err := parseFilter(text); err != nil {
+			got = "error"
+		} else if filter.String() == text {
+			got = "expression"
+		}
+		if got != want {
+			t.Errorf("%s is taken as %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
+	t.Parallel()
+	client := shopClient(t)
+	for keys, want := range map[string]string{
+		"":                        `--filter error contains "payment gateway timed out"`,
+		"j":                       `--filter error contains "not found"`,
+		"g json.order enter":      `--filter string(json.order) == "100"`,
+		"g json.paid enter":       `--filter string(json.paid) == "false"`,
+		"/json.order>127 enter a": `--filter json.order>127 && error contains "not found"`,
+		"g nothing enter a":       "--limit 30",
+		"enter space space":       "",
+	} {
+		sel := shop(t, client).readDeadLetters().keys(keys).top().(selector).selection()
+		if got := strings.Join(sel.request(inspect.Request{}, sel.letters).Flags(), " "); got != want {
+			t.Errorf("after %q the flags are %s, want %s", keys, got, want)
+		}
+	}
+}
+
+func TestAFilterThatWouldSelectMoreIsNotOffered(t *testing.T) {
+	t.Parallel()
+	sel := shop(t, shopClient(t)).readDeadLetters().top().(selector).selection()
+	sel.chosen = sel.chosen[1:]
+	if flags := sel.request(inspect.Request{}, sel.letters).Flags(); len(flags) > 0 {
+		t.Errorf("got %q", flags)
+	}
+}
+
+func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
+	t.Parallel()
+	s := shop(t, shopClient(t))
+	for _, step := range []struct{ keys, current, hidden string }{
+		{"4 z", "clicks [+]", "orders"},
+		{"z /dlq enter j", "orders", "alerts"},
+		{"esc h", "orders [+]", "orders.dlq  1,204"},
+		{"h", "shop", "orders.dlq  1,204"},
+		{"G l j j", "orders.dlq", "[+]"},
+	} {
+		list, _, _ := strings.Cut(s.keys(step.keys).text(), " ╌╌╌")
+		_, current, _ := strings.Cut(list, "▸")
+		if current, _, _ = strings.Cut(current, "\n"); !strings.Contains(current, " "+step.current+"  ") || strings.Contains(list, step.hidden) {
+			t.Fatalf("after %q:\n%s", step.keys, list)
+		}
+	}
+}
+
+func TestQueuesSortAndNarrow(t *testing.T) {
+	t.Parallel()
+	client := shopClient(t)
+	for keys, want := range map[string]string{
+		"2": "alerts clicks orders orders.dlq", "2 s": "clicks alerts orders.dlq orders", "2 s S": "orders orders.dlq alerts clicks",
+		"2 !": "alerts orders.dlq", "2 /CLICK enter": "clicks clicks-0 clicks-1",
+	} {
+		var names []string
+		for _, row := range shop(t, client).keys(keys).top().(*queueList).rows {
+			names = append(names, row.Name)
+		}
+		if !slices.Equal(names, strings.Fields(want)) {
+			t.Errorf("after %q: %q, want %s", keys, names, want)
+		}
+	}
+}
+
+func TestCopyingAndSavingABody(t *testing.T) {
+	t.Parallel()
+	v, path := deadLetters(t, "classic", 1), filepath.Join(t.TempDir(), "body.json")
+	const body = `{"n":0,"tenant":"b"}`
+	s := open(t, Options{Client: v.Client(), Env: []string{"TERM=tmux-256color"}}).goTo("dlq", "timeout")
+	s.press(enter+enter, "JOURNEY").press("c", "Copied the body")
+	sequence := "\x1b]52;c;" + base64.StdEncoding.EncodeToString([]byte(body))
+	brokertest.Eventually(t, "OSC 52 is sent, bare and through tmux", func() bool {
+		return strings.Count(s.Output(), sequence) == 2 && strings.Contains(s.Output(), "\x1bPtmux;\x1b"+sequence)
+	})
+	s.press("w"+clearLine+path+enter, "Saved the body").press("w"+clearLine+path+enter, "is already there")
+	if saved, err := os.ReadFile(path); err != nil || string(saved) != body {
+		t.Errorf("saved %q, %v", saved, err)
+	}
+}
+
+func TestJSONIsShownAsItWasWritten(t *testing.T) {
+	t.Parallel()
+	var rows []string
+	for _, l := range jsonLines([]byte(`{"b":12345678901234567890,"a":[ ],"b":{"c\":":"x,{"},"cut`)) {
+		rows = append(rows, l.String())
+	}
+	want := []string{`{`, `  "b": 12345678901234567890,`, `  "a": [],`, `  "b": {`, `    "c\":": "x,{"`, `  },`, `  "cut`}
+	if !slices.Equal(rows, want) {
+		t.Errorf("got %q", rows)
+	}
+}

@@ -1,0 +1,175 @@
+package tui
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/terminal"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// scene is the UI at a fixed moment with fixed figures, for testing how it draws.
+// What it does to a broker is tested on one, through session.
+type scene struct {
+	*app
+	posts chan tea.Msg
+}
+
+var night = time.Date(2026, 3, 14, 3, 14, 0, 0, time.UTC)
+
+func emptyScene(t *testing.T, client *broker.Client, env ...string) *scene {
+	opts := Options{Client: client, Context: "prod-eu", Colour: "red", Env: append(env, terminal.Env...)}
+	s := &scene{newApp(t.Context(), opts, colorprofile.ANSI256), make(chan tea.Msg, 16)}
+	s.now, s.send = func() time.Time { return night }, func(msg tea.Msg) { s.posts <- msg }
+	s.live.poller = &poller{}
+	return s
+}
+
+// shopClient names a vhost that the broker does not have, so nothing a scene asks of it can succeed.
+func shopClient(t *testing.T) *broker.Client {
+	return (&brokertest.Vhost{Broker: brokertest.Shared(t), Name: "shop"}).Client()
+}
+
+// shop is a small system in trouble.
+func shop(t *testing.T, client *broker.Client, env ...string) *scene {
+	s, some := emptyScene(t, client, env...), broker.Some[int64]
+	queue := func(name string, kind broker.QueueType, args amqp.Table) broker.Queue {
+		return broker.Queue{Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: broker.Policies{Known: true}}
+	}
+	orders := queue("orders", broker.Quorum, amqp.Table{"x-dead-letter-exchange": "shop.dlx", "x-delivery-limit": int64(5)})
+	orders.Leader, orders.Members, orders.Online = "rabbit@a", []string{"rabbit@a", "rabbit@b", "rabbit@c"}, []string{"rabbit@a", "rabbit@b"}
+	partition := func(n int64) broker.Binding {
+		return broker.Binding{Source: "clicks", Destination: fmt.Sprint("clicks-", n), Key: fmt.Sprint(n), Arguments: amqp.Table{"x-stream-partition-order": n}}
+	}
+	hot, cold := queue("clicks-0", broker.Stream, nil), queue("clicks-1", broker.Stream, nil)
+	hot.Ready, cold.Ready = some(90_000), some(10_000)
+	facts := &doctor.Facts{
+		Overview: broker.Overview{Version: "4.2.5", ClusterName: "eu-1", Statistics: true, Rates: true},
+		Topologies: map[string]*topology.Topology{"shop": topology.New("4.2.5",
+			[]broker.Queue{queue("alerts", broker.Classic, nil), hot, cold, orders,
+				queue("orders.dlq", broker.Classic, amqp.Table{"x-dead-letter-exchange": "shop", "x-message-ttl": int64(3_600_000)})},
+			[]broker.Exchange{{Name: "shop", Type: "topic", Durable: true}, {Name: "shop.dlx", Type: "fanout", Durable: true},
+				{Name: "clicks", Type: "direct", Arguments: amqp.Table{"x-super-stream": true}}},
+			[]broker.Binding{{Source: "shop", Destination: "orders", Key: "order.*"}, {Source: "shop", Destination: "alerts", Key: "alert.#"},
+				{Source: "shop.dlx", Destination: "orders.dlq"}, partition(0), partition(1)})},
+	}
+	facts.Nodes.Items = []broker.Node{{Name: "rabbit@a", Running: true, MemoryUsed: some(41), MemoryLimit: some(100), DiskFree: some(20 << 30)},
+		{Name: "rabbit@b", Running: true}, {Name: "rabbit@c"}}
+	report := doctor.Report{Skipped: []doctor.Skip{{Check: "stream-lag", Reason: "the stream management plugin is off"}}, Findings: []doctor.Finding{
+		{Check: "dead-letters-waiting", Severity: doctor.Critical, Kind: doctor.OfQueue, Subject: "orders.dlq", Vhost: "shop", Summary: "1,204 dead letters, +3/s",
+			Evidence: "1,204 messages from orders wait here, and 3 more arrive each second.", Advice: "Find the cause, then redrive.", Fix: "bolthole peek orders.dlq --group-by error"},
+		{Check: "no-consumers", Severity: doctor.Warning, Kind: doctor.OfQueue, Subject: "alerts", Vhost: "shop", Summary: "8,311 ready and no consumer"},
+	}}
+	s.live.takeSurvey(newSurvey(facts, report, []broker.Subscriber{
+		{Queue: "orders", Vhost: "shop", Tag: "a", Connection: "checkout-7f9c", User: "shop", Host: "10.0.3.17", Active: true, Prefetch: some(10), Unacked: some(10)},
+		{Queue: "orders", Vhost: "shop", Tag: "b", Connection: "注文サービス", User: "shop", Host: "10.0.3.18", AutoAck: true, Prefetch: some(0)},
+	}, night))
+	for ago := int64(9); ago >= 0; ago-- {
+		count := func(name string, ready, unacked, consumers int64, in, out float64) broker.QueueCount {
+			return broker.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
+				PublishRate: broker.Some(in), DeliverRate: broker.Some(out)}
+		}
+		s.live.takeCounts([]broker.QueueCount{count("alerts", 8311-24*ago, 0, 0, 12, 0), count("clicks-0", 90_000, 0, 0, 0, 0), count("clicks-1", 10_000, 0, 0, 0, 0),
+			count("orders", 40+6*ago, 10, 2, 55, 58), count("orders.dlq", 1204-6*ago, 0, 0, 0, 0)}, 5, night.Add(time.Duration(-2*ago)*time.Second))
+	}
+	s.refresh()
+	return s
+}
+
+// readDeadLetters opens orders.dlq as if it had just been read.
+func (s *scene) readDeadLetters() *scene {
+	snap := &inspect.Snapshot{ReadAt: night.Add(-8 * time.Second)}
+	snap.Complete = true
+	parser := letter.Parser{Frameworks: framework.NewReader(nil)}
+	for n := range 30 {
+		cause := fmt.Sprintf("customer %d not found", 7000+n)
+		if n < 24 {
+			cause = "payment gateway timed out"
+		}
+		died := night.Add(time.Duration(n-41) * time.Minute)
+		l := parser.Parse("orders.dlq", message.Message{Publishing: amqp.Publishing{
+			ContentType: "application/json", MessageId: fmt.Sprint("order-", n), Timestamp: died.Add(-34 * time.Second),
+			Body: fmt.Appendf(nil, `{"order":%d,"paid":false,"items":["tea","茶"]}`, 100+n),
+			Headers: amqp.Table{"x-last-error": cause, "x-retry-count": int32(5), "x-death": []any{amqp.Table{
+				"queue": "orders", "reason": "rejected", "count": int64(4), "time": died, "exchange": "shop", "routing-keys": []any{"order.placed"},
+			}}},
+		}})
+		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), broker.Some[int64](19)
+		snap.Letters = append(snap.Letters, l)
+	}
+	list := newLetterList(&reading{a: s.app, at: queueAt("shop", "orders.dlq"), client: s.live.client}, nil, nil)
+	list.field = byCause
+	list.reading.take(snap, nil)
+	s.openTab(deadLettersTab)
+	s.push(list)
+	return s.settle()
+}
+
+// planned opens the plan of a redrive, with words of the test's own.
+func (s *scene) planned() *runPage {
+	s.readDeadLetters().keys("r")
+	page := s.top().(*runPage)
+	page.prepare = func() func(context.Context) (plan, error) {
+		return func(context.Context) (plan, error) {
+			return plan{count: 24, command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`, lines: []string{
+				"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)", "changes: resets x-retry-count", "warning: orders has one member offline",
+			}}, nil
+		}
+	}
+	page.replan()
+	s.settle()
+	return page
+}
+
+// settle runs the update loop until no background work is left.
+func (s *scene) settle() *scene {
+	for {
+		if s.work.Wait(); len(s.posts) == 0 {
+			return s
+		}
+		s.Update(<-s.posts)
+	}
+}
+
+var namedKeys = map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "space": tea.KeySpace}
+
+// keys presses named keys and types other words, drawing after each as the program does.
+func (s *scene) keys(words string) *scene {
+	press := func(key tea.KeyPressMsg) {
+		s.Update(key)
+		s.settle().frame()
+	}
+	for word := range strings.FieldsSeq(words) {
+		if code, ok := namedKeys[word]; ok {
+			press(tea.KeyPressMsg{Code: code})
+			continue
+		}
+		for _, r := range word {
+			press(tea.KeyPressMsg{Code: r, Text: string(r)})
+		}
+	}
+	return s
+}
+
+func (s *scene) text() string {
+	var text strings.Builder
+	lines, _ := s.frame()
+	for _, l := range lines {
+		text.WriteString(strings.TrimRight(l.String(), " ") + "\n")
+	}
+	return text.String()
+}
