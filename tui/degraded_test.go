@@ -119,7 +119,7 @@ func TestWithoutAMQPEverythingButMessagesWorks(t *testing.T) {
 	t.Parallel()
 	opts := deadLetters(t, "classic", 3).Options()
 	opts.AMQP = []string{"amqp://" + deadEnd(t)}
-	s := open(t, Options{Client: broker.New(opts)}).sees("node up").press("4", "rejected ╌▶ dlq 3 ready")
+	s := open(t, Options{Client: broker.New(opts)}).sees("node up").press("4", "rejected ╌▶ ! dlq 3 ready")
 	s.press("3"+enter, "✗", opts.AMQP[0][len("amqp://"):], "ctrl+r read again")
 }
 

@@ -82,7 +82,9 @@ func (a *app) details(p place, offsets map[string]int64) (d document) {
 		a.exchangeDetails(&d, p)
 	}
 	a.edgeDetails(&d, "Fed by", p.vhost, t.In(p.Node), true)
-	a.edgeDetails(&d, "Feeds", p.vhost, t.Out(p.Node), false)
+	if _, partitioned := l.survey.superStreams[p]; !partitioned {
+		a.edgeDetails(&d, "Feeds", p.vhost, t.Out(p.Node), false)
+	}
 	return d
 }
 

@@ -96,7 +96,7 @@ func sparkline(samples []int64, width int) line {
 	low, high := slices.Min(samples), slices.Max(samples)
 	bars := make([]rune, len(samples))
 	for i, sample := range samples {
-		bars[i] = levels[(sample-low)*int64(len(levels)-1)/max(high-low, high/10, int64(len(levels)-1))]
+		bars[i] = levels[(sample-low)*int64(len(levels)-1)/max(high-low, high/40, int64(len(levels)-1))]
 	}
 	shade := [...]tone{good, faint, warning}[1+cmp.Compare(samples[len(samples)-1], samples[0])]
 	return shade.of(string(bars)).fitRight(width)

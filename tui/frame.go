@@ -197,10 +197,13 @@ func keyHint(key, label string) line { return cat(heading.of(key), dim.of(" "+la
 func (a *app) footer(width int) line {
 	var hints []line
 	var left, right line
+	said := map[string]bool{"": true}
 	for _, act := range a.available() {
-		hint := keyHint(keyName(act.keys[0]), act.labelOn(a.top()))
+		label := act.labelOn(a.top())
+		hint, repeated := keyHint(keyName(act.keys[0]), label), said[label]
+		said[label] = true
 		switch disabled := act.whyNot(a) != ""; {
-		case act.labelOn(a.top()) == "", disabled && !act.evenDisabled:
+		case repeated, disabled && !act.evenDisabled:
 		case act.pinned:
 			right = join(gap(2), right, hint)
 		case disabled:

@@ -31,7 +31,7 @@ func TestFromPageToFixOnZoth(t *testing.T) {
 	}}}})
 
 	s.sees("PROBLEMS", "dead letters", "O end the outage")
-	s.press("4", "rejected ╌▶ zoth.access.dlx", "↺ cycle", "● emitter prefetch 10")
+	s.press("4", "rejected ╌▶ zoth.access.dlx", "! emitter.access.dlq", "↺ cycle", "● emitter prefetch 10")
 	s.press("5", "emitter.access emitter 127.0.0.1 10", "manual active")
 	s.press("3", "DEAD-LETTER QUEUE", "emitter.access.dlq")
 	s.press(enter, "tenant acme is throttled", "decode event", "FIRST MESSAGE")

@@ -130,7 +130,7 @@ func listActions() []action {
 	pointsElsewhere := func(s screen) bool { return is[pointer](s) && !is[*detailPage](s) }
 	return []action{
 		with("/", "search", "search this list or page", (*app).askFilter).only(func(s screen) bool { return is[filterable](s) && !is[*runPage](s) }),
-		on("n", "next", "go to the next match", func(s searchable) { s.nextMatch(1) }).only(searching),
+		on("n", "next match", "go to the next match", func(s searchable) { s.nextMatch(1) }).only(searching),
 		on("N", "", "go to the previous match", func(s searchable) { s.nextMatch(-1) }).only(searching),
 		on("s", "sort", "sort by the next column", reorder(sortable.nextOrder)).only(canSort),
 		on("S", "", "reverse the order", reorder(sortable.reverseOrder)).only(canSort),

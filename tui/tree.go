@@ -3,6 +3,7 @@ package tui
 import (
 	"slices"
 
+	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
 )
@@ -25,9 +26,10 @@ type tree struct {
 	upstream bool
 	folded   map[string]bool
 	wanted   func(*topology.Branch) bool // nil: all
-	bare     bool                        // without consumers
+	bare     bool                        // without findings and consumers
 
-	rows []treeRow
+	rows      []treeRow
+	mentioned map[place]bool
 }
 
 func edgeStyle(e topology.Edge) (shade tone, stroke string) {
@@ -60,27 +62,51 @@ func (t *tree) node(row treeRow, below string) {
 	if t.wanted != nil {
 		children = slices.DeleteFunc(slices.Clone(children), func(c *topology.Branch) bool { return !t.wanted(c) })
 	}
-	var consumers []subscriber
-	if !t.bare && !t.upstream && !b.Loop && !b.Elsewhere {
-		consumers = t.live.survey.about[place{row.vhost, b.Node}].subscribers
-	}
-	row.folded = t.folded[row.id] && len(children)+len(consumers) > 0
+	ab := t.firstMention(row)
+	row.folded = t.folded[row.id] && len(children)+len(ab.subscribers) > 0
 	if t.rows = append(t.rows, row); row.folded {
 		return
 	}
-	const mostConsumers = 3
-	for i, c := range consumers[:min(len(consumers), mostConsumers+1)] {
-		text, fork := subscriberLine(c), "├─"
-		if i == mostConsumers && len(consumers) > i+1 {
-			text = dim.f("… %s more consumers", count(len(consumers)-i))
-		}
-		if len(children) == 0 && i == min(len(consumers)-1, mostConsumers) {
-			fork = "└─"
-		}
-		t.caption(below+fork, text)
+	stem := "  "
+	if len(children)+len(ab.subscribers) > 0 {
+		stem = "│ "
 	}
+	for _, f := range ab.findings {
+		if f.Severity >= doctor.Warning {
+			t.caption(below+stem, severityTones[f.Severity].of(f.Summary))
+		}
+	}
+	t.consumers(below, ab.subscribers, len(children) == 0)
 	for i, child := range children {
 		t.child(treeRow{id: row.id, vhost: row.vhost, branch: child, depth: row.depth + 1}, below, i == len(children)-1)
+	}
+}
+
+// firstMention is a node's findings and consumers, which are drawn once in a tree.
+func (t *tree) firstMention(row treeRow) about {
+	ab := t.live.survey.about[row.place()]
+	if t.bare || row.branch.Loop || row.branch.Elsewhere || len(ab.findings)+len(ab.subscribers) == 0 || t.mentioned[row.place()] {
+		return about{}
+	}
+	if t.mentioned == nil {
+		t.mentioned = map[place]bool{}
+	}
+	t.mentioned[row.place()] = true
+	return ab
+}
+
+func (t *tree) consumers(indent string, all []subscriber, last bool) {
+	const most = 4
+	shown := all[:min(len(all), most)]
+	for i, c := range shown {
+		text, fork := subscriberLine(c), "├─"
+		if i == most-1 && len(all) > most {
+			text = dim.f("… %s more consumers", count(len(all)-i))
+		}
+		if last && i == len(shown)-1 {
+			fork = "└─"
+		}
+		t.caption(indent+fork, text)
 	}
 }
 
@@ -115,7 +141,6 @@ func (row treeRow) draw(l *live) line {
 	if b == nil {
 		return lead
 	}
-	ab := l.survey.about[row.place()]
 	var facts line
 	switch {
 	case b.Missing:
@@ -124,13 +149,10 @@ func (row treeRow) draw(l *live) line {
 		facts = warning.of("↺ cycle")
 	case b.Elsewhere:
 		facts = dim.of("(drawn elsewhere)")
-	case len(ab.findings) > 0:
-		worst := ab.findings[0]
-		facts = join(gap(2), nodeFigures(l, row.place()), cat(ab.mark(), severityTones[worst.Severity].of(" "+worst.Check)))
 	default:
 		facts = nodeFigures(l, row.place())
 	}
-	name := nodeName(b.Node)
+	name := join(gap(1), l.survey.about[row.place()].mark(), nodeName(b.Node))
 	if row.folded {
 		name = cat(name, accent.of(" [+]"))
 	}

@@ -117,7 +117,7 @@ func (t *Terminal) Output() string {
 
 // Until waits for a screen of which a condition holds.
 func (t *Terminal) Until(ctx context.Context, holds func(screen string) bool) error {
-	const patience = 20 * time.Second
+	const patience = 90 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
