@@ -9,8 +9,6 @@ import (
 	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
-
-	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 func init() {
@@ -43,7 +41,7 @@ func readEasyNetQ(p *parked, f *Failure) {
 	f.Origin, f.Stack = cmp.Or(f.Origin, envelope.Queue), cmp.Or(f.Stack, envelope.Exception)
 	f.failedAt(envelope.DateTime)
 	headers, _, _ := easyHeaders(envelope.BasicProperties.Headers)
-	f.Redrives, _ = message.Int(headers[message.RedrivesHeader])
+	f.wrapped(headers)
 	if envelope.RoutingKey == nil {
 		f.Ambiguous = easyUnreadable
 		return

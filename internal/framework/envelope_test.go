@@ -64,12 +64,13 @@ func TestCounterInsideAnEnvelopeIsReset(t *testing.T) {
 	equal(t, "headers", got.Headers, amqp.Table{})
 }
 
-func TestRedriveCountInsideAnEnvelopeIsRead(t *testing.T) {
+func TestEarlierRedriveInsideAnEnvelopeIsRead(t *testing.T) {
 	for name, m := range map[string]message.Message{
-		"EasyNetQ": envelopeHeaders(`"x-bolthole-redrives":{"Type":14,"Value":"Mg=="}`),
-		"Sneakers": with(amqp.Table{"retry_info": `{"properties":{"headers":{"x-bolthole-redrives":"2"}}}`}, ""),
+		"EasyNetQ": envelopeHeaders(`"x-bolthole-redrives":{"Type":14,"Value":"Mg=="},"x-bolthole-run":{"Type":14,"Value":"cnVu"}`),
+		"Sneakers": with(amqp.Table{"retry_info": `{"properties":{"headers":{"x-bolthole-redrives":"2","x-bolthole-run":"run"}}}`}, ""),
 	} {
-		equal(t, name, framework.NewReader(nil).Read("error", m).Redrives, 2)
+		f := framework.NewReader(nil).Read("error", m)
+		equal(t, name, []any{f.Redrives, f.Run}, []any{int64(2), "run"})
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -31,7 +33,10 @@ type Failure struct {
 
 	Retries    int64
 	HasRetries bool
-	Redrives   int64 // bolthole's own count, where the framework has wrapped the headers
+
+	// What an earlier redrive wrote, where the framework has wrapped the headers.
+	Redrives int64
+	Run      string
 
 	Caution string // what merely reading the message does to it, if anything
 }
@@ -48,6 +53,12 @@ func (f *Failure) failedAt(v any) {
 	if at, ok := asTime(v); ok && f.At.IsZero() {
 		f.At = at
 	}
+}
+
+// wrapped reads the headers that a framework has put inside its own record.
+func (f *Failure) wrapped(headers amqp.Table) {
+	f.Redrives, _ = message.Int(headers[message.RedrivesHeader])
+	f.Run = message.Text(headers[message.RunHeader])
 }
 
 // framework describes how one framework parks a message. Only name and one way

@@ -62,7 +62,7 @@ func readSneakers(p *parked, f *Failure) {
 		f.count(attempts - 1)
 	}
 	recorded := message.Message{Publishing: amqp.Publishing{Headers: table(properties["headers"])}}
-	f.Redrives, _ = message.Int(recorded.Headers[message.RedrivesHeader])
+	f.wrapped(recorded.Headers)
 	// Several workers may share an error exchange; then only the recorded x-death is right.
 	if d, ok := p.rejection(recorded.Deaths()); ok {
 		f.diedIn(d)
