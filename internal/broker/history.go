@@ -51,8 +51,11 @@ func (s Series) at(i int) int64 {
 // History is the recent past of a queue, exchange, channel or vhost. The rates
 // in the lists cover one sample, and read 0 between the messages of a trickle.
 type History struct {
-	Ready, Unacked Series     // of a channel, only the current Unacked
-	Transient      Opt[int64] // messages in a queue now that a restart would lose
+	Ready, Unacked Series // of a channel, only the current Unacked
+
+	// What a restart would lose from a queue now. The count is the difference of
+	// two figures taken moments apart; the bytes are exact.
+	Transient, TransientBytes int64
 
 	Published        Series // to a queue, or by a channel
 	Delivered        Series // to be acked
@@ -95,7 +98,8 @@ func (c *Client) UnroutableHistories(ctx context.Context) (map[string]History, e
 }
 
 func (c *Client) history(ctx context.Context, path string) (History, error) {
-	query := columns("messages,messages_persistent,messages_ready,messages_ready_details,messages_unacknowledged,messages_unacknowledged_details",
+	query := columns("messages,messages_persistent,message_bytes,message_bytes_persistent",
+		"messages_ready,messages_ready_details,messages_unacknowledged,messages_unacknowledged_details",
 		counterColumns("publish", "deliver", "deliver_no_ack", "get", "get_no_ack", "get_empty", "ack", "redeliver", "publish_in", "publish_out"))
 	o, err := c.getObject(ctx, path, sampled(query, "msg_rates", "lengths"))
 	return readHistory(o), err
@@ -128,7 +132,10 @@ func readHistory(o object) History {
 		Dropped: stats.series("drop_unroutable"), Returned: stats.series("return_unroutable"),
 	}
 	if all, persistent := o.count("messages"), o.count("messages_persistent"); all.Known && persistent.Known {
-		h.Transient = Some(all.Value - persistent.Value)
+		h.Transient = all.Value - persistent.Value
+	}
+	if all, persistent := o.count("message_bytes"), o.count("message_bytes_persistent"); persistent.Known {
+		h.TransientBytes = all.Value - persistent.Value
 	}
 	return h
 }

@@ -12,17 +12,18 @@ func deadLettersWaiting(v *vhostExam) {
 		if q.role != topology.DeadLetterQueue || count == 0 || len(q.consumers) > 0 && q.Ready.Value == 0 {
 			continue
 		}
-		d := v.aboutQueue(Warning, q).summary("%s", human.Plural(count, "dead letter")).evidence("It holds %s", human.Plural(count, "dead letter"))
-		if sources := v.Sources(q.Name); len(sources) > 0 {
-			d.evidence("from %s", some(sources))
+		letters, sources := human.Plural(count, "dead letter"), v.Sources(q.Name)
+		d := v.aboutQueue(Warning, q).summary("%s", letters).
+			advice("Repair what made them fail, then redrive them, or drop those that can never succeed.")
+		if peek := v.bolthole("peek", q.Name, "--group-by", "error"); len(sources) == 0 {
+			d.evidence("It holds %s.", letters).fix("only groups them by error", peek)
+		} else {
+			d.evidence("It holds %s from %s.", letters, some(sources)).
+				fix("groups them by error and shows the plan of a redrive, without moving any", peek, v.bolthole("redrive", q.Name, "--dry-run"))
 		}
-		d.Evidence += "."
-		if past := v.pastIfAny(q); len(past.Ready) > 1 && past.Ready.Gain(recently)+past.Unacked.Gain(recently) > 0 {
-			gain := past.Ready.Gain(recently) + past.Unacked.Gain(recently)
-			d.summary("%s, +%s in a minute", human.Plural(count, "dead letter"), human.Count(gain)).evidence("%s of them came in the last minute.", human.Count(gain))
+		past := v.pastIfAny(q)
+		if gain := past.Ready.Gain(recently) + past.Unacked.Gain(recently); gain > 0 {
+			d.summary("%s, +%s in a minute", letters, human.Count(gain)).evidence("It has grown by %s in the last minute.", human.Count(gain))
 		}
-		d.advice("Repair what made them fail, then redrive them, or drop those that can never succeed.").
-			fix("groups them by error and shows the plan of a redrive, without moving any",
-				v.bolthole("peek", q.Name, "--group-by", "error"), v.bolthole("redrive", q.Name, "--dry-run"))
 	}
 }

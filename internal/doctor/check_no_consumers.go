@@ -9,7 +9,8 @@ import (
 // noConsumers reports work queues whose messages nobody takes.
 func noConsumers(v *vhostExam) {
 	for q := range v.unexplained() {
-		if q.role != topology.Work || q.Consumers != broker.Some[int64](0) {
+		// The count of consumers can trail the count of messages. Whoever holds one unacked is there.
+		if q.role != topology.Work || q.Consumers != broker.Some[int64](0) || len(q.consumers) > 0 || q.Unacked.Value > 0 {
 			continue
 		}
 		past := v.pastIfAny(q)

@@ -26,7 +26,7 @@ func stuckConsumer(v *vhostExam) {
 		}
 		d := v.explain(criticalIf(all && q.Ready.Value > 0 && since >= longStall*v.patience), q).
 			summary("%s held, no ack for %s", messages(held), human.Duration(since)).
-			evidence("%s of %s, %s, acked nothing for at least %s while holding %s. Another %s are ready.",
+			evidence("%s of %s, %s, acked nothing for at least %s while holding %s. %s more are ready.",
 				human.Count(len(stuck)), human.Plural(len(q.consumers), "consumer"), labels(stuck), human.Duration(since), messages(held), human.Count(q.Ready.Value)).
 			advice("Find what it waits for, such as a lock or a call without a timeout. If one message can take this long, it is only slow.")
 		if all {

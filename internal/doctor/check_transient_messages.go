@@ -10,11 +10,14 @@ import (
 // would lose. It goes by the broker's counts, so an empty queue shows nothing.
 func transientMessages(v *vhostExam) {
 	for q := range v.each(func(q *queue) bool { return mayHoldTransient(*q.Queue) && !q.temporary() }) {
-		// In the list the two counts can be from different moments; a close-up's are not.
+		// The two counts are from different moments, so on a queue that moves they differ anyway.
 		transient := q.Messages().Value
 		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {
 			past, _ := v.past(q)
-			transient = past.Transient.Value
+			settled := min(past.Ready.Still(), past.Unacked.Still()) >= 2*broker.SampleStep
+			if transient = past.Transient; past.TransientBytes <= 0 && !settled {
+				continue
+			}
 		}
 		if transient <= 0 {
 			continue

@@ -16,6 +16,7 @@ type exam struct {
 	*Facts
 	connections map[string]broker.Connection
 	consumersOf map[named][]consumer
+	listedFor   map[named]int // consumers, with bolthole's own
 	readersOf   map[named][]broker.StreamConsumer
 	policyNamed map[named][]broker.Policy
 
@@ -43,7 +44,7 @@ func (c consumer) held() broker.Opt[int64] {
 
 func newExam(f *Facts) *exam {
 	e := &exam{
-		Facts: f, connections: map[string]broker.Connection{}, consumersOf: map[named][]consumer{}, lostNodes: map[string]bool{},
+		Facts: f, connections: map[string]broker.Connection{}, consumersOf: map[named][]consumer{}, listedFor: map[named]int{}, lostNodes: map[string]bool{},
 		readersOf:   groupBy(f.Readers.Items, func(r broker.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
 		policyNamed: groupBy(f.policies.Items, func(p broker.Policy) named { return named{p.Vhost, p.Name} }),
 	}
@@ -55,9 +56,10 @@ func newExam(f *Facts) *exam {
 		channels[ch.Name] = ch
 	}
 	for _, c := range f.Consumers.Items {
+		at := named{c.Vhost, c.Queue}
+		e.listedFor[at]++
 		// A peek or a redrive holds many messages unacked, by design and not for long.
 		if connection := e.connections[c.Connection]; connection.Product != "bolthole" {
-			at := named{c.Vhost, c.Queue}
 			e.consumersOf[at] = append(e.consumersOf[at], consumer{c, channels[c.Channel], describeClient(connection.ClientName, c.Tag, c.Host)})
 		}
 	}
@@ -122,6 +124,11 @@ func (e *exam) inVhost(vhost string) *vhostExam {
 	for i := range t.Queues() {
 		q := &t.Queues()[i]
 		v.queues[i] = queue{q, t.Settings(q.Name), t.Role(q.Name), e.consumersOf[named{vhost, q.Name}]}
+		if e.seesOnlyItsOwn() { // the queue still counts them
+			hidden := consumer{Consumer: broker.Consumer{Active: true, AckRequired: true}, label: "another user's"}
+			missing := int(q.Consumers.Value) - e.listedFor[named{vhost, q.Name}]
+			v.queues[i].consumers = append(v.queues[i].consumers, slices.Repeat([]consumer{hidden}, max(missing, 0))...)
+		}
 	}
 	return v
 }

@@ -30,7 +30,7 @@ func nodeFigures(e *exam) bool { return e.listed(e.Nodes.Err) }
 
 func consumers(e *exam) bool { return e.listed(e.Consumers.Err) }
 
-func everyChannel(e *exam) bool { return e.othersToo("channels", e.Channels.Err) }
+func everyChannel(e *exam) bool { return e.othersToo("consumers", e.Channels.Err) }
 
 func everyConnection(e *exam) bool { return e.othersToo("connections", e.Connections.Err) }
 
@@ -41,10 +41,12 @@ func (e *exam) listed(err error) bool {
 	return err == nil
 }
 
-// othersToo notes a list that is cut short without a word. The tag that the
-// nodes are refused for is the one that it takes to see other users' clients.
+// seesOnlyItsOwn reports whether the lists of clients are cut short, which the
+// broker does without a word. It takes the same tag to see the nodes.
+func (e *exam) seesOnlyItsOwn() bool { return errors.Is(e.Nodes.Err, broker.ErrForbidden) }
+
 func (e *exam) othersToo(clients string, err error) bool {
-	if e.listed(err) && errors.Is(e.Nodes.Err, broker.ErrForbidden) {
+	if e.listed(err) && e.seesOnlyItsOwn() {
 		e.skip("without the monitoring tag, other users' %s are hidden", clients)
 	}
 	return true
