@@ -78,7 +78,7 @@ func (p *planner) decide(ctx context.Context, l *letter.Letter) (*move, error) {
 // refreshCopy makes the copy that a consumer will treat as new.
 func (p *planner) refreshCopy(m *move) {
 	l := m.letter
-	m.copy = l.Message.Clone()
+	m.copy = l.Message.WithoutHistory()
 	if p.req.Body != nil {
 		m.copy.Body, m.backup, m.changes = p.req.Body, true, []string{"replaces the body; the original goes to a backup"}
 		if l.Compression() != "" {
@@ -88,15 +88,10 @@ func (p *planner) refreshCopy(m *move) {
 	if !p.req.Verbatim {
 		restored := p.source.Parser.Frameworks.Restore(l.Queue, &m.copy, l.Failure, p.req.KeepRetries)
 		m.stay, m.changes, m.warnings = restored.Refusal, append(m.changes, restored.Changes...), restored.Warnings
-		m.backup = m.backup || restored.Unwrapped && !p.source.Copies()
+		if restored.Unwrapped {
+			m.copy, m.backup = m.copy.WithoutHistory(), !p.source.Copies()
+		}
 	}
-	if m.stay != "" {
-		return
-	}
-	if m.copy.Headers == nil {
-		m.copy = m.copy.Clone()
-	}
-	m.copy.ClearHistory()
 	redrives, _ := message.Int(m.copy.Headers[message.RedrivesHeader]) // an envelope hides it from the letter
 	m.copy.Headers[message.RedrivesHeader] = strconv.FormatInt(max(l.Redrives, redrives, 0)+1, 10)
 	p.stamp(m)

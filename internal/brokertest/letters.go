@@ -1,9 +1,12 @@
 package brokertest
 
 import (
+	"io"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -82,4 +85,20 @@ func AsPublished(d amqp.Delivery, without ...string) amqp.Publishing {
 		Priority: d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageId: d.MessageId,
 		Timestamp: d.Timestamp, Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
 	}
+}
+
+// Post sends a request to the management API that Admin has no call for, and returns the answer.
+func (v *Vhost) Post(path, body string) []byte {
+	v.t.Helper()
+	req, err := http.NewRequestWithContext(v.t.Context(), http.MethodPost, v.API+"/api/"+path, strings.NewReader(body))
+	Must(v.t, err)
+	req.SetBasicAuth("guest", "guest")
+	resp, err := http.DefaultClient.Do(req)
+	Must(v.t, err)
+	defer resp.Body.Close()
+	answer, err := io.ReadAll(resp.Body)
+	if Must(v.t, err); resp.StatusCode != http.StatusOK {
+		v.t.Fatalf("%s: %s", resp.Status, answer)
+	}
+	return answer
 }

@@ -1,6 +1,10 @@
 package message
 
-import amqp "github.com/rabbitmq/amqp091-go"
+import (
+	"slices"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
 
 // The headers that bolthole writes. Counts and names are strings, because
 // some consumers fail on any other header type.
@@ -78,15 +82,20 @@ func (m *Message) MoveUserToHeader() {
 	m.Headers[UserHeader], m.UserId = m.UserId, ""
 }
 
-// ClearHistory removes from m, which must be a Clone, what the broker wrote
-// about its deaths and deliveries, and the extra queues it was once sent to.
-func (m *Message) ClearHistory() {
-	for _, name := range DeliveryHeaders {
-		delete(m.Headers, name)
+// WithoutHistory is Clone, less what the broker wrote about the message's
+// deaths and deliveries, and the extra queues that it was once sent to.
+func (m Message) WithoutHistory() Message {
+	headers := amqp.Table{}
+	for name, value := range m.Headers {
+		switch name {
+		case "x-death", "x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
+			"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason", "CC", "BCC", ccHeader:
+		default:
+			if !slices.Contains(DeliveryHeaders, name) {
+				headers[name] = cloneValue(value)
+			}
+		}
 	}
-	for _, name := range [...]string{"x-death", "CC", "BCC", ccHeader,
-		"x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
-		"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason"} {
-		delete(m.Headers, name)
-	}
+	m.Headers = headers
+	return m
 }

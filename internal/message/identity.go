@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -28,7 +29,9 @@ func (m Message) Fingerprint() Fingerprint {
 	if cc == nil {
 		cc = m.Headers[ccHeader]
 	}
-	buf := make([]byte, 0, 1024)
+	scratch := scratchBuffers.Get().(*[]byte)
+	defer scratchBuffers.Put(scratch)
+	buf := (*scratch)[:0]
 	for _, s := range [...]string{m.Exchange, m.Key, m.ContentType, m.ContentEncoding, m.CorrelationId,
 		m.ReplyTo, m.Expiration, m.MessageId, m.Type, user, m.AppId} {
 		buf = appendText(buf, s)
@@ -41,8 +44,11 @@ func (m Message) Fingerprint() Fingerprint {
 	hash := sha256.New()
 	hash.Write(buf)
 	hash.Write(m.Body)
-	return Fingerprint(hash.Sum(buf[:0]))
+	*scratch = hash.Sum(buf[:0])
+	return Fingerprint(*scratch)
 }
+
+var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func appendText[T string | []byte](buf []byte, s T) []byte {
 	return append(binary.AppendUvarint(buf, uint64(len(s))), s...)

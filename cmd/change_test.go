@@ -1,0 +1,149 @@
+package cmd
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
+)
+
+type summary struct {
+	Version, Scanned, Matched, Moved, Kept int
+	InDoubt                                int `json:"in_doubt"`
+	Run, Backup, Restore                   string
+	Warnings                               []string
+}
+
+func TestRedriveFromPlanToHistory(t *testing.T) {
+	m := bt.Numbered(5)
+	m[0].Body = []byte(`{"n":0,"card":"top-secret"}`)
+	u, v := deadLettered(t, m...)
+	even := []string{"redrive", "dlq", "--filter", "json.n % 2 == 0"}
+	u.run(exitDone, append(even, "--dry-run")...).says("Redrive 3 of 5 messages from dlq", "3 to work (0 consumers)", "nothing was moved")
+	u.run(exitDone, "history").says("No runs")
+
+	var got summary
+	u.run(exitDone, append(even, "--yes", "--reason", "fixed it", "-o", "json")...).decode(&got)
+	if got.Version != 1 || got.Scanned != 5 || got.Matched != 3 || got.Moved != 3 || got.Kept != 2 || got.InDoubt != 0 || len(got.Warnings) != 1 {
+		t.Errorf("%+v", got)
+	}
+	u.run(exitDone, append(even, "--yes")...).says("Moved 0 messages")
+	v.Expect("work", "0", "2", "4")
+	v.Expect("dlq", "1", "3")
+
+	u.run(exitDone, "history").says(got.Run, "fixed it")
+	u.run(exitDone, "history", got.Run).says("redrive from dlq to origin", "json.n % 2 == 0", "moved 3", "as broker user guest")
+	path := filepath.Join(u.home, "state", "runs", got.Run+".jsonl")
+	journal, err := os.ReadFile(path)
+	bt.Must(t, err)
+	info, err := os.Stat(path)
+	bt.Must(t, err)
+	if text := string(journal); info.Mode().Perm() != 0o600 || !strings.HasPrefix(text, `{"version":1,`) ||
+		strings.Contains(text, "top-secret") || strings.Contains(text, "guest:guest") {
+		t.Errorf("the journal has mode %v and holds %s", info.Mode(), text)
+	}
+}
+
+func TestAChangeIsConfirmedByTypingItsCount(t *testing.T) {
+	u, v := deadLettered(t, bt.Numbered(3)...)
+	answer := func(typed string, want exitCode) {
+		cmd := u.command("redrive", "dlq")
+		terminal, err := pty.Start(cmd)
+		bt.Must(t, err)
+		defer terminal.Close()
+		var screen []byte
+		for part := make([]byte, 4096); !strings.Contains(string(screen), "Type 3 to go ahead"); {
+			n, err := terminal.Read(part)
+			if screen = append(screen, part[:n]...); err != nil {
+				t.Fatalf("%v after %s", err, screen)
+			}
+		}
+		v.WaitDepth("dlq", 3) // nothing is held while a person thinks
+		_, _ = io.WriteString(terminal, typed)
+		rest, _ := io.ReadAll(terminal)
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(want) {
+			t.Fatalf("%q gave %v:\n%s%s", typed, cmd.ProcessState, screen, rest)
+		}
+	}
+	answer("y\n", exitRefused)
+	answer("\x03", exitInterrupted)
+	answer("3\n", exitDone)
+	v.Expect("work", "0", "1", "2")
+}
+
+func TestDropPrintsTheCommandThatRestores(t *testing.T) {
+	u, v := deadLettered(t, append(bt.Numbered(2), bt.EveryType())...)
+	before := u.run(exitDone, "export", "dlq").stdout
+	var got summary
+	u.run(exitDone, "drop", "dlq", "--yes", "-o", "json").decode(&got)
+	v.Expect("dlq")
+	u.run(exitDone, append(strings.Fields(got.Restore)[1:], "--yes")...).says("Imported 3 messages")
+	if after := u.run(exitDone, "export", "dlq").stdout; withoutDeliveryCounts(after) != withoutDeliveryCounts(before) || got.Moved != 3 {
+		t.Errorf("before:\n%safter:\n%s", before, after)
+	}
+	u.run(exitDone, "redrive", "dlq", "--yes")
+	v.Expect("work", "0", "1", "every")
+}
+
+func withoutDeliveryCounts(export string) string {
+	for _, count := range []string{"0", "1"} {
+		export = strings.ReplaceAll(export, `"x-delivery-count":{"int64":`+count+`},`, "")
+	}
+	return export
+}
+
+func TestWithNoWritableFolderRedriveWarnsAndDropRefuses(t *testing.T) {
+	u, v := deadLettered(t, bt.Numbered(2)...)
+	u.env = append(u.env, "BOLTHOLE_STATE_DIR=/dev/null/state")
+	u.run(exitRefused, "drop", "dlq", "--yes").says("no folder is writable")
+	u.run(exitDone, "redrive", "dlq", "--yes").says("journal is missing", "Moved 2 messages")
+	v.Expect("work", "0", "1")
+}
+
+func TestExportEditImport(t *testing.T) {
+	u, v := deadLettered(t, bt.Numbered(2)...)
+	v.Queue("plain")
+	v.Queue("copy")
+	v.Publish("", "plain", bt.EveryType())
+	u.run(exitDone, "export", "plain", "--file", "every.jsonl")
+	u.run(exitDone, "import", "every.jsonl", "--to-queue", "copy", "--yes")
+	if got, want := bt.AsPublished(v.Expect("copy", "every")[0], "x-bolthole-key"), bt.AsPublished(v.Expect("plain", "every")[0]); !reflect.DeepEqual(got, want) {
+		t.Errorf("imported\n%#v\nwant\n%#v", got, want)
+	}
+
+	save := func(text string) { bt.Must(t, os.WriteFile(filepath.Join(u.home, "fix.jsonl"), []byte(text), 0o600)) }
+	edited := strings.Replace(u.run(exitDone, "export", "dlq").stdout, `{\"n\":1}`, "mended", 1)
+	save(edited + "\n{\"version\": 1, \"bdoy\": \"\"}\n")
+	u.run(exitFailed, "import", "fix.jsonl", "--yes").says("line 4", "bdoy")
+	v.Expect("work")
+	save("\ufeff\r\n" + strings.ReplaceAll(edited, "\n", "\r\n\r\n"))
+	u.run(exitDone, "import", "fix.jsonl", "--yes").says("2 to work")
+	if got := v.Expect("work", "0", "1")[1]; string(got.Body) != "mended" || got.Headers["x-death"] != nil {
+		t.Errorf("%+v", got)
+	}
+	v.Expect("dlq", "0", "1")
+}
+
+func TestImportReadsTheManagementAPIsJSON(t *testing.T) {
+	u, v := deadLettered(t, append(bt.Numbered(1), bt.EveryType())...)
+	get := func(more string) {
+		answer := v.Post("queues/"+v.Name+"/dlq/get", `{"count": 5, "ackmode": "ack_requeue_true", "encoding": "auto"`+more+`}`)
+		bt.Must(t, os.WriteFile(filepath.Join(u.home, "get.json"), answer, 0o600))
+		v.WaitDepth("dlq", 2)
+	}
+	get(`, "truncate": 3`)
+	u.run(exitFailed, "import", "get.json", "--yes").says("truncated")
+	get("")
+	u.run(exitDone, "import", "get.json", "--yes").says("2 to work")
+	for _, d := range v.Drain("work", 2) {
+		if want := map[string]string{"0": `{"n":0}`, "every": string(bt.EveryType().Body)}[d.MessageId]; string(d.Body) != want {
+			t.Errorf("%s has the body %q", d.MessageId, d.Body)
+		}
+	}
+}
