@@ -92,8 +92,7 @@ func (p *planner) refreshCopy(m *move) {
 			m.copy, m.backup = m.copy.WithoutHistory(), !p.source.Copies()
 		}
 	}
-	redrives, _ := message.Int(m.copy.Headers[message.RedrivesHeader]) // an envelope hides it from the letter
-	m.copy.Headers[message.RedrivesHeader] = strconv.FormatInt(max(l.Redrives, redrives, 0)+1, 10)
+	m.copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
 	p.stamp(m)
 }
 

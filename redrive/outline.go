@@ -10,7 +10,7 @@ import (
 )
 
 // mostPhrases is how many of a kind are listed.
-const mostPhrases = 20
+const mostPhrases = 50
 
 // counts says of how many messages each phrase is true.
 type counts map[string]int

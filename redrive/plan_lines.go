@@ -10,6 +10,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
+const changesOnALine = 4
+
 // Lines are the plan in words, safe to print. The first is its title. A line
 // that needs attention begins with "warning: ".
 func (p *Plan) Lines() []string {
@@ -18,7 +20,11 @@ func (p *Plan) Lines() []string {
 		lines = append(lines, fmt.Sprintf("this plan shows the first %s; each later one gets the same checks", human.Count(p.moving+p.stays.total())))
 	}
 	lines = append(lines, p.ways.lines(func(way string, count int) string { return human.Count(count) + " to " + way })...)
-	if changes := p.changeList(); len(changes) > 0 {
+	if changes := p.changeList(); len(changes) > changesOnALine {
+		for _, change := range changes {
+			lines = append(lines, "change: "+change)
+		}
+	} else if len(changes) > 0 {
 		lines = append(lines, "changes: "+strings.Join(changes, "; "))
 	}
 	if rest := p.report.Depth - p.report.Matched; rest > 0 && !p.sample && !p.source.Copies() {

@@ -7,14 +7,21 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
 // review notes on a route what its queues could do to the messages.
 func (p *planner) review(r *route, headers amqp.Table) {
 	warn := func(format string, args ...any) { r.warnings = append(r.warnings, fmt.Sprintf(format, args...)) }
 	for _, t := range r.to {
-		if t.consumers.Known && t.unattended() {
+		s := t.settings
+		switch idle := t.consumers.Known && t.unattended(); {
+		case idle && s.MessageTTL.Set():
+			warn("%s has no consumers and a message TTL of %s, so messages will expire there%s", t.name, human.Duration(s.MessageTTL.Value), p.afterDeath(t))
+		case idle:
 			warn("%s has no consumers, so messages will wait there", t.name)
+		case s.MessageTTL.Set():
+			warn("%s has a message TTL of %s", t.name, human.Duration(s.MessageTTL.Value))
 		}
 		if p.req.MaxDepth > 0 && !t.ready.Known {
 			r.stay = fmt.Sprintf("--max-depth cannot be kept: this user may not ask how much %s holds", t.name)
@@ -22,14 +29,10 @@ func (p *planner) review(r *route, headers amqp.Table) {
 		if p.topology == nil || t.queue.Type == broker.Stream {
 			continue
 		}
-		s := t.settings
 		if !s.PoliciesKnown {
 			warn("the policies of %s are not shown to this user: a length limit or a TTL there could discard messages", t.name)
 		} else if p.deadEnd(t, r, headers) {
 			r.deadEnds = append(r.deadEnds, t)
-		}
-		if s.MessageTTL.Set() {
-			warn("%s has a message TTL of %s", t.name, human.Duration(s.MessageTTL.Value))
 		}
 		if s.Expires.Set() && t.unattended() {
 			warn("%s is deleted, with its messages, once unused for %s", t.name, human.Duration(s.Expires.Value))
@@ -38,6 +41,13 @@ func (p *planner) review(r *route, headers amqp.Table) {
 			warn("%s has a length limit (%s): the run waits for room, but other publishers can still fill it", t.name, t.limit())
 		}
 	}
+}
+
+func (p *planner) afterDeath(t *target) string {
+	if next := p.topology.DeadLetterRoute(t.name).Queues; len(next) > 0 {
+		return " and go to " + scan.FewOf(next)
+	}
+	return ""
 }
 
 // deadEnd reports whether a message sent along r, on dying in t, would reach no queue.
@@ -69,7 +79,7 @@ func (p *planner) checkLosses(m *move) {
 		switch expires := t.settings.MessageTTL.Set() || m.copy.Expiration != ""; {
 		case expires && t.unattended() && !p.source.Copies():
 			m.stay = fmt.Sprintf("they would expire and be lost in %s, which has no consumers and no dead-letter route", t.name)
-		case m.restores || m.letter.Failure.Origin != "" && m.letter.Reason == "": // its framework would park it again
+		case m.restores || m.letter.Failure.Framework != "" && m.letter.Reason == "": // its framework would park it again
 		case t.settings.DeadLetterExchange.Set():
 			m.warnings = append(m.warnings, fmt.Sprintf("a second failure would be lost: %s dead-letters to exchange %q, which routes these to no queue",
 				t.name, t.settings.DeadLetterExchange.Value))

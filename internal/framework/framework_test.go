@@ -68,7 +68,7 @@ func parse(r *framework.Reader, queue string, m message.Message) *letter.Letter 
 func restore(r *framework.Reader, queue string, m message.Message, keepRetries bool) (message.Message, framework.Restored) {
 	out := m.Clone()
 	restored := r.Restore(queue, &out, r.Read(queue, m), keepRetries)
-	out.ClearHistory()
+	out = out.WithoutHistory()
 	return out, restored
 }
 

@@ -47,7 +47,7 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody,
 	}
 	l.Redrives, _ = message.Int(m.Headers[message.RedrivesHeader])
-	l.Origin = l.Failure.Origin
+	l.Origin, l.Redrives = l.Failure.Origin, max(l.Redrives, l.Failure.Redrives)
 	if death, ok := l.decisiveDeath(); ok {
 		l.Reason, l.DiedAt = death.Reason, death.Time
 		if l.Failure.Ambiguous == "" {
@@ -58,6 +58,9 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 		}
 	} else if l.Origin != "" { // its own address only says how it was parked
 		l.Exchange, l.Key = "", l.Origin
+	}
+	if !l.Failure.At.IsZero() {
+		l.DiedAt = l.Failure.At
 	}
 	if l.Failure.HasAddress {
 		l.Exchange, l.Key = l.Failure.Exchange, l.Failure.Key

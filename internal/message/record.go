@@ -26,7 +26,7 @@ type Record struct {
 // recordJSON is one line of an export. Its text fields are of type any
 // because text that is not UTF-8 is written with a type tag.
 type recordJSON struct {
-	Version    int             `json:"version"`
+	Version    float64         `json:"version"`
 	ID         string          `json:"id,omitempty"` // for the reader's eyes; import ignores it
 	Queue      string          `json:"queue,omitempty"`
 	Exchange   any             `json:"exchange"`
@@ -201,12 +201,12 @@ func decodeShortText(in any) (string, error) {
 
 // apiMessage is one item of the management API's "get messages" answer.
 type apiMessage struct {
-	Exchange   any    `json:"exchange"`
-	Key        any    `json:"routing_key"`
-	Properties any    `json:"properties"` // [] when there are none
-	Payload    string `json:"payload"`
-	Bytes      *int   `json:"payload_bytes"`
-	Encoding   string `json:"payload_encoding"`
+	Exchange   any      `json:"exchange"`
+	Key        any      `json:"routing_key"`
+	Properties any      `json:"properties"` // [] when there are none
+	Payload    string   `json:"payload"`
+	Bytes      *float64 `json:"payload_bytes"`
+	Encoding   string   `json:"payload_encoding"`
 }
 
 func (a *apiMessage) decode() (rec Record, err error) {
@@ -220,9 +220,9 @@ func (a *apiMessage) decode() (rec Record, err error) {
 	default:
 		return rec, fmt.Errorf("unknown payload_encoding %.40q", a.Encoding)
 	}
-	if a.Bytes != nil && len(rec.Body) < *a.Bytes {
+	if a.Bytes != nil && len(rec.Body) < int(*a.Bytes) {
 		return rec, fmt.Errorf(`the payload is truncated to %d of %d bytes: get it again without "truncate" or, if you shortened it yourself, remove "payload_bytes"`,
-			len(rec.Body), *a.Bytes)
+			len(rec.Body), int(*a.Bytes))
 	}
 	properties, _ := a.Properties.(map[string]any)
 	headers, _ := properties["headers"].(map[string]any)

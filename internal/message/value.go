@@ -186,13 +186,17 @@ var scalars = map[string]func(string) (any, error){
 		if seconds, err := strconv.ParseInt(s, 10, 64); err == nil {
 			return time.Unix(seconds, 0), nil
 		}
+		s = strings.Replace(s, " ", "T", 1) // as Python and date(1) write it
 		at, err := time.Parse(time.RFC3339, s)
+		if err != nil {
+			at, err = time.Parse("2006-01-02T15:04:05Z0700", s)
+		}
 		return time.Unix(at.Unix(), 0), err
 	},
 }
 
 func parseInt[N int8 | int16 | int32 | int64 | uint8 | uint16 | uint32](s string) (any, error) {
-	n, err := strconv.ParseInt(s, 10, 64)
+	n, err := strconv.ParseInt(strings.TrimSuffix(s, ".0"), 10, 64)
 	if err == nil && int64(N(n)) != n {
 		err = strconv.ErrRange
 	}

@@ -63,6 +63,9 @@ func (r *Reader) Report() Report {
 		warn("partial scan: the scan bound was reached after %s%s messages in %s; raise --scan or --scan-bytes to look further",
 			human.Count(r.scanned), of, name)
 	}
+	if r.source.size.Known && r.source.size.Value == 0 {
+		warn("%s holds no messages", name)
+	}
 	if r.failures > 0 {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"), r.failedID, r.failure)
 	}
