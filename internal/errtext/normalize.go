@@ -80,7 +80,9 @@ func nextWord(text string) (word, shown string) {
 	return strings.TrimRight(text[:end], ".:,"), word
 }
 
-func mayVary(word string) bool { return strings.ContainsAny(word, "0123456789@_:-") || isLetterID(word) }
+func mayVary(word string) bool {
+	return strings.ContainsAny(word, "0123456789@_:-") || isLetterID(word)
+}
 
 var dateName = regexp.MustCompile(`^(Mon|Tue|Wed|Thu|Fri|Sat|Sun|(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|` +
 	`Jan(uary)?|Feb(ruary)?|Mar(ch)?|Apr(il)?|May|June?|July?|Aug(ust)?|Sep(tember)?|Oct(ober)?|(Nov|Dec)(ember)?|[AP]M)$`)

@@ -1,6 +1,7 @@
 package framework_test
 
 import (
+	"encoding/base64"
 	"strings"
 	"testing"
 
@@ -56,6 +57,13 @@ func TestEasyNetQBodyIsTextOrBase64(t *testing.T) {
 		got, restored := restore(framework.NewReader(nil), "error", envelope(`"Message":"`+stored+`"`), false)
 		equal(t, stored, []string{string(got.Body), restored.Refusal}, []string{want, ""})
 	}
+}
+
+func TestSneakersEnvelopeMayHoldThePropertiesInBase64(t *testing.T) {
+	properties := base64.StdEncoding.EncodeToString([]byte(`{"type":"mail","timestamp":"2026-03-14 10:26:53 +0100"}`))
+	m := with(nil, `{"error":"reject","num_attempts":6,"payload":"aGk=\n","properties":"`+properties+`\n"}`)
+	got, _ := restore(framework.NewReader(nil), "mail-error", m, false)
+	equal(t, "message", []any{string(got.Body), got.Type, got.Timestamp.Unix()}, []any{"hi", "mail", int64(1773480413)})
 }
 
 func TestCounterInsideAnEnvelopeIsReset(t *testing.T) {
