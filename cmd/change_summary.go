@@ -59,7 +59,7 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 		}
 		unwritten = a.printJSON(doc)
 	case r.DryRun:
-		unwritten = printLines(a.out, append(plan.Lines(), "dry run: nothing was moved"))
+		unwritten = printLines(a.out, append(plan.Lines(), "dry run: nothing was changed"))
 	case r.Run != "":
 		unwritten = printLines(a.out, r.Lines())
 	}

@@ -25,7 +25,7 @@ func TestRedriveFromPlanToHistory(t *testing.T) {
 	m[0].Body = []byte(`{"n":0,"card":"top-secret"}`)
 	u, v := deadLettered(t, m...)
 	even := []string{"redrive", "dlq", "--filter", "json.n % 2 == 0"}
-	u.run(exitDone, append(even, "--dry-run")...).says("Redrive 3 of 5 messages from dlq", "3 to work (0 consumers)", "nothing was moved")
+	u.run(exitDone, append(even, "--dry-run")...).says("Redrive 3 of 5 messages from dlq", "3 to work (0 consumers)", "nothing was changed")
 	u.run(exitDone, "history").says("No runs")
 
 	var got summary

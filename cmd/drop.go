@@ -14,7 +14,7 @@ func (a *app) dropCommand() *cobra.Command {
 summary gives the command that restores them.
 
 ` + filterHelp,
-		Example: `  bolthole drop orders.dlq --filter 'age > duration("720h")' --reason 'past the refund window'
+		Example: `  bolthole drop orders.dlq --filter 'age > duration("30d")' --reason 'past the refund window'
   bolthole drop orders.dlq --id 9f3c2a1b77d0 --yes`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.changeQueue(&ch),

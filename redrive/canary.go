@@ -1,7 +1,6 @@
 package redrive
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -123,8 +122,7 @@ func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, e
 		return nil, err
 	}
 	err = reader.Each(ctx, func(item *scan.Item) bool {
-		// A framework's error envelope has the headers in its body.
-		if message.Text(item.Message.Headers[message.RunHeader]) == r.run || bytes.Contains(item.Message.Body, []byte(r.run)) {
+		if message.Text(item.Message.Headers[message.RunHeader]) == r.run || item.Failure.Run == r.run {
 			found = append(found, item)
 		}
 		return true

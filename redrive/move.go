@@ -60,7 +60,7 @@ func (p *planner) decide(ctx context.Context, l *letter.Letter) (*move, error) {
 			at.key = p.req.Key
 		}
 	}
-	if len(at.key) > maxName { // a header recorded it, and can hold more than a publish
+	if len(at.key) > maxName { // a header recorded it, and can hold what a publish cannot
 		m.stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", maxName)
 		return m, nil
 	}

@@ -40,7 +40,7 @@ type Result struct {
 func (p *Plan) newResult(report scan.Report) Result {
 	return Result{
 		Scanned: report.Scanned, Matched: report.Matched, InDoubtIDs: []string{},
-		Warnings: slices.Concat([]string{}, p.cautions(), p.report.Warnings), shown: slices.Concat(p.cautions(), p.report.Warnings),
+		Warnings: append([]string{}, slices.Concat(p.cautions(), p.report.Warnings)...), shown: slices.Concat(p.cautions(), p.report.Warnings),
 		action: p.req.action(), source: p.source.Name, Copied: p.source.Copies(),
 	}
 }

@@ -92,7 +92,7 @@ func (p *planner) routeToQueue(ctx context.Context, at address, headers amqp.Tab
 		case at.keyIsQueue:
 			r.key, r.label = at.queue, fmt.Sprintf("%s, directly with its name as routing key, which its consumer expects", t)
 		case taken:
-			r.key, r.label = at.queue, fmt.Sprintf("%s, directly with its name as routing key, because the original key names another queue", t)
+			r.key, r.label = at.queue, fmt.Sprintf("%s, directly with its name as routing key, because their own key names another queue", t)
 		default:
 			r.bcc = true
 		}

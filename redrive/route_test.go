@@ -67,7 +67,7 @@ func TestEachMessageTakesTheRouteThatReachesItsOriginAlone(t *testing.T) {
 	v.Bind("events", "audit", "audit")
 	bt.Must(t, v.Ch.QueueBind("audit", "", "by-header", false, amqp.Table{"audited": "yes"}))
 
-	run(t, v.Client(), from(t)).moved(6).says("through events", "because the original key names another queue")
+	run(t, v.Client(), from(t)).moved(6).says("through events", "because their own key names another queue")
 	got := v.Expect("work", bt.Count(0, 6)...)
 	for i, want := range [][2]string{{"events", "alone"}, {"", "shared"}, {"", "work"}, {"", "work"}, {"by-header", "k"}, {"", "k"}} {
 		arrived(t, got[i], want[0], want[1])
@@ -184,4 +184,27 @@ func TestAForbiddenExchangeIsGoneRound(t *testing.T) {
 	got := v.Expect("work", "0", "1")
 	arrived(t, got[0], "events", "open")
 	arrived(t, got[1], "", "secret")
+}
+
+func TestWithoutTheAPIOddNamesStopNoRun(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.WorkAndDLQ()
+	v.Exchange("in", "fanout", nil)
+	v.Bind("in", "", "work")
+	m := bt.Numbered(3)
+	m[0].Headers = amqp.Table{"NServiceBus.FailedQ": "wo\xff"}
+	v.Publish("", "dlq", m[0])
+	v.Fail("in", "key\xff", m[1])
+	v.Fail("in", "dlq", m[2])
+	opts := v.Options()
+	opts.API = nil
+	req := from(t)
+	run(t, broker.New(opts), req).ended(problem.Refused, 0).says("cannot read dlq safely")
+	req.Force = true
+	run(t, broker.New(opts), req).ended(problem.Partial, 2).says("does not exist", "without the management API")
+	got := v.Expect("work", "1", "2")
+	arrived(t, got[0], "", "key\xff")
+	arrived(t, got[1], "", "work")
+	v.Expect("dlq", "0")
 }

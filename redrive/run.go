@@ -189,7 +189,7 @@ func (r *run) result(report scan.Report) Result {
 	moved, doubts := r.ledger.tally(r.doubtfulCommits())
 	result.Run, result.Elapsed, result.Moved = r.start.Run, time.Since(r.start.Started), moved
 	result.Kept, result.Stayed = result.Scanned-moved-len(doubts), result.Matched-moved-len(doubts)
-	result.InDoubtIDs = slices.Concat(result.InDoubtIDs, doubts, report.InDoubt, r.doubts)
+	result.InDoubtIDs = append(result.InDoubtIDs, slices.Concat(doubts, report.InDoubt, r.doubts)...)
 	result.InDoubt = len(result.InDoubtIDs)
 	slices.Sort(result.InDoubtIDs)
 	for _, warning := range slices.Concat(stays.lines(stayLine), report.Warnings, r.warnings) {

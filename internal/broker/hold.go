@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -273,7 +274,8 @@ func (h *Hold) explain(err error) error {
 
 // inspect asks for a queue's ready messages and consumers.
 func (l *link) inspect(queue string) (q amqp.Queue, err error) {
-	if queue == "" || len(queue) > 255 { // AMQP reads "" as the last queue declared, and cannot carry more
+	// AMQP reads "" as the last queue declared, and the broker hangs up on a name that is not UTF-8.
+	if queue == "" || len(queue) > 255 || !utf8.ValidString(queue) {
 		return q, &amqp.Error{Code: amqp.NotFound, Reason: "no such queue"}
 	}
 	err = l.scratch(func(ch *amqp.Channel) (err error) {

@@ -37,11 +37,11 @@ func List() ([]Run, error) {
 	return runs, errors.Join(failures...)
 }
 
-// Read returns one run.
+// Read returns one run, by its name or the random end of it.
 func Read(run string) (Run, error) {
 	paths, err := files()
 	for _, path := range paths {
-		if filepath.Base(path) == run+extension {
+		if name := filepath.Base(path); name == run+extension || strings.HasSuffix(name, "-"+run+extension) {
 			return readFile(path)
 		}
 	}

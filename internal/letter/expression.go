@@ -1,6 +1,7 @@
 package letter
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -16,24 +17,25 @@ import (
 const Fields = "id, message_id, key, exchange, origin, reason, deaths, retries, redrives, error, age, size, type, framework, headers, body, json"
 
 type environment struct {
-	ID        string         `expr:"id"`
-	MessageID string         `expr:"message_id"`
-	Key       string         `expr:"key"`
-	Exchange  string         `expr:"exchange"`
-	Origin    string         `expr:"origin"`
-	Reason    string         `expr:"reason"`
-	Deaths    int            `expr:"deaths"`
-	Retries   int            `expr:"retries"`
-	Redrives  int            `expr:"redrives"`
-	Error     string         `expr:"error"`
-	Age       time.Duration  `expr:"age"`
-	HasAge    bool           `expr:"$has_age"`
-	Size      int            `expr:"size"`
-	Type      string         `expr:"type"`
-	Framework string         `expr:"framework"`
-	Headers   map[string]any `expr:"headers"`
-	Body      string         `expr:"body"`
-	JSON      any            `expr:"json"`
+	ID         string         `expr:"id"`
+	MessageID  string         `expr:"message_id"`
+	Key        string         `expr:"key"`
+	Exchange   string         `expr:"exchange"`
+	Origin     string         `expr:"origin"`
+	Reason     string         `expr:"reason"`
+	Deaths     int            `expr:"deaths"`
+	Retries    int            `expr:"retries"`
+	HasRetries bool           `expr:"$has_retries"`
+	Redrives   int            `expr:"redrives"`
+	Error      string         `expr:"error"`
+	Age        time.Duration  `expr:"age"`
+	HasAge     bool           `expr:"$has_age"`
+	Size       int            `expr:"size"`
+	Type       string         `expr:"type"`
+	Framework  string         `expr:"framework"`
+	Headers    map[string]any `expr:"headers"`
+	Body       string         `expr:"body"`
+	JSON       any            `expr:"json"`
 }
 
 // expression is a compiled expression, and the costly fields that it names.
@@ -44,14 +46,15 @@ type expression struct {
 
 func compile(source string, condition bool) (*expression, error) {
 	missing := &missingFields{names: map[string]bool{}, guards: map[any]*guarded{}}
+	literals := &literals{}
 	options := []expr.Option{
-		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing),
+		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing), expr.Patch(literals),
 	}
 	if condition {
 		options = append(options, expr.AsBool())
 	}
 	program, err := expr.Compile(source, options...)
-	if err != nil {
+	if err = cmp.Or(err, literals.err); err != nil {
 		return nil, err
 	}
 	return &expression{program: program, names: missing.names}, nil
@@ -64,6 +67,7 @@ func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
 		ID: l.ID, MessageID: l.Message.MessageId, Key: l.Key, Exchange: l.Exchange, Origin: l.Origin,
 		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries), Redrives: int(l.Redrives),
 		Error: l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
+		HasRetries: l.Failure.HasRetries,
 	}
 	if env.HasAge = !l.DiedAt.IsZero(); env.HasAge {
 		env.Age = time.Since(l.DiedAt)

@@ -24,7 +24,7 @@ func NewFilter(source string) (*Filter, error) {
 	} else if err != nil {
 		return nil, problem.New(problem.Usage, "bad filter: %w", err).
 			Then("Fields: %s", Fields).
-			Then(`Example: reason == "rejected" && json.tenant_id == "acme"`)
+			Then(`Example: reason == "rejected" && json.tenant_id == "acme" && age < duration("2h")`)
 	}
 	return &Filter{source: source, expression: e}, nil
 }

@@ -39,6 +39,9 @@ func NewGrouping(field string) (Grouping, error) {
 		}, nil
 	}
 	source := field
+	if field == "retries" || field == "age" {
+		source = "$has_" + field + " ? " + field + " : nil"
+	}
 	if name, ok := strings.CutPrefix(field, "headers."); ok && strings.Contains(name, "-") { // not a subtraction
 		source = "headers[" + strconv.Quote(name) + "]"
 	}

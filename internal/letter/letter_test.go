@@ -50,7 +50,7 @@ func TestTheOriginIsTheNewestDeathThatWasNoWait(t *testing.T) {
 func TestFilters(t *testing.T) {
 	full := parse(amqp.Publishing{
 		Type: "order", MessageId: "m1", Body: []byte(`{"tenant_id":"acme","id":9007199254740993,"user":{"tags":["a"]},"ok":false}`),
-		Headers: amqp.Table{"x-death": died("work rejected"), "x-retry-count": int32(5), "x-exception-message": "read timeout"},
+		Headers: amqp.Table{"x-death": died("work rejected"), "x-retry-count": int32(5), "text": "7", "x-exception-message": "read timeout"},
 	})
 	bare := parse(amqp.Publishing{Body: []byte(`{}`)})
 	for _, source := range []string{
@@ -60,6 +60,9 @@ func TestFilters(t *testing.T) {
 		`json.id == 9007199254740993 && json.id != 9007199254740992`, `json.user.tags[0] == "a"`, `"a" in json.user.tags`,
 		// A missing field matches in neither direction.
 		`json.tenant_id != "other"`, `json.tenant_id not in ["other"]`, `!json.ok`, `json.id + 1 > 5`, `age < duration("2h")`, `json.user != nil`,
+		`retries < 9`, `retries != nil`, `reason != "expired"`, `origin not in ["other"]`, `error != ""`, `json.tenant_id != ""`,
+		`!(json.tenant_id == "other" || json.id == 1)`, `not (json.ok && size > 0)`, `!!(json.id > 1 || json.ok)`,
+		`age < duration("1d12h")`, `headers.text >= 7 && 8 > headers.text && headers.text == "7"`,
 	} {
 		f, err := NewFilter(source)
 		if err != nil {
@@ -71,7 +74,7 @@ func TestFilters(t *testing.T) {
 			}
 		}
 	}
-	for _, source := range []string{"", "size", "nope == 1", `reason = "x"`, `size > "big"`} {
+	for _, source := range []string{"", "size", "nope == 1", `reason = "x"`, `size > "big"`, `age > duration("soon")`} {
 		if _, err := NewFilter(source); err == nil {
 			t.Errorf("%q was accepted", source)
 		}
@@ -117,7 +120,7 @@ func TestGroupsComeLargestFirst(t *testing.T) {
 	for _, text := range []string{"disk full", "order 17 not found", "order 4211 not found"} {
 		letters = append(letters, parse(amqp.Publishing{Headers: amqp.Table{"x-exception-message": text}}))
 	}
-	for field, sizes := range map[string][2]int{"error": {2, 2}, "headers.x-exception-message": {3, 1}, "json.missing": {1, 3}} {
+	for field, sizes := range map[string][2]int{"error": {2, 2}, "headers.x-exception-message": {3, 1}, "json.missing": {1, 3}, "retries": {1, 3}} {
 		if groups, err := GroupBy(letters, field); err != nil || len(groups) != sizes[0] || len(groups[0].Letters) != sizes[1] {
 			t.Errorf("%s gave %+v, %v", field, groups, err)
 		}

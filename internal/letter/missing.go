@@ -14,7 +14,9 @@ const lookUpName = "$field"
 func lookUp(args ...any) (any, error) {
 	switch container := args[0].(type) {
 	case map[string]any:
-		if name, ok := args[1].(string); ok {
+		if name, ok := args[1].(string); ok && len(args) > 2 { // see literals
+			return asNumber(container[name]), nil
+		} else if ok {
 			return container[name], nil
 		}
 	case []any:
@@ -32,7 +34,7 @@ func lookUp(args ...any) (any, error) {
 // missingFields rewrites an expression so that a comparison with a missing
 // field is false, whichever way it points. Left alone, json.tenant != "acme"
 // would select every message that has no tenant, and json.n > 5 would fail on
-// it. Comparing with nil, or using ??, still asks about absence.
+// it. Comparing with nil or "", or using ??, still asks about absence.
 type missingFields struct {
 	names  map[string]bool
 	guards map[any]*guarded
@@ -52,35 +54,47 @@ func (m *missingFields) Visit(node *ast.Node) {
 			ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: lookUpName}, Arguments: []ast.Node{n.Node, n.Property}})
 		}
 	case *ast.UnaryNode:
-		if n.Operator != "not" && n.Operator != "!" {
-			return
-		}
-		if g := m.guards[n.Node]; g != nil { // "not in" and "not contains" arrive like this too
-			n.Node = g.test
-			m.guard(node, g.present)
-		} else if isField(n.Node) {
-			ast.Patch(node, equals(n.Node, false))
+		if n.Operator == "not" || n.Operator == "!" { // "not in" and "not contains" arrive like this too
+			ast.Patch(node, m.negate(m.flag(n.Node)))
 		}
 	case *ast.BinaryNode:
 		switch {
-		case slices.Contains([]string{"&&", "||", "and", "or"}, n.Operator):
-			for _, side := range []*ast.Node{&n.Left, &n.Right} {
-				if isField(*side) {
-					*side = equals(*side, true)
-				}
-			}
-		case slices.Contains(comparisons, n.Operator) && !isNil(n.Left) && !isNil(n.Right):
-			if present := presence(n.Left, n.Right); present != nil {
-				m.guard(node, present)
-			}
+		case opposites[n.Operator] != "":
+			n.Left, n.Right = m.flag(n.Left), m.flag(n.Right)
+		case !slices.Contains(comparisons, n.Operator), isEmpty(n.Right) && !isField(n.Left):
+		case isNil(n.Right) && presence(n.Left) != nil && (n.Operator == "==" || n.Operator == "!="):
+			ast.Patch(node, equals(presence(n.Left), n.Operator == "!="))
+		case !isNil(n.Left) && presence(n.Left, n.Right) != nil:
+			ast.Patch(node, m.guard(presence(n.Left, n.Right), n))
 		}
 	}
 }
 
-func (m *missingFields) guard(node *ast.Node, present ast.Node) {
-	both := &ast.BinaryNode{Operator: "&&", Left: present, Right: *node}
-	m.guards[both] = &guarded{present: present, test: *node}
-	ast.Patch(node, both)
+func (m *missingFields) guard(present, test ast.Node) ast.Node {
+	both := &ast.BinaryNode{Operator: "&&", Left: present, Right: test}
+	m.guards[both] = &guarded{present: present, test: test}
+	return both
+}
+
+// flag makes a condition of a field that stands alone.
+func (m *missingFields) flag(node ast.Node) ast.Node {
+	if isField(node) {
+		return m.guard(presence(node), equals(node, true))
+	}
+	return node
+}
+
+var opposites = map[string]string{"&&": "||", "and": "||", "||": "&&", "or": "&&"}
+
+// negate moves a "not" inwards to the comparisons, and leaves their guards as they are.
+func (m *missingFields) negate(node ast.Node) ast.Node {
+	if g := m.guards[node]; g != nil {
+		return m.guard(g.present, &ast.UnaryNode{Operator: "!", Node: g.test})
+	}
+	if n, ok := node.(*ast.BinaryNode); ok && opposites[n.Operator] != "" {
+		return &ast.BinaryNode{Operator: opposites[n.Operator], Left: m.negate(n.Left), Right: m.negate(n.Right)}
+	}
+	return &ast.UnaryNode{Operator: "!", Node: node}
 }
 
 // presence is a test that every field the values are computed from is there; nil if there are none.
@@ -89,8 +103,11 @@ func presence(values ...ast.Node) (all ast.Node) {
 		var present ast.Node
 		switch n := value.(type) {
 		case *ast.IdentifierNode:
-			if n.Value == "age" {
-				present = &ast.IdentifierNode{Value: "$has_age"}
+			switch n.Value {
+			case "age", "retries":
+				present = &ast.IdentifierNode{Value: "$has_" + n.Value}
+			case "origin", "reason", "error", "framework", "message_id", "type":
+				present = &ast.BinaryNode{Operator: "!=", Left: &ast.IdentifierNode{Value: n.Value}, Right: &ast.StringNode{}}
 			}
 		case *ast.CallNode:
 			if isField(n) {
@@ -126,6 +143,11 @@ func isField(node ast.Node) bool {
 func isNil(node ast.Node) bool {
 	_, ok := node.(*ast.NilNode)
 	return ok
+}
+
+func isEmpty(node ast.Node) bool {
+	text, ok := node.(*ast.StringNode)
+	return ok && text.Value == ""
 }
 
 func equals(field ast.Node, value bool) ast.Node {

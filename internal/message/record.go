@@ -241,6 +241,7 @@ func decodeRecord(raw []byte) (Record, error) {
 	var kind struct {
 		Version float64
 		Payload json.RawMessage
+		Scanned json.RawMessage
 	}
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	dec.UseNumber()
@@ -250,6 +251,8 @@ func decodeRecord(raw []byte) (Record, error) {
 	case err != nil:
 	case kind.Version > FormatVersion:
 		return Record{}, fmt.Errorf("it is in format version %v; a newer bolthole reads it", kind.Version)
+	case kind.Scanned != nil:
+		return Record{}, errors.New("it is the output of peek, which leaves out header types; make the file with export")
 	case kind.Version == 0 && kind.Payload != nil:
 		record = &apiMessage{}
 		err = dec.Decode(record)
