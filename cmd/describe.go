@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -142,12 +144,16 @@ func (d *queueDescription) findReaders(ctx context.Context, client *broker.Clien
 		return []string{"the consumers are unknown: " + err.Error()}
 	}
 	d.Subscribers = slices.DeleteFunc(all, func(s broker.Subscriber) bool { return s.Queue != d.Name })
+	if listed := int64(len(d.Subscribers)); listed < d.Consumers.Value {
+		warnings = append(warnings, fmt.Sprintf("the broker lists %d of %s: new ones take some seconds, and other users' need the monitoring tag",
+			listed, human.Plural(d.Consumers.Value, "consumer")))
+	}
 	if d.queue.Type == broker.Stream {
 		if d.StoredOffsets, err = client.StoredOffsets(ctx, d.Name); err != nil && !errors.Is(err, broker.ErrNotFound) {
-			return []string{"the stored offsets are unknown: " + err.Error()}
+			warnings = append(warnings, "the stored offsets are unknown: "+err.Error())
 		}
 	}
-	return nil
+	return warnings
 }
 
 func describeExchange(t *topology.Topology, n topology.Node) *exchangeDescription {

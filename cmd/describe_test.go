@@ -52,6 +52,17 @@ func TestDescribeAQueue(t *testing.T) {
 	}
 }
 
+func TestDescribeSaysWhenConsumersAreHidden(t *testing.T) {
+	t.Parallel()
+	v := brokertest.New(t)
+	v.Queue("work")
+	holdMessages(t, v, "work", 0)
+	u, describe := newUser(t, v), []string{"describe", "work"}
+	u.eventuallySays(describe, "guest unlimited")
+	u.logInAs(v, v.User(rabbithole.Permissions{}, "management"))
+	u.eventuallySays(describe, "1, not listed").says("lists 0 of 1 consumer", "monitoring tag")
+}
+
 func TestDescribeAnExchangeAndAQueueOfOneName(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
@@ -103,8 +114,11 @@ func TestDescribeAStreamsReadersWithOffsetsAndLag(t *testing.T) {
 	if strings.Count(o.stdout, " active\n") != 2 {
 		t.Errorf("two readers are listed as:\n%s", o.stdout)
 	}
+	reader.Store(7)
 	if v.AtLeast(3, 13) {
-		reader.Store(7)
 		u.eventuallySays(describe, "Stored offsets\n NAME OFFSET\n billing 7\n")
 	}
+	// The stored offset is now the stream's last entry, and no message.
+	u.eventuallySays(describe, "51 kept")
+	u.run(exitDone, "peek", "events", "--from", "last").says(`{"n":49}`)
 }

@@ -133,7 +133,7 @@ func (d *queueDescription) consumerTable() string {
 	if len(d.Subscribers) == 0 {
 		switch count := d.Consumers; {
 		case count.Value > 0:
-			return fmt.Sprintf("Consumers\n  %s, which the broker does not list yet\n", human.Count(count.Value))
+			return fmt.Sprintf("Consumers\n  %s, not listed\n", human.Count(count.Value))
 		case count.Known || d.Subscribers != nil && !d.queue.Down():
 			return "Consumers\n  none\n"
 		}

@@ -87,7 +87,7 @@ func TestANamedQueueIsCountedWithoutTheAPI(t *testing.T) {
 	v.Publish("", "work", brokertest.Numbered(3)...)
 	untagged := v.User(rabbithole.Permissions{Read: ".*"})
 	u := newUser(t, v)
-	u.env = append(u.env, "BOLTHOLE_URL="+strings.Replace(v.AMQP(), "guest:guest", untagged.User+":"+untagged.Password, 1))
+	u.logInAs(v, untagged)
 
 	requireLines(t, u.listQueues("name ready consumers unacked type dead_letter_queue", "work"), "work 3 0 <nil> <nil> <nil>")
 	u.run(exitDone, "describe", "work").closeUp().says("work ? 3 ? 0", "set_user_tags")

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
@@ -69,6 +71,10 @@ func (u *user) eventuallySays(args []string, phrases ...string) (o outcome) {
 	return o
 }
 
+func (u *user) logInAs(v *brokertest.Vhost, login broker.Options) {
+	u.env = append(u.env, "BOLTHOLE_URL="+strings.Replace(v.AMQP(), "guest:guest", login.User+":"+login.Password, 1))
+}
+
 func holdMessages(t *testing.T, v *brokertest.Vhost, queue string, count int) {
 	t.Helper()
 	ch := v.Channel()
@@ -97,6 +103,34 @@ func TestQueuesShowsCountsAndRoles(t *testing.T) {
 	requireLines(t, u.listQueues("name vhost type ready unacked consumers dead_letter_queue", "work"), "work "+v.Name+" classic 1204 2 1 false")
 	requireLines(t, u.listQueues("name dead_letter_queue sources", "--dead"), "held true [work]")
 	u.run(exitDone, "queues", "--dead").closeUp().says("FROM", " work\n")
+}
+
+func TestQueuesShowsRates(t *testing.T) {
+	t.Parallel()
+	v := brokertest.New(t)
+	for _, name := range []string{"filling", "flowing", "quiet"} {
+		v.Queue(name)
+	}
+	deliveries, err := v.Channel().Consume("flowing", "", true, false, false, false, nil)
+	brokertest.Must(t, err)
+	u, moved := newUser(t, v), map[string]bool{}
+	want := []string{"filling growth_rate", "filling publish_rate", "flowing deliver_rate", "flowing publish_rate"}
+	brokertest.Eventually(t, "each rate has shown", func() bool {
+		v.Publish("", "filling", amqp.Publishing{})
+		v.Publish("", "flowing", amqp.Publishing{})
+		brokertest.Receive(t, deliveries)
+		var list struct{ Queues []listedQueue }
+		u.run(exitDone, "queues", "-o", "json").decode(&list)
+		for _, q := range list.Queues {
+			for _, field := range []string{"growth_rate", "publish_rate", "deliver_rate"} {
+				if rate, _ := q[field].(float64); rate > 0 {
+					moved[q.pick("name")+" "+field] = true
+				}
+			}
+		}
+		return len(moved) >= len(want)
+	})
+	requireLines(t, slices.Sorted(maps.Keys(moved)), want...)
 }
 
 func TestQueuesListsAJustDeclaredQueueAndFollowsItsDepth(t *testing.T) {
@@ -144,7 +178,7 @@ func TestQueuesOfAllVhostsKeepsTheirTopologiesApart(t *testing.T) {
 	second.Did(second.Admin.UpdatePermissionsIn(second.Name, opts.User, rabbithole.Permissions{}))
 
 	u := newUser(t, first)
-	u.env = append(u.env, "BOLTHOLE_URL="+strings.Replace(first.AMQP(), "guest:guest", opts.User+":"+opts.Password, 1))
+	u.logInAs(first, opts)
 	want := []string{first.Name + " held true", first.Name + " work false", second.Name + " held false"}
 	slices.Sort(want)
 	requireLines(t, u.listQueues("vhost name dead_letter_queue", "--all-vhosts"), want...)

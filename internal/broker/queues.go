@@ -160,11 +160,7 @@ func (c *Client) Queue(ctx context.Context, name string) (Queue, error) {
 	fetch(&stats, columns(definitionColumns, statisticsColumns))
 	err, book := group.Wait(), policies()
 	if errors.Is(err, ErrNotFound) {
-		// The answer is the same for a missing vhost; this list tells them apart.
-		if _, err := c.getObject(ctx, c.scoped("exchanges")+"/amq.direct", columns("name")); err != nil {
-			return Queue{}, err
-		}
-		return Queue{}, c.NoSuchQueue(name)
+		return Queue{}, c.notAQueue(ctx, name)
 	}
 	if err == nil && !current.Ready.Known && !book.empty() {
 		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
@@ -184,6 +180,18 @@ func (c *Client) queueNamed(name string, queues []Queue, err error) (Queue, erro
 		return queues[i], nil
 	}
 	return Queue{}, cmp.Or(err, c.NoSuchQueue(name))
+}
+
+// notAQueue is NoSuchQueue that knows an exchange or a super stream of the name.
+func (c *Client) notAQueue(ctx context.Context, name string) error {
+	_, err := c.getObject(ctx, c.scoped("exchanges")+"/"+url.PathEscape(name), columns("name"))
+	if errors.Is(err, ErrNotFound) {
+		return c.NoSuchQueue(name)
+	} else if err != nil {
+		return err
+	}
+	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name, ErrNotFound, c.opts.Vhost).
+		Then("See its queues or partitions: %s", safe.Command(append([]string{"bolthole", "describe", name}, c.opts.Flags...)...))
 }
 
 // NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.
