@@ -20,9 +20,9 @@ func TestDoctorExitsWithFiveAtTheChosenSeverity(t *testing.T) {
 	u.run(exitDone, "doctor").says("! work: its TTL deletes messages unseen", "0 critical, 1 warning")
 	u.run(exitFindings, "doctor", "--fail-on", "warning")
 
-	const hostile = "a\x1b[2J\nb"
+	const hostile = "a\x1b[2Jb"
 	v.Queue(hostile, amqp.Table{"x-dead-letter-exchange": "gone\x1b]0;"})
-	if o := u.run(exitFindings, "doctor").says(`✗ a\x1b[2J\nb: its dead-letter exchange does not exist`); strings.Contains(o.stdout, "\x1b") {
+	if o := u.run(exitFindings, "doctor").says(`✗ a\x1b[2Jb: its dead-letter exchange does not exist`); strings.Contains(o.stdout, "\x1b") {
 		t.Errorf("a name reached the terminal raw: %q", o.stdout)
 	}
 

@@ -1,6 +1,10 @@
 package doctor
 
-import "github.com/bolthole-dev/bolthole/internal/human"
+import (
+	"cmp"
+
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
 
 // alarm reports memory and disk alarms, with the publishers that they block.
 func alarm(e *exam) {
@@ -26,8 +30,8 @@ func alarm(e *exam) {
 	case !e.alarmed.Known:
 		e.skip("neither the nodes' figures nor their health check could be read")
 	case e.alarmed.Value:
-		e.raiseAlarm(e.Overview.Node, "resource").
-			evidence("The health check of this node fails; which node lacks memory or disk is not shown to this login.").
+		e.raiseAlarm(cmp.Or(e.Overview.ClusterName, "cluster"), "resource").
+			evidence("The cluster's health check fails; which node lacks memory or disk is not shown to this login.").
 			fix("names the node and the resource", "rabbitmq-diagnostics alarms")
 	}
 }

@@ -21,7 +21,7 @@ func dlqDrops(v *vhostExam) {
 		v.limitExplained[q.Name] = true
 		text, cause := q.describeLimits(limits)
 		d := v.aboutQueue(criticalIf(q.fullness().share() >= 1), q).causedBy(cause).summary("its %s deletes dead letters", limits[0].short).
-			evidence("It holds %s. It has %s, and no dead-letter exchange of its own.", q.Messages().Format(messages), text)
+			evidence("It holds %s. It has %s, and no dead-letter exchange of its own.", q.holding(), text)
 		if q.DeliveryLimit.Set() {
 			d.evidence("Every look at a message, in the management UI too, counts towards the delivery limit.")
 		}

@@ -14,7 +14,7 @@ func dlxMissing(v *vhostExam) {
 		keeper := v.freeName(exchange, ".dlq")
 		d := v.aboutQueue(Critical, q).causedBy(exchange).summary("its dead-letter exchange does not exist").
 			evidence("It holds %s and dead-letters to %s, from %s, but there is no such exchange.",
-				q.Messages().Format(messages), exchange, q.setBy(q.DeadLetterExchange.Source)).
+				q.holding(), exchange, q.setBy(q.DeadLetterExchange.Source)).
 			evidence("%s", q.fateOfUnrouted())
 		if !v.hasMany() {
 			if similar := v.Similar(exchange, topology.ExchangeKind); len(similar) > 0 {

@@ -18,7 +18,7 @@ func limitWithoutDLX(v *vhostExam) {
 		}
 		text, cause := q.describeLimits(limits)
 		d := v.aboutQueue(warningIf(limits[0].source != broker.FromDefault), q).causedBy(cause).summary("its %s deletes messages unseen", limits[0].short).
-			evidence("It has %s, and no dead-letter exchange, so a message past the limit is deleted without a trace. It holds %s.", text, q.Messages().Format(messages)).
+			evidence("It has %s, and no dead-letter exchange, so a message past the limit is deleted without a trace. It holds %s.", text, q.holding()).
 			advice("Unless these messages may be lost, give it a dead-letter exchange.")
 		if !v.park(d, q, ".dlq") {
 			v.describe(d, q.Name)

@@ -37,7 +37,7 @@ var checks = []check{
 	{name: "stuck-consumer", inVhost: stuckConsumer, needs: []need{counters, consumers, everyChannel}},
 	{name: "prefetch-hog", inVhost: prefetchHog, needs: []need{statistics, consumers, everyChannel}},
 	{name: "near-max-length", inVhost: nearMaxLength, needs: []need{depths, policies}},
-	{name: "no-consumers", inVhost: noConsumers, needs: []need{statistics, depths}},
+	{name: "no-consumers", inVhost: noConsumers, needs: []need{consumerCounts}},
 	{name: "falling-behind", inVhost: fallingBehind, needs: []need{counters}},
 	{name: "dead-letters-waiting", inVhost: deadLettersWaiting, needs: []need{depths}},
 

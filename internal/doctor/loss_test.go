@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/safe"

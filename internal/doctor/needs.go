@@ -53,9 +53,11 @@ func (e *exam) othersToo(clients string, err error) bool {
 }
 
 func depths(e *exam) bool {
-	return e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool {
-		return q.Type != broker.Stream && (!q.Ready.Known || e.Overview.Statistics && !q.Consumers.Known)
-	})
+	return e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool { return q.Type != broker.Stream && !q.Ready.Known })
+}
+
+func consumerCounts(e *exam) bool {
+	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool { return q.Type != broker.Stream && !q.Consumers.Known })
 }
 
 func policies(e *exam) bool {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
@@ -42,7 +42,9 @@ func TestChaosBlockedPublishers(t *testing.T) {
 
 		admin := c.client
 		c.client = broker.New(c.User(rabbithole.Permissions{}, "management"))
-		c.shows(c.finds("critical alarm "+n.Name, saying("resource alarm")), "emory")
+		overview, err := c.client.Overview(t.Context())
+		must(t, err)
+		c.shows(c.finds("critical alarm "+overview.ClusterName, saying("resource alarm")), "emory")
 		c.client = admin
 		c.cures(f)
 		c.ctl(n, "set_vm_memory_high_watermark", "0.4")

@@ -70,3 +70,10 @@ func (q *queue) setBy(source broker.Source) string {
 	}
 	return "a " + string(source)
 }
+
+func (q *queue) holding() string {
+	if count := q.Messages(); count.Known {
+		return messages(count.Value)
+	}
+	return "an unknown number of messages"
+}
