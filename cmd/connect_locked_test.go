@@ -152,7 +152,7 @@ func (l *lockedNode) tokenRenewal(t *testing.T, v *brokertest.Vhost) {
 	u.saves("next", l.ca.token(t, l.tomorrow, scopesFor(v)...))
 	expired := l.ca.token(t, time.Now().Add(-time.Hour), scopesFor(v)...)
 	u.saves("token", expired)
-	u.run(exitDone, "queues").says("dlq")
+	u.run(exitDone, "queues").says("dlq") // several requests at once
 	u.saves("token", expired)
 	u.run(exitDone, "peek", "dlq", "--force", "--api", "http://"+refusingPort(t)).says("work")
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
+	"github.com/spf13/pflag"
 )
 
 // The build tag keeps this command and its Markdown parser out of the shipped binary.
@@ -27,6 +29,7 @@ func init() {
 func writeManual(root *cobra.Command, dir string) error {
 	man, completions := filepath.Join(dir, "man"), filepath.Join(dir, "completions")
 	root.DisableAutoGenTag = true
+	nameFlagValues(root)
 	return errors.Join(
 		os.RemoveAll(man), // pages of commands that are gone
 		os.MkdirAll(man, 0o755),
@@ -37,4 +40,19 @@ func writeManual(root *cobra.Command, dir string) error {
 		root.GenFishCompletionFile(filepath.Join(completions, "bolthole.fish"), true),
 		root.GenPowerShellCompletionFileWithDesc(filepath.Join(completions, "bolthole.ps1")),
 	)
+}
+
+// nameFlagValues makes a man page read "--rate=N". Cobra puts the default there.
+func nameFlagValues(c *cobra.Command) {
+	c.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		if name, _ := pflag.UnquoteUsage(flag); name != "" {
+			if !slices.Contains([]string{"", "0", "0s", "[]"}, flag.DefValue) {
+				flag.Usage += " (default " + flag.DefValue + ")"
+			}
+			flag.DefValue = name
+		}
+	})
+	for _, sub := range c.Commands() {
+		nameFlagValues(sub)
+	}
 }

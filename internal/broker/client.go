@@ -6,9 +6,11 @@ package broker
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -60,6 +62,7 @@ type learned struct {
 	noAPI      atomic.Pointer[problem.Error] // the latest ErrNoAPI
 	overview   atomic.Pointer[identity]
 	token      atomic.Pointer[string]
+	renewing   sync.Mutex
 }
 
 func (l *learned) apiAnswered() bool { return l.apiHost.Load() != nil }
@@ -137,17 +140,25 @@ func (c *Client) Address() string {
 
 func (c *Client) token() string { return *c.learned.token.Load() }
 
-// renewToken reports whether there is a new token to try. Tokens often last
-// minutes, and the terminal UI stays open for hours.
-func (c *Client) renewToken(ctx context.Context) bool {
-	if c.opts.RenewToken == nil {
-		return false
+// withToken runs try, and once more if its token is refused and there is a new
+// one. Tokens often last minutes, and the terminal UI stays open for hours.
+func (c *Client) withToken(ctx context.Context, try func() error) error {
+	used := c.token()
+	err := try()
+	if errors.Is(err, ErrLogin) && c.opts.RenewToken != nil && c.renewToken(ctx, used) != used {
+		return try()
 	}
-	refused := c.token()
-	token, err := c.opts.RenewToken(ctx)
-	if err != nil || token == refused {
-		return false
+	return err
+}
+
+// renewToken asks for another token, unless a request that ran alongside has.
+func (c *Client) renewToken(ctx context.Context, refused string) string {
+	c.learned.renewing.Lock()
+	defer c.learned.renewing.Unlock()
+	if c.token() == refused {
+		if token, err := c.opts.RenewToken(ctx); err == nil {
+			c.learned.token.Store(&token)
+		}
 	}
-	c.learned.token.Store(&token)
-	return true
+	return c.token()
 }

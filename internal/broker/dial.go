@@ -33,10 +33,11 @@ func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 	if err != nil {
 		return nil, err
 	}
-	l, err := c.dialAnyNode(bounded, addresses, purpose, wrap)
-	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
+	var l *link
+	err = c.withToken(bounded, func() (err error) {
 		l, err = c.dialAnyNode(bounded, addresses, purpose, wrap)
-	}
+		return err
+	})
 	if err == nil {
 		if err = c.checkGuess(bounded, l); err == nil {
 			return l, nil

@@ -42,10 +42,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 	amqpFailures := sync.OnceValue(func() noneReachable { return c.probeAMQP(bounded) })
 	defer time.AfterFunc(c.opts.Timeout/4, func() { amqpFailures() }).Stop()
 
-	err := c.getFromAnyNode(bounded, path, into)
-	if errors.Is(err, ErrLogin) && c.renewToken(bounded) {
-		err = c.getFromAnyNode(bounded, path, into)
-	}
+	err := c.withToken(bounded, func() error { return c.getFromAnyNode(bounded, path, into) })
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
