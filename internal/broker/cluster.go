@@ -1,9 +1,6 @@
 package broker
 
-import (
-	"context"
-	"errors"
-)
+import "context"
 
 // Overview is the broker as a whole, as far as the user may see it.
 type Overview struct {
@@ -58,30 +55,6 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 			DiskFree: o.count("disk_free"), DiskLimit: o.count("disk_free_limit"),
 		}
 	})
-}
-
-// Alarms describes the resource alarms in effect, such as "memory alarm on
-// rabbit@a". Any one blocks publishers on every node. An error means unknown.
-func (c *Client) Alarms(ctx context.Context) ([]string, error) {
-	// The health check is current and needs no tag, but a failing one does not say which alarm.
-	_, checkErr := c.getObject(ctx, "health/checks/alarms", nil)
-	if checkErr == nil {
-		return nil, nil
-	}
-	nodes, err := c.Nodes(ctx)
-	var alarms []string
-	for _, n := range nodes {
-		if n.MemoryAlarm {
-			alarms = append(alarms, "memory alarm on "+n.Name)
-		}
-		if n.DiskAlarm {
-			alarms = append(alarms, "disk alarm on "+n.Name)
-		}
-	}
-	if len(alarms) == 0 {
-		return nil, errors.Join(checkErr, err)
-	}
-	return alarms, nil
 }
 
 // Vhosts names the vhosts that the user may see.

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"fmt"
 	"slices"
 )
 
@@ -36,16 +37,23 @@ func (t *Topology) traceDeadLetters() deadLetterMap {
 			dyingInto[s.DeadLetterExchange.Value] = append(dyingInto[s.DeadLetterExchange.Value], i)
 		}
 	}
+	known := map[string]Route{} // many queues die alike
 	for i, q := range t.queues {
 		s := t.settings[i]
 		if !s.DeadLetterExchange.Set() {
 			continue
 		}
-		route := t.follow(s.DeadLetterExchange.Value, probe{keys: t.deathKeys(i, dyingInto), either: true})
-		m.routes[q.Name] = route
-		for _, h := range route.Hops {
-			m.taken[h.link()] = true
+		keys := t.deathKeys(i, dyingInto)
+		alike := fmt.Sprintf("%#v %#v", s.DeadLetterExchange.Value, keys)
+		route, followed := known[alike]
+		if !followed {
+			route = t.follow(s.DeadLetterExchange.Value, probe{keys: keys, either: true})
+			known[alike] = route
+			for _, h := range route.Hops {
+				m.taken[h.link()] = true
+			}
 		}
+		m.routes[q.Name] = route
 		for _, target := range route.Queues {
 			m.sources[target] = append(m.sources[target], q.Name)
 		}

@@ -1,15 +1,20 @@
 package topology_test
 
 import (
+	"fmt"
 	"reflect"
+	"runtime"
+	"strings"
 	"testing"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/demo"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
 )
 
 var aMinute = amqp.Table{"x-message-ttl": int32(60_000)}
@@ -164,5 +169,29 @@ func TestUpstreamDrawsOnlyTheQueuesWhoseDeadLettersArrive(t *testing.T) {
 		var got []string
 		loaded.Upstream(node).Walk(func(b *topology.Branch) { got = append(got, b.Node.Name) })
 		requireNames(t, "upstream of "+node.Name, got, want...)
+	}
+}
+
+func TestDrawingGrowsWithTheTopology(t *testing.T) {
+	allocated := func(pairs int) uint64 {
+		var queues []broker.Queue
+		var bindings []broker.Binding
+		for i := range pairs {
+			name := fmt.Sprint("q", i)
+			queues = append(queues, broker.Queue{Name: name, Arguments: through("dlx")}, broker.Queue{Name: name + ".held"})
+			bindings = append(bindings, broker.Binding{Source: "in", Destination: name, Key: name}, broker.Binding{Source: "dlx", Destination: name + ".held", Key: name})
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		built := topology.New("4.2.5", queues, []broker.Exchange{{Name: "in", Type: "topic"}, {Name: "dlx", Type: "direct"}}, bindings)
+		drawn := diagram.Text{Topology: built, Width: 80}.Tree(built.Forest()[0])
+		runtime.ReadMemStats(&after)
+		if lines := strings.Count(drawn, "\n"); lines != 3*pairs+1 {
+			t.Errorf("%d pairs of queues take %d lines", pairs, lines)
+		}
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if small, large := allocated(250), allocated(2500); large > 20*small {
+		t.Errorf("ten times the queues take %d times the memory", large/small)
 	}
 }

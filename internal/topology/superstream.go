@@ -42,9 +42,21 @@ func (t *Topology) SuperStreams() []SuperStream {
 
 // SuperStream returns the super stream that an exchange is, if it is one.
 func (t *Topology) SuperStream(exchange string) (SuperStream, bool) {
-	e, _ := t.Exchange(exchange)
+	s := t.partitioned()[exchange]
+	return s, len(s.Partitions) > 0
+}
+
+func (t *Topology) partitionAll() map[string]SuperStream {
+	all := make(map[string]SuperStream, len(t.exchanges))
+	for _, e := range t.exchanges {
+		all[e.Name] = t.partition(e)
+	}
+	return all
+}
+
+func (t *Topology) partition(e broker.Exchange) SuperStream {
 	var bindings []broker.Binding
-	for _, b := range t.from[exchange] {
+	for _, b := range t.from[e.Name] {
 		if b.ToExchange || b.Arguments[partitionOrder] == nil && e.Arguments["x-super-stream"] != true {
 			continue
 		}
@@ -57,7 +69,7 @@ func (t *Topology) SuperStream(exchange string) (SuperStream, bool) {
 		second, _ := message.Int(b.Arguments[partitionOrder])
 		return cmp.Compare(first, second)
 	})
-	s := SuperStream{Name: exchange, Vhost: e.Vhost}
+	s := SuperStream{Name: e.Name, Vhost: e.Vhost}
 	var total, largest int64
 	known := true
 	for _, b := range bindings {
@@ -71,5 +83,5 @@ func (t *Topology) SuperStream(exchange string) (SuperStream, bool) {
 			s.Skew.Value = float64(largest) * float64(len(bindings)) / float64(total)
 		}
 	}
-	return s, len(bindings) > 0
+	return s
 }

@@ -29,6 +29,7 @@ type Topology struct {
 	deadLetters func() deadLetterMap
 	roles       func() map[string]Role
 	graph       func() *graph
+	partitioned func() map[string]SuperStream
 }
 
 // New builds a topology from copies of one vhost's lists.
@@ -57,6 +58,7 @@ func New(version broker.Version, queues []broker.Queue, exchanges []broker.Excha
 	t.deadLetters = sync.OnceValue(t.traceDeadLetters)
 	t.roles = sync.OnceValue(t.assignRoles)
 	t.graph = sync.OnceValue(t.buildGraph)
+	t.partitioned = sync.OnceValue(t.partitionAll)
 	return t
 }
 

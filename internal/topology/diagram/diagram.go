@@ -116,7 +116,7 @@ func exchangeFacts(t *topology.Topology, name string) string {
 	if e.PublishIn.Rate.Value > 0 {
 		facts = append(facts, topology.Rate(e.PublishIn.Rate.Value)+"/s")
 	}
-	if name != "" && len(t.Out(topology.ExchangeNode(name))) == 0 {
+	if name != "" && len(t.BindingsFrom(name)) == 0 && !e.Alternate.Set() {
 		facts = append(facts, "no bindings")
 	}
 	return strings.Join(facts, ", ")
