@@ -38,7 +38,6 @@ func TestEnvelopeThatCannotBeRestoredIsRefusedWhole(t *testing.T) {
 		"deep nesting":           {envelopeHeaders(`"a":` + deep), "cannot be restored"},
 		"a long header name":     {envelopeHeaders(`"` + strings.Repeat("a", 256) + `":1`), "cannot be restored"},
 		"headers over a frame":   {envelopeHeaders(`"a":"` + strings.Repeat("-", 128<<10) + `"`), "cannot be restored"},
-		"extra recipients":       {envelopeHeaders(`"BCC":["audit"]`), "cannot be restored"},
 		"a long property":        {sneakers(`"type":"` + strings.Repeat("a", 256) + `"`), "do not fit"},
 		"a bad delivery mode":    {sneakers(`"delivery_mode":7`), "do not fit"},
 		"a bad payload":          {with(nil, `{"error":"x","num_attempts":6,"payload":"not base64!"}`), "not base64"},
@@ -64,6 +63,17 @@ func TestSneakersEnvelopeMayHoldThePropertiesInBase64(t *testing.T) {
 	m := with(nil, `{"error":"reject","num_attempts":6,"payload":"aGk=\n","properties":"`+properties+`\n"}`)
 	got, _ := restore(framework.NewReader(nil), "mail-error", m, false)
 	equal(t, "message", []any{string(got.Body), got.Type, got.Timestamp.Unix()}, []any{"hi", "mail", int64(1773480413)})
+}
+
+func TestRecordedRecipientsAreNotRestored(t *testing.T) {
+	for name, m := range map[string]message.Message{
+		"EasyNetQ": envelopeHeaders(`"CC":["audit"],"BCC":["audit"]`),
+		"Sneakers": with(amqp.Table{"retry_info": `{"properties":{"headers":{"CC":["audit"],"BCC":["audit"]}}}`}, ""),
+	} {
+		got, _ := restore(framework.NewReader(nil), "error", m, false)
+		equal(t, name, got.Headers, amqp.Table{})
+		equal(t, name, got.Type, "")
+	}
 }
 
 func TestCounterInsideAnEnvelopeIsReset(t *testing.T) {

@@ -66,9 +66,8 @@ func parse(r *framework.Reader, queue string, m message.Message) *letter.Letter 
 
 // restore returns the copy that a redrive would publish.
 func restore(r *framework.Reader, queue string, m message.Message, keepRetries bool) (message.Message, framework.Restored) {
-	out := m.Clone()
+	out := m.WithoutHistory()
 	restored := r.Restore(queue, &out, r.Read(queue, m), keepRetries)
-	out = out.WithoutHistory()
 	return out, restored
 }
 

@@ -17,8 +17,7 @@ func fitsAMQP(p amqp.Publishing) bool {
 			return false
 		}
 	}
-	_, hasBCC := p.Headers["BCC"] // the broker strips it, so no real record has one
-	return !hasBCC && p.DeliveryMode <= amqp.Persistent && wireSize(p.Headers) <= headerRoom
+	return p.DeliveryMode <= amqp.Persistent && wireSize(p.Headers) <= headerRoom
 }
 
 // wireSize is an upper bound on a header value's encoded size.

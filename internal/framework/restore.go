@@ -19,9 +19,9 @@ type Restored struct {
 	Refusal   string // why the message cannot be restored: it must stay
 }
 
-// Restore changes m, a Clone of the message that gave f, so that its consumer
-// will treat it as new. Unwrapping replaces the headers and properties, so
-// whatever else is to be removed, added or checked comes after this.
+// Restore changes m, the message that gave f WithoutHistory, so that its consumer
+// will treat it as new. It may replace the headers and properties, so whatever
+// is to be added or checked comes after this.
 func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
 	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
 	if e.apply(e.framework()); e.Refusal != "" {
@@ -118,9 +118,17 @@ func (e *edit) zeroCounter(at field) {
 	e.changed("resets " + at.String())
 }
 
+// replace puts what a framework recorded in the message's place. A record has a
+// history of its own: a CC there would deliver again, and x-death is Sneakers' retry counter.
+func (e *edit) replace(recorded amqp.Publishing) {
+	e.Publishing, e.docs = recorded, nil
+	e.Message = e.WithoutHistory()
+}
+
 // unwrap replaces an error envelope with the message that was inside it.
 func (e *edit) unwrap(framework string, inner amqp.Publishing) {
-	e.Publishing, e.docs, e.Unwrapped = inner, nil, true
+	e.replace(inner)
+	e.Unwrapped = true
 	e.changed("unwraps the " + framework + " error envelope")
 }
 

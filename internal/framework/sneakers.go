@@ -88,12 +88,11 @@ func restoreSneakers(e *edit) {
 	}
 	restored := rubyProperties(properties)
 	restored.Body, restored.DeliveryMode = e.Body, cmp.Or(restored.DeliveryMode, e.DeliveryMode)
-	delete(restored.Headers, "x-death") // it is Sneakers' retry counter
 	if !fitsAMQP(restored) {
 		e.Refusal = "the properties that Sneakers recorded do not fit AMQP's limits"
 		return
 	}
-	e.Publishing, e.docs = restored, nil
+	e.replace(restored)
 	e.changed("restores the properties and headers that Sneakers recorded")
 }
 

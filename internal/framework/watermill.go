@@ -1,9 +1,6 @@
 package framework
 
-import (
-	"cmp"
-	"strings"
-)
+import "cmp"
 
 func init() {
 	register(framework{
@@ -13,8 +10,8 @@ func init() {
 		remove:    []string{"reason_poisoned", "topic_poisoned", "handler_poisoned", "subscriber_poisoned"},
 		read:      readWatermill,
 		restore: func(e *edit) {
-			for name, value := range e.Headers {
-				if _, ok := value.(string); !ok && !isBrokers(name) {
+			for _, value := range e.Headers {
+				if _, ok := value.(string); !ok {
 					e.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
 					return
 				}
@@ -36,10 +33,4 @@ func readWatermill(p *parked, f *Failure) {
 	}
 	f.publishedTo(topic, "")
 	p.resolve(f, topic, "")
-}
-
-// isBrokers reports a header that every redrive strips.
-func isBrokers(name string) bool {
-	return strings.HasPrefix(name, "x-") && strings.Contains(name, "-death") ||
-		name == "x-delivery-count" || name == "x-acquired-count" || name == "CC"
 }
