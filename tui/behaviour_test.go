@@ -36,13 +36,14 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)
 	for keys, want := range map[string]string{
-		"":                        `--filter error contains "payment gateway timed out"`,
-		"j":                       `--filter error contains "not found"`,
-		"g json.order enter":      `--filter string(json.order) == "100"`,
-		"g json.paid enter":       `--filter string(json.paid) == "false"`,
-		"/json.order>127 enter a": `--filter json.order>127 && error contains "not found"`,
-		"g nothing enter a":       "--limit 30",
-		"enter space space":       "",
+		"":                               `--filter error contains "payment gateway timed out"`,
+		"j":                              `--filter error contains "not found"`,
+		"g json.order enter":             `--filter string(json.order) == "100"`,
+		"g json.paid enter":              `--filter string(json.paid) == "false"`,
+		"/json.order>127 enter a":        `--filter json.order>127 && error contains "not found"`,
+		"g json.order enter space space": `--filter string(json.order) == "100" || string(json.order) == "101"`,
+		"g nothing enter a":              "--limit 30",
+		"enter space space":              "",
 	} {
 		sel := shop(t, client).readDeadLetters().keys(keys).top().(selector).selection()
 		if got := strings.Join(sel.request(inspect.Request{}, sel.letters).Flags(), " "); got != want {

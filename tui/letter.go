@@ -262,9 +262,7 @@ func (s *letterPage) title() (string, line) {
 func (s *letterPage) cannotSelect() string { return "" }
 func (s *letterPage) source() *reading     { return s.list.reading }
 
-func (s *letterPage) selection() selection {
-	return selection{reading: s.list.reading, chosen: []*letter.Letter{s.shown}, what: "message " + s.shown.ID}
-}
+func (s *letterPage) selection() selection { return s.list.only(s.shown) }
 
 func (s *letterPage) clipping() clipping {
 	if s.body.lines == nil {

@@ -86,10 +86,11 @@ func (s selection) request(req inspect.Request, all []*letter.Letter) inspect.Re
 func (s *letterList) selection() selection {
 	sel := s.everything()
 	if !s.grouped() {
-		if marked := s.messages.marked(); len(marked) == 0 {
-			return s.one()
-		} else if len(marked) < len(sel.chosen) {
-			sel.chosen, sel.terms, sel.what = marked, nil, "the marked messages"
+		if marks := s.messages.markCount(); marks == 0 {
+			l, _ := s.messages.current()
+			return s.only(l)
+		} else if marks < len(sel.chosen) {
+			sel.chosen, sel.terms, sel.what = s.messages.marked(), nil, "the marked messages"
 		}
 		return sel
 	}
@@ -97,6 +98,17 @@ func (s *letterList) selection() selection {
 	if c, _ := s.causes.current(); len(causes) == 0 {
 		causes = []*cause{c}
 	}
+	if len(causes) == 1 {
+		c := causes[0]
+		sel.chosen, sel.terms, sel.what = c.Letters, append(sel.terms, c.term()), c.field+": "+c.name().String()
+	} else if len(causes) < len(s.causes.rows) {
+		sel.takeGroups(causes)
+	}
+	return sel
+}
+
+// takeGroups keeps the letters in the queue's order.
+func (s *selection) takeGroups(causes []*cause) {
 	var terms []string
 	in := map[*letter.Letter]bool{}
 	for _, c := range causes {
@@ -105,19 +117,15 @@ func (s *letterList) selection() selection {
 			in[l] = true
 		}
 	}
-	sel.chosen = slices.DeleteFunc(slices.Clone(sel.chosen), func(l *letter.Letter) bool { return !in[l] })
-	if sel.what = human.Plural(len(causes), "marked group"); len(causes) == 1 {
-		sel.what = causes[0].field + ": " + causes[0].name().String()
+	s.chosen = slices.DeleteFunc(slices.Clone(s.chosen), func(l *letter.Letter) bool { return !in[l] })
+	s.what, s.terms = human.Plural(len(causes), "marked group"), append(s.terms, strings.Join(terms, " || "))
+	if len(terms) > mostListed {
+		s.terms = nil
 	}
-	if sel.terms = append(sel.terms, strings.Join(terms, " || ")); len(terms) > mostListed {
-		sel.terms = nil
-	}
-	return sel
 }
 
-func (s *letterList) one() selection {
-	l, _ := s.messages.current()
-	return selection{reading: s.reading, chosen: []*letter.Letter{l}, what: "message " + l.ID}
+func (r *reading) only(l *letter.Letter) selection {
+	return selection{reading: r, chosen: []*letter.Letter{l}, what: "message " + l.ID}
 }
 
 func (s *letterList) everything() selection {

@@ -30,6 +30,7 @@ type Terminal struct {
 	mu      sync.Mutex
 	screen  *vt.Emulator
 	output  bytes.Buffer
+	written time.Time
 	changed chan struct{} // closed at the next output
 }
 
@@ -56,6 +57,7 @@ type display Terminal
 func (t *display) Write(output []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.written = time.Now()
 	t.output.Write(output)
 	close(t.changed)
 	t.changed = make(chan struct{})
@@ -113,6 +115,13 @@ func (t *Terminal) Output() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.output.String()
+}
+
+// Written is when the newest output arrived, before the time that it took to emulate.
+func (t *Terminal) Written() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.written
 }
 
 // Until waits for a screen of which a condition holds.
