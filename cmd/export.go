@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -44,11 +45,12 @@ leave them in their queue. jq reads the file, and import publishes it.
 
 type exportResult struct {
 	versioned
-	File     string   `json:"file"`
-	Scanned  int      `json:"scanned"`
-	Matched  int      `json:"matched"`
-	Complete bool     `json:"complete"`
-	Warnings []string `json:"warnings"`
+	File     string            `json:"file"`
+	Scanned  int               `json:"scanned"`
+	Matched  int               `json:"matched"`
+	Complete bool              `json:"complete"`
+	Offset   broker.Opt[int64] `json:"offset"`
+	Warnings []string          `json:"warnings"`
 }
 
 func (a *app) export(ctx context.Context, queue string, opts exportOptions) error {
@@ -81,11 +83,14 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	case err != nil:
 	case toFile && a.wantsJSON():
 		err = a.printJSON(exportResult{
-			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete,
+			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
 			Warnings: append([]string{}, snapshot.Warnings...),
 		})
 	default:
 		fmt.Fprintf(a.err, "Exported %s; %s keeps them.\n", human.Plural(snapshot.Matched, "message"), safe.Line(queue))
+		if at := snapshot.Offset; at.Known {
+			fmt.Fprintf(a.err, "Reached offset %d. To go on from there: --from %d\n", at.Value, at.Value+1)
+		}
 	}
 	return a.scanEnd(snapshot, err)
 }

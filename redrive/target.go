@@ -139,7 +139,9 @@ func (t *target) full() string {
 }
 
 func (t *target) String() string {
-	if !t.consumers.Known {
+	if t.queue.Type == broker.Stream { // which does not count its readers
+		return t.name + " (a stream)"
+	} else if !t.consumers.Known {
 		return t.name + " (consumers unknown)"
 	}
 	return fmt.Sprintf("%s (%s)", t.name, human.Plural(t.consumers.Value, "consumer"))

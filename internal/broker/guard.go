@@ -65,8 +65,10 @@ func (c *Client) newGuard(ctx context.Context, q Queue, s Settings, version Vers
 	}
 	refusal := problem.New(problem.Refused, "cannot read %s safely: %s", q.Name, danger)
 	if !force {
-		return nil, refusal.Then("%s", c.liftLimit(q, s, version)).
-			Then("Or read anyway, keeping endangered messages in a rescue file: add --force")
+		if refusal = refusal.Then("%s", c.liftLimit(q, s, version)); q.Type == "" {
+			refusal = refusal.Then("If it is a stream, which reading cannot harm: add --from first")
+		}
+		return nil, refusal.Then("Or read anyway, keeping endangered messages in a rescue file: add --force")
 	}
 	if err := g.openRescueFile(); err != nil {
 		return nil, refusal.Then("--force needs a rescue file, but %v", err)

@@ -66,6 +66,9 @@ func (r *Reader) Report() Report {
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)
 	}
+	if q.Type == "" && !r.source.Copies() && r.depth == 0 {
+		warn("without the management API the type of %s is unknown; if it is a stream, read it with --from first", name)
+	}
 	if r.failures > 0 {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"), r.failedID, r.failure)
 	}
