@@ -66,8 +66,10 @@ func TestQueuesAndDescribeReadOddReplies(t *testing.T) {
 	u := newUser(t, v)
 	u.throughProxy(v, func(r *http.Response) error {
 		var doc any
-		if json.NewDecoder(r.Body).Decode(&doc) != nil {
+		if r.StatusCode != http.StatusOK {
 			return nil
+		} else if err := json.NewDecoder(r.Body).Decode(&doc); err != nil {
+			return err
 		}
 		odd, err := json.Marshal(oddly(doc))
 		_ = r.Body.Close()

@@ -65,19 +65,19 @@ type queueWatch struct {
 }
 
 func (w *queueWatch) show(list queueList, failure error) error {
-	warnings := list.Warnings
-	if failure == nil {
-		w.last = list
-	} else {
+	warnings, stale := list.Warnings, failure != nil
+	if stale {
 		warnings = []string{failure.Error()}
+	} else {
+		w.last = list
 	}
 	if w.inPlace {
-		return w.redraw(warnings, failure != nil)
+		return w.redraw(warnings, stale)
 	}
 	if !slices.Equal(warnings, w.warned) {
 		w.warnEach(warnings)
 	}
-	if w.warned = warnings; failure != nil {
+	if w.warned = warnings; stale {
 		return nil
 	}
 	if w.wantsJSON() {

@@ -68,7 +68,7 @@ func (q Queue) Settings(version Version) Settings {
 	s := Settings{PoliciesKnown: q.Policies.Known, DeliveryLimitKnown: true}
 	if q.Type == Stream {
 		s.MaxBytes = first(q.policyNumber("max-length-bytes"), q.argumentNumber("max-length-bytes"))
-		s.SegmentBytes = first(q.argumentNumber("stream-max-segment-size-bytes"), q.policyNumber("stream-max-segment-size-bytes"))
+		s.SegmentBytes = first(q.policyNumber("stream-max-segment-size-bytes"), q.argumentNumber("stream-max-segment-size-bytes"))
 		s.MaxAge = maxAge(first(q.policyText("max-age"), q.argumentText("max-age")))
 		return s
 	}

@@ -175,9 +175,13 @@ func TestSettingsNameTheDeliveryLimitThatTheBrokerEnforces(t *testing.T) {
 func TestSettingsOfAStream(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
-	s := layers{arguments: amqp.Table{"x-max-age": "7D", "x-max-length-bytes": 5_000_000}, policy: definition{"max-age": "90m"}}.declare(t, v, "s", "stream")
-	requireSetting(t, "max-age", s.MaxAge, 90*time.Minute, broker.FromPolicy)
+	s := layers{
+		arguments: amqp.Table{"x-max-age": "90m", "x-max-length-bytes": 5_000_000, "x-stream-max-segment-size-bytes": 100_000},
+		policy:    definition{"max-age": "7D", "stream-max-segment-size-bytes": 200_000},
+	}.declare(t, v, "s", "stream")
+	requireSetting(t, "max-age", s.MaxAge, 7*24*time.Hour, broker.FromPolicy)
 	requireSetting(t, "max-length-bytes", s.MaxBytes, 5_000_000, broker.FromArgument)
+	requireSetting(t, "segment size", s.SegmentBytes, 200_000, broker.FromPolicy)
 }
 
 func TestSettingsFollowAPolicyAsSoonAsItChanges(t *testing.T) {

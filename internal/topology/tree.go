@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -72,10 +73,11 @@ type drawing struct {
 	expanded map[Node]bool
 	open     map[Node]bool // the ancestors of the branch in hand
 	drawn    map[link]bool
+	paths    map[*Hop]map[Node][]Edge // by a route's first hop, since many queues share one
 }
 
 func (t *Topology) newDrawing() *drawing {
-	return &drawing{t, map[Node]bool{}, map[Node]bool{}, map[Node]bool{}, map[link]bool{}}
+	return &drawing{t, map[Node]bool{}, map[Node]bool{}, map[Node]bool{}, map[link]bool{}, map[*Hop]map[Node][]Edge{}}
 }
 
 // fewBranches is how many are worth drawing again, rather than sending the reader elsewhere.
@@ -120,15 +122,22 @@ func (d *drawing) downstream(n Node, via Edge, taken map[Node][]Edge) *Branch {
 }
 
 // deadLetterEdges are the edges that a queue's dead letters may take, by the exchange they leave.
-func (t *Topology) deadLetterEdges(queue string) map[Node][]Edge {
-	edges, added := map[Node][]Edge{}, map[link]bool{}
-	for _, h := range t.DeadLetterRoute(queue).Hops {
-		if at, ok := t.graph().at[h.link()]; ok && !added[h.link()] {
-			added[h.link()] = true
-			edges[ExchangeNode(h.From)] = append(edges[ExchangeNode(h.From)], t.graph().edges[at])
-		}
+func (d *drawing) deadLetterEdges(queue string) map[Node][]Edge {
+	hops, edges := d.DeadLetterRoute(queue).Hops, map[Node][]Edge{}
+	if len(hops) == 0 {
+		return edges
 	}
-	return edges
+	if d.paths[&hops[0]] == nil {
+		added := map[link]bool{}
+		for _, h := range hops {
+			if at, ok := d.graph().at[h.link()]; ok && !added[h.link()] {
+				added[h.link()] = true
+				edges[ExchangeNode(h.From)] = append(edges[ExchangeNode(h.From)], d.graph().edges[at])
+			}
+		}
+		d.paths[&hops[0]] = edges
+	}
+	return maps.Clone(d.paths[&hops[0]])
 }
 
 // upstream draws a branch. Of the queues that dead-letter to an exchange, it
