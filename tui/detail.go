@@ -30,7 +30,7 @@ func (a *app) describe(p place) { a.push(&detailPage{a: a, at: p}) }
 
 func (s *detailPage) refresh() {
 	a := s.a
-	if survey := a.live.survey; s.askedFor != survey && s.at.isQueue() && survey.about[s.at].kind == broker.Stream {
+	if survey := a.live.survey; s.askedFor != survey && s.at.isQueue() && survey.knows(s.at).kind == broker.Stream {
 		ctx, client := s.restart(a.ctx), a.live.client.InVhost(s.at.vhost)
 		s.askedFor = survey
 		// Without the plugin there are none to show, and the overview lists the skipped check.
@@ -68,7 +68,7 @@ func (a *app) previewOf(s pointer) document {
 
 func (a *app) details(p place, offsets map[string]int64) (d document) {
 	l := a.live
-	t, ab := l.survey.topology(p.vhost), l.survey.about[p]
+	t, ab := l.survey.topology(p.vhost), l.survey.knows(p)
 	d.add(cat(nodeName(p.Node), gap(2), hang, traits(t, p.Node)))
 	if l.surveyed() && !t.Has(p.Node) && l.rows[p] == nil {
 		d.item(bad.of("✗"), plain.f("There is no such %s.", p.Kind))
@@ -231,7 +231,7 @@ func (a *app) edgeDetails(d *document, title, vhost string, edges []topology.Edg
 			other.Node = e.From
 		}
 		shade, stroke := edgeStyle(e)
-		return cat(shade.of(arrow(stroke, incoming)), gap(1), hang, join(gap(2), nodeName(other.Node), shade.of(brief(e.Label)), a.live.survey.about[other].mark()))
+		return cat(shade.of(arrow(stroke, incoming)), gap(1), hang, join(gap(2), nodeName(other.Node), shade.of(brief(e.Label)), a.live.survey.knows(other).mark()))
 	})
 }
 

@@ -28,7 +28,7 @@ type queueRow struct {
 	ready, unacked, consumers broker.Opt[int64]
 	in, out, growth           broker.Opt[float64]
 	trend                     []int64 // ready, at each of the newest polls
-	about                             // from the survey
+	*about                            // from the survey
 }
 
 // live is what the UI knows of one vhost, or of all. Only polls change it.
@@ -83,7 +83,7 @@ func (l *live) takeCounts(counts []broker.QueueCount, total int, at time.Time) {
 func (l *live) adopt(p place, before map[place]*queueRow) *queueRow {
 	row := before[p]
 	if row == nil {
-		row = &queueRow{place: p, id: p.key(), about: l.survey.about[p]}
+		row = &queueRow{place: p, id: p.key(), about: l.survey.knows(p)}
 	}
 	l.queues, l.rows[p] = append(l.queues, row), row
 	return row
@@ -120,7 +120,7 @@ func (l *live) takeSurvey(s *survey) {
 	l.survey, l.surveyErr = s, nil
 	l.queues = slices.DeleteFunc(slices.Clone(l.queues), func(row *queueRow) bool { return !row.isQueue() })
 	for _, row := range l.queues {
-		row.about = s.about[row.place]
+		row.about = s.knows(row.place)
 		l.fillRates(row)
 	}
 	l.sumSuperStreams(l.rows, false)
@@ -130,7 +130,7 @@ func (l *live) takeSurvey(s *survey) {
 func (l *live) sumSuperStreams(before map[place]*queueRow, polled bool) {
 	for p, super := range l.survey.superStreams {
 		row := l.adopt(p, before)
-		row.about = l.survey.about[p]
+		row.about = l.survey.knows(p)
 		zero, still := broker.Some[int64](0), broker.Some(0.0)
 		row.ready, row.unacked, row.consumers, row.in, row.out = zero, zero, zero, still, still
 		for _, partition := range super.Partitions {
@@ -166,7 +166,7 @@ func (l *live) row(p place) *queueRow {
 	if row := l.rows[p]; row != nil {
 		return row
 	}
-	return &queueRow{place: p, id: p.key(), about: l.survey.about[p]}
+	return &queueRow{place: p, id: p.key(), about: l.survey.knows(p)}
 }
 
 // waiting says why a screen has nothing to show yet, or returns nil if it has.

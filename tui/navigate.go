@@ -47,7 +47,7 @@ func (a *app) opensSubject(s pointer) string {
 	switch p, ok := s.subject(); {
 	case !ok:
 		return ""
-	case a.live.survey.about[p].role == topology.DeadLetterQueue:
+	case a.live.survey.knows(p).role == topology.DeadLetterQueue:
 		return "read dead letters"
 	}
 	return "details"
@@ -57,7 +57,7 @@ func (a *app) openSubject(s pointer) { atSubject((*app).openPlace)(a, s) }
 
 // openPlace opens a dead-letter queue on its causes, and anything else on its details.
 func (a *app) openPlace(p place) {
-	if a.live.survey.about[p].role == topology.DeadLetterQueue {
+	if a.live.survey.knows(p).role == topology.DeadLetterQueue {
 		a.read(p)
 	} else {
 		a.describe(p)

@@ -39,7 +39,7 @@ func (a *app) read(p place) {
 	r := &reading{a: a, at: p, client: a.live.client.InVhost(p.vhost),
 		req: inspect.Request{Queue: p.Name, Force: a.opts.Force, Conventions: a.opts.Conventions}}
 	s := newLetterList(r, nil, nil)
-	if ab := a.live.survey.about[p]; ab.role == topology.DeadLetterQueue || ab.role == "" {
+	if ab := a.live.survey.knows(p); ab.role == topology.DeadLetterQueue || ab.role == "" {
 		s.field = byCause
 	} else {
 		r.req.Limit = glance
@@ -97,7 +97,7 @@ func (r *reading) forget(gone []*letter.Letter) {
 	r.stale = slices.ContainsFunc(r.letters, func(l *letter.Letter) bool { return contents[content(l)] })
 }
 
-func (r *reading) isStream() bool { return r.a.live.survey.about[r.at].kind == broker.Stream }
+func (r *reading) isStream() bool { return r.a.live.survey.knows(r.at).kind == broker.Stream }
 
 func (r *reading) readAll() {
 	r.req.Limit = 0

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,7 +22,7 @@ type survey struct {
 	subscribers []broker.Subscriber
 
 	tally        map[doctor.Severity]int
-	about        map[place]about
+	about        map[place]*about // read through knows
 	superStreams map[place]topology.SuperStream
 	forests      map[string][]*topology.Branch
 }
@@ -36,7 +37,7 @@ type about struct {
 	subscribers []*broker.Subscriber
 }
 
-func (ab about) mark() line {
+func (ab *about) mark() line {
 	if len(ab.findings) == 0 {
 		return nil
 	}
@@ -55,7 +56,7 @@ func takeSurvey(ctx context.Context, client *broker.Client) (*survey, error) {
 func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []broker.Subscriber, at time.Time) *survey {
 	s := &survey{
 		Facts: *facts, at: at, report: report, subscribers: subscribers, tally: map[doctor.Severity]int{},
-		about: map[place]about{}, superStreams: map[place]topology.SuperStream{}, forests: map[string][]*topology.Branch{},
+		about: map[place]*about{}, superStreams: map[place]topology.SuperStream{}, forests: map[string][]*topology.Branch{},
 	}
 	for vhost, t := range s.Topologies {
 		s.index(vhost, t)
@@ -78,16 +79,20 @@ func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []broker.S
 
 func (s *survey) index(vhost string, t *topology.Topology) {
 	s.forests[vhost] = t.Forest()
+	ordinary := map[broker.QueueType]*about{} // shared, since there may be tens of thousands
 	for _, q := range t.Queues() {
-		ab := about{kind: q.Type, role: t.Role(q.Name)}
-		if ab.role == topology.DeadLetterQueue {
+		ab := &about{kind: q.Type, role: t.Role(q.Name)}
+		if ab.role == topology.Work {
+			ab = cmp.Or(ordinary[q.Type], ab)
+			ordinary[q.Type] = ab
+		} else if ab.role == topology.DeadLetterQueue {
 			ab.sources = t.Sources(q.Name)
 		}
 		s.about[queueAt(vhost, q.Name)] = ab
 	}
 	for _, super := range t.SuperStreams() {
 		p := exchangeAt(vhost, super.Name)
-		s.superStreams[p], s.about[p] = super, about{kind: broker.Stream}
+		s.superStreams[p], s.about[p] = super, &about{kind: broker.Stream}
 		for _, partition := range super.Partitions {
 			s.note(queueAt(vhost, partition.Stream), func(ab *about) { ab.partition = true })
 		}
@@ -95,10 +100,15 @@ func (s *survey) index(vhost string, t *topology.Topology) {
 }
 
 func (s *survey) note(p place, change func(*about)) {
-	ab := s.about[p]
+	ab := *s.knows(p)
 	change(&ab)
-	s.about[p] = ab
+	s.about[p] = &ab
 }
+
+var nothingKnown about
+
+// knows is never nil.
+func (s *survey) knows(p place) *about { return cmp.Or(s.about[p], &nothingKnown) }
 
 func (s *survey) vhosts() []string { return slices.Sorted(maps.Keys(s.Topologies)) }
 

@@ -83,10 +83,10 @@ func (t *tree) node(row treeRow, below string) {
 }
 
 // firstMention is a node's findings and consumers, which are drawn once in a tree.
-func (t *tree) firstMention(row treeRow) about {
-	ab := t.live.survey.about[row.place()]
+func (t *tree) firstMention(row treeRow) *about {
+	ab := t.live.survey.knows(row.place())
 	if t.bare || row.branch.Loop || row.branch.Elsewhere || len(ab.findings)+len(ab.subscribers) == 0 || t.mentioned[row.place()] {
-		return about{}
+		return &nothingKnown
 	}
 	if t.mentioned == nil {
 		t.mentioned = map[place]bool{}
@@ -152,7 +152,7 @@ func (row treeRow) draw(l *live) line {
 	default:
 		facts = nodeFigures(l, row.place())
 	}
-	name := join(gap(1), l.survey.about[row.place()].mark(), nodeName(b.Node))
+	name := join(gap(1), l.survey.knows(row.place()).mark(), nodeName(b.Node))
 	if row.folded {
 		name = cat(name, accent.of(" [+]"))
 	}
