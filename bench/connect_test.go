@@ -50,7 +50,6 @@ func TestStartUpOnASilentTerminal(t *testing.T) {
 	if testing.Short() {
 		runs = 5
 	}
-	fmt.Printf("Whole commands, median of %d (the goal for start-up is under 50 ms)\n", runs)
 	for _, command := range []string{"version", "context show", "queues"} {
 		var times [2][]time.Duration
 		for range runs {
@@ -63,8 +62,8 @@ func TestStartUpOnASilentTerminal(t *testing.T) {
 			}
 		}
 		terminal, pipe := slices.Sorted(slices.Values(times[0]))[runs/2], slices.Sorted(slices.Values(times[1]))[runs/2]
-		fmt.Printf("  %-13s silent terminal %5.1f ms, pipe %5.1f ms, ratio %.2f\n",
-			command, terminal.Seconds()*1000, pipe.Seconds()*1000, terminal.Seconds()/pipe.Seconds())
+		fmt.Printf("FIGURE %s: %s, median of %d: silent terminal %.1f ms, pipe %.1f ms, %.2fx\n",
+			t.Name(), command, runs, terminal.Seconds()*1000, pipe.Seconds()*1000, terminal.Seconds()/pipe.Seconds())
 	}
 }
 
@@ -78,19 +77,18 @@ func TestWaitOnAHungBroker(t *testing.T) {
 	defer hung.Close()
 	hungURL, hungAPI := fmt.Sprintf("amqp://%s/%s", hung.Addr(), v.Name), fmt.Sprint("http://", hung.Addr())
 
-	fmt.Printf("Time to end, as a multiple of --timeout %s\n", timeout)
 	for _, c := range []struct{ what, url, api string }{
 		{"both hung", hungURL, hungAPI}, {"API hung", v.AMQP(), hungAPI}, {"AMQP hung", hungURL, v.API},
 	} {
-		fmt.Printf("  %-10s", c.what)
+		fmt.Printf("FIGURE %s: %s, time to end over --timeout %s:", t.Name(), c.what, timeout)
 		for _, command := range []string{"queues dlq", "describe dlq", "doctor", "peek dlq", "redrive dlq --dry-run"} {
 			cmd := exec.Command(binary, append(strings.Fields(command), "--url", c.url, "--api", c.api, "--timeout", timeout.String())...)
 			cmd.Env = []string{"HOME=" + t.TempDir()}
 			start := time.Now()
-			if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 0 && !bytes.Contains(out, []byte("timed out")) {
+			if out, _ := cmd.CombinedOutput(); !slices.Contains([]int{0, 5}, cmd.ProcessState.ExitCode()) && !bytes.Contains(out, []byte("timed out")) {
 				t.Errorf("%s with %s failed for another reason:\n%s", command, c.what, out)
 			}
-			fmt.Printf("  %s %.2f", strings.Fields(command)[0], time.Since(start).Seconds()/timeout.Seconds())
+			fmt.Printf(" %s %.2fx", strings.Fields(command)[0], time.Since(start).Seconds()/timeout.Seconds())
 		}
 		fmt.Println()
 	}

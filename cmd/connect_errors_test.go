@@ -34,7 +34,6 @@ func (u *user) failEach(code exitCode, command string, cases map[string]badConne
 			if out.stdout != "" || strings.Count(out.stderr, "bolthole: ") != 1 || !strings.Contains(out.stderr, "\n  ") {
 				t.Errorf("want one error with a next step, got:\n%s%s", out.stdout, out.stderr)
 			}
-			t.Log(out.stderr)
 		})
 	}
 }
@@ -91,6 +90,7 @@ func TestConnectionErrorsNameTheirCause(t *testing.T) {
 		"broker down":    goesWrong(both(refusing), "connection refused", "RabbitMQ is running"),
 		"hung":           goesWrong(both(silent)+" --timeout 300ms", "timed out", "--timeout"),
 		"hangs up":       goesWrong(both(hangsUp), "nothing answers in AMQP"),
+		"TLS hangs up":   goesWrong("--url amqps://"+hangsUp+"/"+v.Name, "hung up", "client certificate"),
 		"AMQP down":      goesWrong("--url amqp://"+refusing+"/"+v.Name, "cannot reach AMQP", "connection refused", "commands that read no messages still work"),
 		"HTTP for AMQP":  goesWrong("--url amqp://"+api+"/"+v.Name, "speaks HTTP, not AMQP", "5672"),
 		"a web server":   goesWrong("--url amqp://"+answersHTTP+"/"+v.Name, "speaks HTTP, not AMQP"),

@@ -108,7 +108,7 @@ func (l *lockedNode) tlsErrors(t *testing.T, v *brokertest.Vhost) {
 				"another name":        goesWrong("--ca-file "+l.ca.certFile, "is for "+brokerName, "--server-name"),
 				"no certificate":      goesWrong(l.trust(), "--cert-file"),
 				"foreign certificate": goesWrong(l.trust()+stranger.flags(), "a CA that the broker trusts"),
-				"expired certificate": goesWrong(l.trust()+expired.flags(), "client certificate", "expired"),
+				"expired certificate": goesWrong(l.trust()+expired.flags(), "must be in date"),
 				"another's key":       goesWrong(l.trust()+l.client.flags()+" --key-file "+stranger.keyFile, "does not match"),
 			})
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"net/url"
 	"strings"
@@ -83,7 +84,7 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 		return nil, speaksHTTP(address)
 	}
 	var socket net.Conn
-	if u.Scheme == "amqps" {
+	if usesTLS(address) {
 		socket, err = (&tls.Dialer{Config: c.opts.TLS}).DialContext(ctx, "tcp", u.Host)
 	} else {
 		socket, err = (&net.Dialer{}).DialContext(ctx, "tcp", u.Host)
@@ -140,10 +141,12 @@ func (c *Client) explainGreeting(address string, first *firstRead) error {
 		return &unreachable{address: address, cause: "this port wants TLS", next: "Use amqps:// in the URL."}
 	case first != nil && strings.HasPrefix(first.data, "HTTP/"):
 		return speaksHTTP(address)
-	case first != nil && first.err != nil:
-		if op, ok := errors.AsType[*net.OpError](first.err); ok && op.Op == "remote error" {
-			return c.explainNetwork(address, op) // TLS 1.3 judges a client's certificate after the handshake
+	case usesTLS(address) && (first == nil || first.data == ""):
+		// TLS 1.3 judges a client's certificate after the handshake.
+		if first != nil && isTLSAlert(first.err) {
+			return c.explainNetwork(address, first.err)
 		}
+		return c.explainNetwork(address, io.EOF)
 	}
 	return &unreachable{address: address, cause: "the port is open, but nothing answers in AMQP", next: amqpPorts}
 }

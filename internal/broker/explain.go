@@ -60,18 +60,34 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 	case notTLS, errors.Is(err, http.ErrSchemeMismatch):
 		u.cause = "this port does not speak TLS"
 		u.next = "Use the TLS port (usually 5671 for amqps://, 15671 for https://), or amqp:// and http:// without TLS."
-	case op != nil && op.Op == "remote error":
+	case isTLSAlert(err):
 		u.cause = fmt.Sprintf("the broker ended the TLS handshake (%s)", op.Err)
-		u.next = "It may want a client certificate: give --cert-file and --key-file."
-		// Go withholds a certificate from a CA that the broker does not name, which the broker reports as none.
-		if c.opts.TLS != nil && len(c.opts.TLS.Certificates) > 0 {
-			u.next = "Check that the client certificate is in date, and signed by a CA that the broker trusts."
-		}
+		u.next = c.certificateStep()
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
 		u.cause, u.vacant = "the other end hung up", true // as a tunnel to a closed port does
 		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"
+		if usesTLS(address) { // the reset may overtake the alert that refuses a client certificate
+			u.next = "Check the port. " + c.certificateStep()
+		}
 	}
 	return u
+}
+
+func isTLSAlert(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
+}
+
+func usesTLS(address string) bool {
+	return strings.HasPrefix(address, "amqps:") || strings.HasPrefix(address, "https:")
+}
+
+func (c *Client) certificateStep() string {
+	// Go withholds a certificate from a CA that the broker does not name, which the broker reports as none.
+	if c.opts.TLS != nil && len(c.opts.TLS.Certificates) > 0 {
+		return "The client certificate must be in date, and signed by a CA that the broker trusts."
+	}
+	return "The broker may want a client certificate: give --cert-file and --key-file."
 }
 
 func explainCertificate(err error) (cause, next string) {
