@@ -122,7 +122,7 @@ func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, e
 		return nil, err
 	}
 	err = reader.Each(ctx, func(item *scan.Item) bool {
-		if message.Text(item.Message.Headers[message.RunHeader]) == r.run || item.Failure.Run == r.run {
+		if item.SentBy(r.run) {
 			found = append(found, item)
 		}
 		return true

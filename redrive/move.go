@@ -88,9 +88,7 @@ func (p *planner) refreshCopy(m *move) {
 	if !p.req.Verbatim {
 		restored := p.source.Parser.Frameworks.Restore(l.Queue, &m.copy, l.Failure, p.req.KeepRetries)
 		m.stay, m.changes, m.warnings = restored.Refusal, append(m.changes, restored.Changes...), restored.Warnings
-		if restored.Unwrapped {
-			m.copy, m.backup = m.copy.WithoutHistory(), !p.source.Copies()
-		}
+		m.backup = m.backup || restored.Unwrapped && !p.source.Copies()
 	}
 	m.copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
 	p.stamp(m)

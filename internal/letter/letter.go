@@ -83,6 +83,11 @@ func (l *Letter) decisiveDeath() (message.Death, bool) {
 	return l.Deaths[i], true
 }
 
+// SentBy reports whether it is a copy that this run published, and that has failed again.
+func (l *Letter) SentBy(run string) bool {
+	return l.Failure.Run == run || message.Text(l.Message.Headers[message.RunHeader]) == run
+}
+
 // DeathCount is how often the broker has dead-lettered it, in any queue.
 func (l *Letter) DeathCount() (count int64) {
 	for _, d := range l.Deaths {

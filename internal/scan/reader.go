@@ -182,7 +182,7 @@ func TwinID(fingerprint string, nth int) string {
 
 // consider returns the item to hand out for a message, or nil to pass it over.
 func (r *Reader) consider(item *Item) *Item {
-	if r.opts.Run != "" && item.Message.Headers[message.RunHeader] == r.opts.Run {
+	if r.opts.Run != "" && item.SentBy(r.opts.Run) {
 		return nil
 	}
 	r.left--
