@@ -23,7 +23,7 @@ func (a *app) runUI(c *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(25) // the UI is mostly idle, and may share a pod's memory limit with the broker
+	debug.SetGCPercent(20) // the UI is mostly idle, and may share a pod's memory limit with the broker
 	opts := uiOptions(t)
 	opts.Force, opts.Contexts = a.force, a.contextNames()
 	opts.Switch = func(ctx context.Context, name string) (tui.Options, error) {

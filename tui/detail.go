@@ -22,17 +22,17 @@ type detailPage struct {
 	a  *app
 	at place
 
-	offsets  map[string]int64 // that a stream's readers have stored
-	askedFor *survey
+	offsets map[string]int64 // that a stream's readers have stored
+	askedAt int              // the number of the survey
 }
 
 func (a *app) describe(p place) { a.push(&detailPage{a: a, at: p}) }
 
 func (s *detailPage) refresh() {
 	a := s.a
-	if survey := a.live.survey; s.askedFor != survey && s.at.isQueue() && survey.knows(s.at).kind == broker.Stream {
+	if l := a.live; s.askedAt != l.surveys && s.at.isQueue() && l.survey.knows(s.at).kind == broker.Stream {
 		ctx, client := s.restart(a.ctx), a.live.client.InVhost(s.at.vhost)
-		s.askedFor = survey
+		s.askedAt = l.surveys
 		// Without the plugin there are none to show, and the overview lists the skipped check.
 		background(ctx, a, func() (map[string]int64, error) { return client.StoredOffsets(ctx, s.at.Name) },
 			func(offsets map[string]int64, _ error) { s.offsets = offsets; a.refresh() })

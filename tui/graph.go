@@ -14,7 +14,7 @@ type graph struct {
 	focus  *place
 	folded map[string]bool
 
-	laidOut *survey // nil: the rows are out of date
+	laidOut int // the number of the survey that the rows show
 	width   int
 }
 
@@ -31,7 +31,7 @@ func (a *app) focusOn(p place) {
 }
 
 func (s *graph) refresh() {
-	if s.laidOut != s.a.live.survey {
+	if s.laidOut != s.a.live.surveys {
 		s.layOut()
 	}
 }
@@ -54,7 +54,7 @@ func (s *graph) layOut() {
 			s.forest(&t, vhost)
 		}
 	}
-	s.laidOut = l.survey
+	s.laidOut = l.surveys
 	s.set(t.rows)
 	s.move(0)
 }

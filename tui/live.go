@@ -44,6 +44,7 @@ type live struct {
 	err      error // of the last poll
 
 	survey    *survey // never nil; at is zero until the first is in
+	surveys   int     // so far; screens note this, not the survey, which would keep an old one in memory
 	surveyErr error
 
 	// noAPI is why only queues that the user names can be shown, if that is so.
@@ -117,7 +118,7 @@ func keepNewest[T any](samples []T, newest T) []T {
 }
 
 func (l *live) takeSurvey(s *survey) {
-	l.survey, l.surveyErr = s, nil
+	l.survey, l.surveys, l.surveyErr = s, l.surveys+1, nil
 	l.queues = slices.DeleteFunc(slices.Clone(l.queues), func(row *queueRow) bool { return !row.isQueue() })
 	for _, row := range l.queues {
 		row.about = s.knows(row.place)
