@@ -99,12 +99,20 @@ func TestLeastPermissionsForEachAction(t *testing.T) {
 	looker.run(exitFailed, "peek", "dlq").says("not permitted", "list_user_permissions")
 
 	reader.run(exitDone, "peek", "dlq").says("work")
-	reader.run(exitDone, "export", "dlq").says("work")
+	reader.run(exitDone, "export", "dlq", "--file", "export.jsonl")
 	reader.run(exitRefused, "redrive", "dlq", "--yes").says("publish")
 	v.WaitDepth("dlq", 1)
 	mover.sendsItHome(v)
 
-	v.Publish("", "dlq", brokertest.Numbered(1)...)
+	// A message that came through an exchange closed to this user still gets home.
+	v.Bind("amq.direct", "order", "work")
+	v.Publish("amq.direct", "order", brokertest.Numbered(1)...)
+	v.Reject("work", 1)
+	v.WaitDepth("dlq", 1)
+	mover.sendsItHome(v)
+
+	allowed("^$", `^amq\.default$`).run(exitDone, "import", reader.home+"/export.jsonl", "--to-queue", "dlq", "--yes")
+	v.WaitDepth("dlq", 1)
 	reader.run(exitDone, "drop", "dlq", "--yes")
 	v.WaitDepth("dlq", 0)
 
@@ -128,6 +136,7 @@ func TestWithNoHomeAndNothingWritable(t *testing.T) {
 	u.run(exitDone, "context", "show").says(v.Name)
 	u.run(exitUsage, "context", "add", "here", "--api", v.API).says("BOLTHOLE_CONFIG")
 	u.run(exitRefused, "drop", "dlq", "--yes").says("BOLTHOLE_STATE_DIR")
+	u.run(exitRefused, "peek", "dlq", "--force", "--api", "http://"+refusingPort(t)).says("rescue file", "BOLTHOLE_STATE_DIR")
 	u.run(exitDone, "redrive", "dlq", "--yes").says("journal", "BOLTHOLE_STATE_DIR")
 	v.Drain("work", 1)
 }

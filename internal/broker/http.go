@@ -40,7 +40,7 @@ func (c *Client) get(ctx context.Context, path string, query url.Values, into an
 	// If the API is slow to answer, AMQP is tried meanwhile: a host that drops
 	// every packet then costs one timeout, not one for each protocol.
 	amqpFailures := sync.OnceValue(func() noneReachable { return c.probeAMQP(bounded) })
-	defer time.AfterFunc(c.opts.Timeout/4, func() { amqpFailures() }).Stop()
+	defer time.AfterFunc(c.opts.Timeout/4, func() { _ = amqpFailures() }).Stop()
 
 	err := c.withToken(bounded, func() error { return c.getFromAnyNode(bounded, path, into) })
 	if err != nil && ctx.Err() != nil {
