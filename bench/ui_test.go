@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"net/http"
@@ -107,19 +109,26 @@ func growTo(t *testing.T, v *bt.Vhost, from, count int) {
 
 // meter counts what passes through a proxy before the management API.
 type meter struct {
-	url                   string
-	bytes, polls, surveys atomic.Int64
+	url                        string
+	json, wire, polls, surveys atomic.Int64
 }
 
-type meteredBody struct {
-	io.ReadCloser
-	bytes *atomic.Int64
-}
+type traffic struct{ json, wire, polls int64 }
 
-func (b meteredBody) Read(p []byte) (int, error) {
-	n, err := b.ReadCloser.Read(p)
-	b.bytes.Add(int64(n))
-	return n, err
+func (m *meter) read() traffic { return traffic{m.json.Load(), m.wire.Load(), m.polls.Load()} }
+
+// weigh counts an answer as it was sent, which may be compressed, and as JSON.
+func (m *meter) weigh(r *http.Response) error {
+	body, err := io.ReadAll(r.Body)
+	_ = r.Body.Close()
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	size := int64(len(body))
+	m.wire.Add(size)
+	if plain, notGzip := gzip.NewReader(bytes.NewReader(body)); notGzip == nil {
+		size, err = io.Copy(io.Discard, plain)
+	}
+	m.json.Add(size)
+	return err
 }
 
 func newMeter(t *testing.T, api string) *meter {
@@ -135,8 +144,7 @@ func newMeter(t *testing.T, api string) *meter {
 			} else if strings.HasPrefix(r.Request.URL.Query().Get("columns"), "name,messages_ready") {
 				m.polls.Add(1)
 			}
-			r.Body = meteredBody{r.Body, &m.bytes}
-			return nil
+			return m.weigh(r)
 		},
 	})
 	t.Cleanup(server.Close)
@@ -144,15 +152,18 @@ func newMeter(t *testing.T, api string) *meter {
 	return m
 }
 
-// afterSurvey returns the counts at the first poll after the nth survey.
-func (m *meter) afterSurvey(n int64) (bytes, polls int64) {
+// afterSurvey returns the traffic up to the first poll after the nth survey.
+func (m *meter) afterSurvey(n int64) traffic {
 	for m.surveys.Load() < n {
 		time.Sleep(5 * time.Millisecond)
 	}
-	for polls = m.polls.Load(); m.polls.Load() == polls; time.Sleep(5 * time.Millisecond) {
-		bytes = m.bytes.Load()
+	for last := m.read(); ; time.Sleep(5 * time.Millisecond) {
+		now := m.read()
+		if now.polls > last.polls {
+			return last
+		}
+		last = now
 	}
-	return bytes, polls
 }
 
 func fetchAll(t *testing.T, api string, paths ...string) time.Duration {
@@ -194,15 +205,18 @@ func TestUIWithManyQueues(t *testing.T) {
 
 	m := newMeter(t, v.API)
 	fetchAll(t, m.url, "/api/queues")
-	list := m.bytes.Load()
+	list := m.read()
 	u := startUI(t, 80, 24, binary, "--url", v.AMQP(), "--api", m.url)
 	u.press("", "node up")
-	bytesBefore, pollsBefore := m.afterSurvey(1)
-	bytes, polls := m.afterSurvey(2)
+	from, to := m.afterSurvey(1), m.afterSurvey(2)
 	u.quit()
-	each := (bytes - bytesBefore) / (polls - pollsBefore)
-	fmt.Printf("Over one cycle of %d polls and a survey: %s a poll; the full list %s; ratio %.2f (goal: under 0.20)\n",
-		polls-pollsBefore, human.Bytes(each), human.Bytes(list), float64(each)/float64(list))
+	polls := to.polls - from.polls
+	fmt.Printf("Bytes a poll, over one cycle of %d polls and a survey, against the full list (goal: under 0.20)\n", polls)
+	compare := func(what string, ours, full int64) {
+		fmt.Printf("  %-22s %s against %s; ratio %.2f\n", what, human.Bytes(ours), human.Bytes(full), float64(ours)/float64(full))
+	}
+	compare("JSON", (to.json-from.json)/polls, list.json)
+	compare("as sent, both gzipped", (to.wire-from.wire)/polls, list.wire)
 
 	growTo(t, v, some, many)
 	u = startUI(t, 160, 50, binary, "--url", v.AMQP(), "--api", m.url)
