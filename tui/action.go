@@ -150,6 +150,7 @@ func (a *app) press(key string) {
 		}
 		if why := act.whyNot(a); why != "" {
 			a.refuse(why)
+			a.notice.until = a.now().Add(noticeTime) // the reason may pass
 		} else {
 			act.do(a, key)
 		}

@@ -79,6 +79,8 @@ type notice struct {
 	until time.Time // zero: it waits for a key
 }
 
+const noticeTime = 12 * time.Second
+
 // posted is work for the update loop.
 type posted func()
 
@@ -176,7 +178,7 @@ func (a *app) askFilter(f filterable) {
 func (a *app) quit() { a.later(tea.Quit) }
 
 func (a *app) say(format string, args ...any) {
-	a.notice = notice{[]line{cat(good.of("✓ "), hang, plain.f(format, args...))}, a.now().Add(12 * time.Second)}
+	a.notice = notice{[]line{cat(good.of("✓ "), hang, plain.f(format, args...))}, a.now().Add(noticeTime)}
 }
 
 func (a *app) refuse(why string) { a.notice = notice{text: []line{caution(why)}} }

@@ -79,6 +79,17 @@ func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
 	}
 }
 
+func TestAFindingsFiguresStayWithItsSubject(t *testing.T) {
+	t.Parallel()
+	s := shop(t, shopClient(t))
+	old := s.live.survey
+	old.report.Findings[1].Also = []string{"orders"}
+	s.live.takeSurvey(newSurvey(&old.Facts, old.report, nil, night))
+	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") || strings.Contains(text, "8,311") {
+		t.Error(text)
+	}
+}
+
 func TestQueuesSortAndNarrow(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)

@@ -19,7 +19,7 @@ func TestChaosUIWithoutStatisticsOutlivesACrash(t *testing.T) {
 	s := open(t, Options{Client: v.Client()}).sees("statistics are off", "could not be made")
 	s.press("5", "The consumers are unknown")
 	s.press("2", "classic DLQ 3 0 ? ? ?")
-	s.press(enter, "3 read").press("r", "3 to work")
+	s.press(enter, "FIRST MESSAGE").press("r", "3 to work")
 
 	n.Kill()
 	s.sees("offline, data").confirm()

@@ -142,7 +142,7 @@ func TestReadOnlyShowsAndSaysWhy(t *testing.T) {
 		s.press(key, "This session is read-only").press("k").loses("This session")
 	}
 	s.press(":limited.dlq"+enter, "cannot read", "F read anyway").press("Fyes"+enter, "that is not the name")
-	s.press(clearLine+"limited.dlq"+enter, "1 read")
+	s.press(clearLine+"limited.dlq"+enter, "1 read ")
 	holds(t, v, "dlq", "0", "1", "2")
 }
 

@@ -74,7 +74,7 @@ func (a *app) details(p place, offsets map[string]int64) (d document) {
 		d.item(bad.of("✗"), plain.f("There is no such %s.", p.Kind))
 	}
 	for _, f := range ab.findings {
-		d.item(severityMark(f.Severity), plain.of(f.Summary))
+		d.item(severityMark(f.Severity), plain.of(summaryFor(f, p.Name)))
 	}
 	if p.isQueue() {
 		a.queueDetails(&d, p, offsets)

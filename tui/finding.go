@@ -24,6 +24,14 @@ func (a *app) subjectName(f *doctor.Finding) line {
 	return strong.of(f.Subject)
 }
 
+// summaryFor keeps the subject's figures from being read as those of another that shares its cause.
+func summaryFor(f *doctor.Finding, name string) string {
+	if name == f.Subject {
+		return f.Summary
+	}
+	return f.Check + ", as on " + f.Subject
+}
+
 func fixOf(f *doctor.Finding) clipping {
 	if f.Fix == "" {
 		return clipping{}

@@ -102,7 +102,7 @@ func TestIdenticalTwinsAreRedrivenOneByOne(t *testing.T) {
 	twin := amqp.Publishing{MessageId: "twin"}
 	v.Publish("", "dlq", twin, twin)
 	s := open(t, Options{Client: v.Client()}).goTo("dlq", "a redrive needs a target").press(enter, "-2")
-	for _, left := range []string{"1 of 1 read", "has been dealt with"} {
+	for _, left := range []string{"1 of 1 read ", "has been dealt with"} {
 		s.press("r", "OPTIONS").press("twork"+enter, "1 to work").confirm()
 		s.sees("Moved 1 message").press(esc, left).loses("working…")
 	}
@@ -203,10 +203,10 @@ func TestAStreamIsReadFromAnOffsetAndOnlyCopied(t *testing.T) {
 	v.Queue("work")
 	v.Publish("", "events", brokertest.Numbered(5)...)
 	s := open(t, Options{Client: v.Client()}).goTo("events", "max-age 1 h argument", "leader")
-	s.press(enter, "OFFSET", "5 read").press("o3"+enter, "2 read", "at offset 3")
+	s.press(enter, "OFFSET", "5 read ").press("o3"+enter, "2 read ", "at offset 3")
 	s.press("d", "Only its retention removes")
 	s.press("r", "OPTIONS").press("twork"+enter, "1 to work").confirm()
-	s.sees("Copied 1 message").press(esc, "2 read")
+	s.sees("Copied 1 message").press(esc, "2 read ")
 	holds(t, v, "work", "3")
 }
 

@@ -43,7 +43,7 @@ func (s *runPage) describePlan(d *document, width int) {
 	if s.err != nil {
 		d.add(errorLines(s.err)...)
 	} else {
-		d.add(strong.of(s.plan.lines[0]), cat(gap(2), dim.f("of the %s read; %s", count(len(s.sel.letters)), s.sel.what)).clip(width-2), nil)
+		d.add(strong.of(s.plan.lines[0]), cat(gap(2), dim.f("of %s read: %s", count(len(s.sel.letters)), s.sel.what)).clip(width-2), nil)
 		reportLines(d, s.plan.lines[1:])
 	}
 	if len(s.options) > 0 {

@@ -100,7 +100,7 @@ func (s *letterList) selection() selection {
 	}
 	if len(causes) == 1 {
 		c := causes[0]
-		sel.chosen, sel.terms, sel.what = c.Letters, append(sel.terms, c.term()), c.field+": "+c.name().String()
+		sel.chosen, sel.terms, sel.what = c.Letters, append(sel.terms, c.term()), "those with "+c.field+" "+c.name().String()
 	} else if len(causes) < len(s.causes.rows) {
 		sel.takeGroups(causes)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
 )
@@ -71,10 +72,12 @@ func (t *tree) node(row treeRow, below string) {
 	if len(children)+len(ab.subscribers) > 0 {
 		stem = "│ "
 	}
-	for _, f := range ab.findings {
-		if f.Severity >= doctor.Warning {
-			t.caption(below+stem, severityTones[f.Severity].of(f.Summary))
+	if len(ab.findings) > 0 && ab.findings[0].Severity >= doctor.Warning {
+		worst := severityTones[ab.findings[0].Severity].of(summaryFor(ab.findings[0], b.Node.Name))
+		if len(ab.findings) > 1 {
+			worst = dotted(worst, dim.of(human.Plural(len(ab.findings)-1, "more finding")))
 		}
+		t.caption(below+stem, worst)
 	}
 	t.consumers(below, ab.subscribers, len(children) == 0)
 	for i, child := range children {
