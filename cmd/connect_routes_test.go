@@ -24,7 +24,7 @@ func TestFailoverPassesDeadAndHungNodes(t *testing.T) {
 	}
 	u := newUser(t, nil)
 	u.sendsItHome(v, "--url", nodes("amqp", v.AMQP()), "--api", nodes("http", v.API), "--timeout", "30s")
-	u.run(exitFailed, "queues", "--url", "amqp://"+dead, "--api", "http://"+dead+",http://"+hung, "--timeout", "500ms").
+	u.run(exitFailed, "queues", "--url", "amqp://"+dead, "--api", "http://"+dead+",http://"+hung, "--timeout", "2s").
 		says("http://"+dead+": connection refused", "http://"+hung+": timed out")
 }
 
