@@ -2,12 +2,15 @@ package demo
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/redrive"
 )
 
 func TestMain(m *testing.M) { brokertest.Main(m) }
@@ -56,9 +59,16 @@ func death(d amqp.Delivery, queue string) amqp.Table {
 	return nil
 }
 
-// resend publishes a dead letter afresh, as a redrive would.
+// resend publishes a dead letter afresh, as a simple script would.
 func resend(v *brokertest.Vhost, exchange, key string, d amqp.Delivery) {
 	v.Publish(exchange, key, amqp.Publishing{MessageId: d.MessageId, Body: d.Body})
+}
+
+// redriveAll sends a queue's dead letters to their origins, and returns the plan's text.
+func redriveAll(t *testing.T, v *brokertest.Vhost, queue string) (plan string, result redrive.Result, err error) {
+	result, err = redrive.Run(t.Context(), v.Client(), redrive.Request{Request: inspect.Request{Queue: queue}},
+		func(p *redrive.Plan) { plan = strings.Join(p.Lines(), "\n") }, nil)
+	return plan, result, err
 }
 
 func TestAnExistingVhostIsNeverAdopted(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/node"
 )
 
@@ -73,11 +74,17 @@ func TestZothRetriesFiveTimesAndARedriveRescuesTheThrottled(t *testing.T) {
 				t.Errorf("causes: %v", causes)
 			}
 
-			r.EndOutage()
 			for _, d := range dead {
-				resend(v, zothExchange, d.RoutingKey, d)
+				v.Publish(zothDLX, d.RoutingKey, message.FromDelivery(&d).Publishing) // back where it was
 			}
+			r.EndOutage()
+			plan, result, err := redriveAll(t, v, emitterDLQ)
+			if err != nil || result.Moved != len(dead) {
+				t.Fatalf("moved %d of %d: %v\n%s", result.Moved, len(dead), err, plan)
+			}
+			waitCount(t, r, "emitter gave up", len(dead)+hopeless)
 			v.WaitDepth(emitterDLQ, hopeless)
+			brokertest.Eventually(t, "the throttled events are applied", func() bool { return applied(r) >= good+throttled })
 			if got := applied(r); got != good+throttled {
 				t.Errorf("the downstream applied %d events, want %d", got, good+throttled)
 			}
