@@ -4,20 +4,21 @@ package chaos
 
 import (
 	"bytes"
-	"net/url"
 	"os"
 	"slices"
 	"strconv"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// filler is the message_id of what other applications publish.
-const filler = "filler"
+// The message ids of what is not a dead letter.
+const (
+	filler  = "filler" // from another application
+	endMark = "end"
+)
 
 // census says where the copies of each message are.
 type census map[int][]place
@@ -74,33 +75,26 @@ func (tr *trial) takeCensus() {
 	tr.collectFiles(rescue, "rescued")
 }
 
-// collectQueue holds a queue's messages unacked until the broker counts no others, ready or not.
+// collectQueue takes a queue's messages, up to one that it publishes once nobody else holds any.
 func (tr *trial) collectQueue(p place, queue string) {
-	held := 0
-	brokertest.Eventually(tr.t, queue+" has given up all its messages", func() bool {
-		if ready := tr.v.Depth(queue); ready > 0 {
-			ch := tr.v.Channel()
-			brokertest.Must(tr.t, ch.Qos(ready, 0, false))
-			deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
-			brokertest.Must(tr.t, err)
-			for range ready {
-				d := brokertest.Receive(tr.t, deliveries)
-				tr.note(p, message.FromDelivery(&d).Publishing)
-			}
-			held += ready
-		}
-		q := tr.describe(queue)
-		return q.Status == "running" && q.Messages == held && q.MessagesUnacknowledged == held && tr.v.Depth(queue) == 0
+	ch := tr.v.Channel()
+	defer ch.Close()
+	deliveries, err := ch.Consume(queue, "", true, false, false, false, nil)
+	brokertest.Must(tr.t, err)
+	// A quorum queue counts a cancelled consumer that still holds messages, and none while it has no leader.
+	brokertest.Eventually(tr.t, queue+" has no other consumer", func() bool {
+		q, err := ch.QueueDeclarePassive(queue, true, false, false, false, nil)
+		brokertest.Must(tr.t, err)
+		return q.Consumers == 1 && q.Messages == 0
 	})
-}
-
-// describe asks the queue itself, where the ordinary list is seconds old. It is empty if there is no answer.
-func (tr *trial) describe(queue string) rabbithole.QueueInfo {
-	queues, _ := tr.v.Admin.ListQueuesWithParametersIn(tr.v.Name, url.Values{"disable_stats": {"true"}, "enable_queue_totals": {"true"}})
-	if i := slices.IndexFunc(queues, func(q rabbithole.QueueInfo) bool { return q.Name == queue }); i >= 0 {
-		return queues[i]
+	brokertest.Eventually(tr.t, queue+" has room for one more", func() bool {
+		confirm, err := tr.v.Ch.PublishWithDeferredConfirm("", queue, false, false, amqp.Publishing{MessageId: endMark})
+		brokertest.Must(tr.t, err)
+		return confirm.Wait()
+	})
+	for d := brokertest.Receive(tr.t, deliveries); d.MessageId != endMark; d = brokertest.Receive(tr.t, deliveries) {
+		tr.note(p, message.FromDelivery(&d).Publishing)
 	}
-	return rabbithole.QueueInfo{}
 }
 
 func (tr *trial) collectFiles(p place, folder string) {

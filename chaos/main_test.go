@@ -67,8 +67,7 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	return binary, nil
 })
 
-// nodeOptions make the management API's count of a quorum queue follow it closely.
-var nodeOptions = node.Options{Config: node.FastStats, Advanced: "[{rabbit, [{quorum_tick_interval, 250}]}]."}
+var nodeOptions = node.Options{Config: node.FastStats}
 
 var startOnce = sync.OnceValues(func() (*node.Node, error) {
 	n, err := node.Start(context.Background(), nodeOptions)

@@ -36,6 +36,8 @@ type trial struct {
 	census     census
 	order      []int // of the source
 	targetGone bool
+	replicated bool
+	viaHome    bool // bolthole connects to the node that leads its queues
 }
 
 // newTrial has dice choose the size and the moment.
@@ -66,7 +68,7 @@ func (tr *trial) chooseMoment() {
 
 // prepare declares the queues on home, and has bolthole connect to door.
 func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
-	tr.v, tr.census = brokertest.On(home).NewVhost(t), census{}
+	tr.v, tr.census, tr.viaHome = brokertest.On(home).NewVhost(t), census{}, home == door
 	login := tr.v.User(rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}, "policymaker", "monitoring")
 	tr.user = login.User
 	tr.wire = newWire(t, door.AMQPPort, tr.at)
@@ -173,7 +175,7 @@ func tryNodeFault(t *testing.T, victim *node.Node, doors []*node.Node, jobs []jo
 		trials = append(trials, newTrial(t, victim, pick(dice, doors...), j, f, dice))
 	}
 	for _, tr := range trials {
-		if len(doors) > 1 {
+		if tr.replicated = len(doors) > 1; tr.replicated {
 			tr.awaitMembers(victim, len(doors))
 		}
 	}
@@ -189,15 +191,6 @@ func tryNodeFault(t *testing.T, victim *node.Node, doors []*node.Node, jobs []jo
 		t.Run(tr.job.String(), func(t *testing.T) {
 			tr.t, tr.run.t = t, t
 			tr.verify()
-		})
-	}
-}
-
-func (tr *trial) awaitMembers(leader *node.Node, members int) {
-	for _, queue := range []string{sourceQueue, targetQueue} {
-		brokertest.Eventually(tr.t, queue+" is on every node, and led by the victim", func() bool {
-			q, err := tr.v.Admin.GetQueue(tr.v.Name, queue)
-			return err == nil && q.Leader == leader.Name && len(q.Online) == members
 		})
 	}
 }

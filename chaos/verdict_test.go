@@ -50,8 +50,11 @@ func (tr *trial) report() (r report) {
 func (tr *trial) verify() report {
 	code := tr.run.wait()
 	r := tr.report()
-	tr.takeCensus()
 	result := outcome{faults: 1, messages: tr.count, inDoubt: r.InDoubt}
+	if tr.replicated && tr.viaHome && tr.freeStranded() {
+		result.stranded = 1
+	}
+	tr.takeCensus()
 	var faults []string
 	fail := func(format string, args ...any) { faults = append(faults, fmt.Sprintf(format, args...)) }
 
