@@ -32,7 +32,7 @@ type (
 	// A previewer describes its current row in whatever room its list leaves.
 	previewer interface {
 		preview() document
-		rowsWanted() int
+		rowsWanted(width int) int
 	}
 	// An opener says what enter leads to, or "" if it leads nowhere.
 	opener interface {

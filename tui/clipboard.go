@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,14 @@ type clipping struct {
 
 // clipOf is for text that is meant for a shell, where it must stay text.
 func clipOf(what, file, text string) clipping { return clipping{what, file, safe.Block(text)} }
+
+// commandLine keeps a name that starts with a hyphen from being read as a flag.
+func commandLine(words []string, names ...string) string {
+	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		words = append(words, "--")
+	}
+	return safe.Command(append(words, names...)...)
+}
 
 type clipper interface{ clipping() clipping }
 

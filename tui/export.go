@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -42,13 +40,10 @@ func (a *app) export(from selector) {
 }
 
 func exportPlan(sel selection, req inspect.Request, path string) plan {
-	queue, messages := []string{req.Queue}, human.Plural(len(sel.chosen), "message")
-	if strings.HasPrefix(req.Queue, "-") {
-		queue = []string{"--", req.Queue}
-	}
+	messages := human.Plural(len(sel.chosen), "message")
 	return plan{
 		lines:   []string{"Export " + messages + " from " + req.Queue, "to " + path + ", as JSON Lines that import reads", "they stay in the queue"},
-		command: safe.Command(slices.Concat([]string{"bolthole", "export"}, sel.client.CommandFlags(), req.Flags(), []string{"--file", path}, queue)...),
+		command: commandLine(slices.Concat([]string{"bolthole", "export"}, sel.client.CommandFlags(), req.Flags(), []string{"--file", path}), req.Queue),
 		count:   len(sel.chosen),
 		run: func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
 			if _, err := writeNew(path, func(w io.Writer) error { return writeBatches(ctx, w, sel.chosen, report) }); err != nil {

@@ -75,7 +75,7 @@ func (a *app) body(width, height int) []line {
 		}
 		return left
 	}
-	list := p.rowsWanted()
+	list := p.rowsWanted(width)
 	if height >= 34 {
 		list = min(list, height*3/5)
 	}

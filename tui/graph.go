@@ -152,7 +152,18 @@ func (s *graph) opens() string      { return s.a.opensSubject(s) }
 func (s *graph) open()              { s.a.openSubject(s) }
 func (s *graph) clipping() clipping { return nameOf(s) }
 func (s *graph) preview() document  { return s.a.previewOf(s) }
-func (s *graph) rowsWanted() int    { return len(s.rows) }
+
+func (s *graph) rowsWanted(width int) int {
+	s.fit(width)
+	return len(s.rows)
+}
+
+func (s *graph) fit(width int) {
+	if s.width != width {
+		s.width = width
+		s.layOut()
+	}
+}
 
 func (s *graph) title() (string, line) {
 	if s.focus != nil {
@@ -162,10 +173,7 @@ func (s *graph) title() (string, line) {
 }
 
 func (s *graph) view(width, height int) []line {
-	if s.width != width {
-		s.width = width
-		s.layOut()
-	}
+	s.fit(width)
 	switch why := s.a.live.waiting("graph"); {
 	case why != nil:
 		return placard(width, why...)

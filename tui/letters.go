@@ -98,7 +98,7 @@ func (s *letterList) list() interface {
 	toggleMark()
 	toggleAllMarks()
 	markCount() int
-	rowsWanted() int
+	rowsWanted(width int) int
 	view(width, height int) []line
 } {
 	if s.grouped() {
@@ -107,11 +107,11 @@ func (s *letterList) list() interface {
 	return &s.messages
 }
 
-func (s *letterList) move(by int)            { s.list().move(by) }
-func (s *letterList) pageSize() int          { return s.list().pageSize() }
-func (s *letterList) rowsWanted() int        { return s.list().rowsWanted() }
-func (s *letterList) subject() (place, bool) { return s.at, true }
-func (s *letterList) filter() string         { return s.text }
+func (s *letterList) move(by int)              { s.list().move(by) }
+func (s *letterList) pageSize() int            { return s.list().pageSize() }
+func (s *letterList) rowsWanted(width int) int { return s.list().rowsWanted(width) }
+func (s *letterList) subject() (place, bool)   { return s.at, true }
+func (s *letterList) filter() string           { return s.text }
 
 func (s *letterList) position() line {
 	if s.cannotSelect() != "" {

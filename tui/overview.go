@@ -132,7 +132,7 @@ func (s *overview) preview() document {
 // overviewFixed is the rows that are neither a problem nor a queue.
 const overviewFixed = 7
 
-func (s *overview) rowsWanted() int { return len(s.rows) + overviewFixed }
+func (s *overview) rowsWanted(int) int { return len(s.rows) + overviewFixed }
 
 func (s *overview) position() line { return nil }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -121,5 +120,5 @@ func (s *routePage) clipping() clipping {
 	for _, header := range s.typed {
 		words = append(words, "--header", header)
 	}
-	return clipOf("the command", "route.sh", safe.Command(append(words, "--", s.exchange.Name, s.key)...))
+	return clipOf("the command", "route.sh", commandLine(words, s.exchange.Name, s.key))
 }

@@ -82,10 +82,11 @@ func (s *survey) index(vhost string, t *topology.Topology) {
 	ordinary := map[broker.QueueType]*about{} // shared, since there may be tens of thousands
 	for _, q := range t.Queues() {
 		ab := &about{kind: q.Type, role: t.Role(q.Name)}
-		if ab.role == topology.Work {
+		switch ab.role {
+		case topology.Work:
 			ab = cmp.Or(ordinary[q.Type], ab)
 			ordinary[q.Type] = ab
-		} else if ab.role == topology.DeadLetterQueue {
+		case topology.DeadLetterQueue:
 			ab.sources = t.Sources(q.Name)
 		}
 		s.about[queueAt(vhost, q.Name)] = ab

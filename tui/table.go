@@ -125,7 +125,7 @@ func (t *table[R]) fill(rows []R) {
 // rewind is for a new order, whose first rows are the ones that were asked for.
 func (t *table[R]) rewind() { t.at, t.top = 0, 0 }
 
-func (t *table[R]) rowsWanted() int { return len(t.rows) + 1 }
+func (t *table[R]) rowsWanted(int) int { return len(t.rows) + 1 }
 
 // nextOrder steps through the sortable columns, then back to the given order.
 func (t *table[R]) nextOrder() {
