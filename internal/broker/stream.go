@@ -42,13 +42,19 @@ func (c *Client) ReadStream(ctx context.Context, queue string, from StreamStart,
 	var theirs error
 	end, err := s.lastOffset(ctx)
 	if err == nil && end >= 0 {
-		err = s.scan(ctx, from.argument(end), func(d amqp.Delivery, offset int64) (more bool) {
+		unfinished := false
+		err = s.scan(ctx, from.argument(end), func(d amqp.Delivery, offset int64) bool {
+			more := false
 			if offset <= end {
 				delete(d.Headers, streamOffset)
 				more, theirs = each(streamMessage(d), offset)
 			}
-			return more && theirs == nil && offset < end
+			unfinished = more && theirs == nil && offset < end
+			return unfinished
 		})
+		if err == nil && unfinished { // a deleted stream falls silent just as one that has no more
+			err = fmt.Errorf("it ended before offset %d, its last when the read began; it may have been deleted", end)
+		}
 	}
 	switch {
 	case err == nil:
