@@ -87,6 +87,7 @@ func (h *Hold) sendAcks(b *batch) {
 	prefix := b.prefix
 	h.mu.Unlock()
 
+	heard := h.queue.Type != Quorum
 	err := h.call(func() error {
 		// One ack covers the front of the batch, where every message is acked.
 		// It must name a tag that is still unacked, so not one sent earlier.
@@ -108,16 +109,23 @@ func (h *Hold) sendAcks(b *batch) {
 				}
 			}
 		}
-		return b.ch.TxCommit()
+		if err := b.ch.TxCommit(); err != nil || heard {
+			return err
+		}
+		now, err := declarePassive(b.ch, h.queue.Name)
+		heard = !h.silent(now)
+		return err
 	})
+	h.mu.Lock()
+	if b.sending = false; err == nil {
+		b.unheard = append(b.unheard, acks...)
+	}
+	h.mu.Unlock()
 	if err != nil {
 		h.fail(err)
-	} else {
-		h.reportRemoved(acks)
+	} else if heard {
+		h.reportHeard()
 	}
-	h.mu.Lock()
-	b.sending = false
-	h.mu.Unlock()
 }
 
 func (h *Hold) reportRemoved(acks []ack) {

@@ -38,7 +38,8 @@ type batch struct {
 	unacked  int
 	pending  []ack // acked, and not yet sent
 	sending  bool
-	prefix   int // this many positions at the front are acked and sent
+	unheard  []ack // committed, and the queue has not answered since
+	prefix   int   // this many positions at the front are acked and sent
 }
 
 // fetched is what came of one batch.
@@ -69,7 +70,7 @@ func (h *Hold) batchSize(want int) int {
 func (h *Hold) fetch(size int) fetched {
 	got := fetched{asked: size, returned: h.last.returned}
 	err := h.call(func() error {
-		b, ready, err := h.openBatch()
+		b, now, err := h.openBatch()
 		if err != nil {
 			return err
 		}
@@ -78,10 +79,10 @@ func (h *Hold) fetch(size int) fetched {
 		if h.queue.AutoDelete || h.queue.Type == "" {
 			return h.getBatch(b, &got)
 		}
-		if got.exhausted = ready == 0; got.exhausted {
+		if got.exhausted = now.Messages == 0 && !h.silent(now); got.exhausted {
 			return nil
 		}
-		return h.consumeBatch(b, min(size, ready), &got)
+		return h.consumeBatch(b, min(size, max(now.Messages, 1)), &got)
 	})
 	if err != nil {
 		h.fail(err)
@@ -91,20 +92,20 @@ func (h *Hold) fetch(size int) fetched {
 	return got
 }
 
-func (h *Hold) openBatch() (b *batch, ready int, err error) {
+func (h *Hold) openBatch() (b *batch, now amqp.Queue, err error) {
 	b = &batch{opened: time.Now()}
 	if b.ch, err = h.link.Channel(); err != nil {
-		return nil, 0, err
+		return nil, now, err
 	}
 	go h.watch(b.ch.NotifyClose(make(chan *amqp.Error, 1)))
 	h.mu.Lock()
 	h.batches = append(h.batches, b)
 	h.mu.Unlock()
 	if err := b.ch.Tx(); err != nil { // see sendAcks
-		return nil, 0, err
+		return nil, now, err
 	}
-	now, err := declarePassive(b.ch, h.queue.Name)
-	return b, now.Messages, err
+	now, err = declarePassive(b.ch, h.queue.Name)
+	return b, now, err
 }
 
 func (h *Hold) completeBatch(b *batch) {
@@ -158,7 +159,7 @@ func (h *Hold) consumeBatch(b *batch, size int, got *fetched) error {
 			if err != nil {
 				return err
 			}
-			if now.Messages == 0 {
+			if now.Messages == 0 && !h.silent(now) {
 				empty++
 			}
 			got.exhausted = empty > 2
@@ -192,15 +193,13 @@ func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {
 	h.arrived <- held
 }
 
-// closeSpent closes the channels that hold nothing any more. It follows a
-// fetch, which shows that the queue has a leader: acks that were on their way
-// to one that died are sent again only while their channel is open.
+// closeSpent closes the channels that hold nothing any more.
 func (h *Hold) closeSpent() {
 	h.mu.Lock()
 	var spent []*batch
 	newest := h.batches[len(h.batches)-1]
 	h.batches = slices.DeleteFunc(h.batches, func(b *batch) bool {
-		done := b != newest && b.unacked == 0 && len(b.pending) == 0 && !b.sending
+		done := b != newest && b.unacked == 0 && len(b.pending) == 0 && !b.sending && len(b.unheard) == 0
 		if done {
 			spent = append(spent, b)
 		}

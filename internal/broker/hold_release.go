@@ -46,6 +46,7 @@ func (h *Hold) Release() (Released, error) {
 	h.mu.Unlock()
 	h.wakeSettler()
 	<-h.settled
+	h.awaitLeader()
 	ordered = (h.giveBack() || h.queue.Type == Classic) && ordered
 
 	if h.guard != nil {
