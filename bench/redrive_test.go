@@ -35,7 +35,9 @@ func TestRedriveAgainstShovel(t *testing.T) {
 		}
 		t.Run(kind, func(t *testing.T) {
 			race(t, count,
-				contender{"shovel", func(t *testing.T) time.Duration { return shovel(t, deadLetters(t, bt.On(n), kind, count, kibibyte), count) }},
+				contender{"shovel", func(t *testing.T) time.Duration {
+					return shovel(t, deadLetters(t, bt.On(n), kind, count, kibibyte), count)
+				}},
 				redrive("redrive", count),
 				redrive("JSON filter that all match", count, "--filter", `json.tenant != "nobody"`),
 				redrive("JSON filter that half match", count/2, "--filter", `json.tenant == "acme"`),

@@ -14,6 +14,9 @@ import (
 // countLasts is how long a count is relied on; others publish to the queue too.
 const countLasts = time.Second
 
+// electionLasts is how long a quorum queue that suddenly seems empty is disbelieved.
+const electionLasts = 5 * time.Second
+
 // target is a queue that a run sends to.
 type target struct {
 	name     string
@@ -21,11 +24,11 @@ type target struct {
 	queue    broker.Queue
 	settings broker.Settings
 
-	ready, consumers broker.Opt[int64] // unknown where the user may not ask
-	countedAt        time.Time
-	sent             load // since then
-	largest          int64
-	used             bool
+	ready, consumers      broker.Opt[int64] // unknown where the user may not ask
+	countedAt, answeredAt time.Time
+	sent                  load // since then
+	largest               int64
+	used                  bool
 
 	closed atomic.Pointer[string] // why it is sent no more
 }
@@ -61,7 +64,13 @@ func (t *target) describe(from *topology.Topology) {
 func (t *target) count(gauge *broker.Gauge) error {
 	ready, consumers, err := gauge.Depth(t.name)
 	t.countedAt = time.Now()
+	// A quorum queue that is electing a leader is said to have no messages and no consumers.
+	silent := err == nil && t.queue.Type == broker.Quorum && ready+consumers == 0 && t.ready.Value+t.sent.count > 0
+	if !silent {
+		t.answeredAt = t.countedAt
+	}
 	switch {
+	case silent && time.Since(t.answeredAt) < electionLasts: // the last count stands
 	case err == nil:
 		t.ready, t.consumers, t.sent = broker.Some(int64(ready)), broker.Some(int64(consumers)), load{}
 	case errors.Is(err, broker.ErrNotFound):

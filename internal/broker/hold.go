@@ -118,12 +118,12 @@ func (c *Client) OpenHold(ctx context.Context, q Queue, opts HoldOptions) (*Hold
 
 func (h *Hold) check(ctx context.Context) error {
 	defer context.AfterFunc(ctx, h.link.cut)()
-	now, err := h.link.inspect(h.queue.Name)
+	settings := h.queue.Settings(h.link.version())
+	now, err := h.firstCount(settings)
 	if err != nil {
 		return h.client.explainQueueError(h.queue.Name, err)
 	}
 	h.depth, h.consumers = now.Messages, now.Consumers
-	settings := h.queue.Settings(h.link.version())
 	if settings.SingleActiveConsumer.Value && now.Consumers > 0 {
 		return problem.New(problem.Refused, "cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
 			h.queue.Name, now.Messages).Then("Stop its consumers, then try again.")

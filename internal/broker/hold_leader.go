@@ -1,9 +1,13 @@
 package broker
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // silent reports whether counts may stand for no answer. A quorum queue whose
@@ -11,6 +15,36 @@ import (
 // consumers. Only starting a consumer, which waits for a leader, tells that from empty.
 func (h *Hold) silent(counts amqp.Queue) bool {
 	return h.queue.Type == Quorum && counts.Messages == 0 && counts.Consumers == 0
+}
+
+// firstCount makes sure that a queue which seems empty is not merely silent.
+// That can cost one message a return, so it is left out where none could be renewed.
+func (h *Hold) firstCount(s Settings) (amqp.Queue, error) {
+	now, err := h.link.inspect(h.queue.Name)
+	spare := s.DeliveryLimitKnown && (!s.DeliveryLimit.Set() || s.DeliveryLimit.Value > 1 && !h.client.ReadOnly())
+	if err != nil || !h.silent(now) || !spare {
+		return now, err
+	}
+	if err := h.link.call(func() error { return h.link.awaitLeader(h.queue.Name) }); errors.Is(err, errNoAnswer) {
+		return now, fmt.Errorf("cannot read %s, which may have no leader: %w", h.queue.Name, err)
+	} else if err != nil {
+		return now, err
+	}
+	return h.link.inspect(h.queue.Name)
+}
+
+// warnStranded tells of a fault in RabbitMQ: when a node dies, a quorum queue
+// takes back the messages of its consumers, but not of the cancelled ones.
+func (h *Hold) warnStranded(r *Released) {
+	if h.queue.Type != Quorum || len(h.queue.Members) < 2 || !h.link.IsClosed() {
+		return
+	}
+	member := func(verb string) string {
+		return safe.Command("rabbitmq-queues", verb, "-p", h.client.Vhost(), h.queue.Name, cmp.Or(h.queue.Leader, "LEADER"))
+	}
+	r.warn("if the node that bolthole was connected to went down, the messages it held stay unacked in %s until that elects a new leader. "+
+		"If they are still unacked once every node is back, and the leader is unchanged:  %s && %s",
+		h.queue.Name, member("delete_member"), member("add_member"))
 }
 
 // reportHeard reports the committed acks, now that the queue has answered. A

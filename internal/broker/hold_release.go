@@ -60,6 +60,7 @@ func (h *Hold) Release() (Released, error) {
 		r.Reordered = true
 		r.warn("the order of %s may have changed: the broker took its messages back itself", h.queue.Name)
 	}
+	h.warnStranded(&r)
 	if errors.Is(h.Err(), ErrAckTimeout) && h.link.IsClosed() { // then it is not certain which acks arrived
 		return r, fmt.Errorf("lost the connection while reading %s", h.queue.Name)
 	}
@@ -147,7 +148,7 @@ func (h *Hold) holding() int {
 // ready is the queue's ready count now; if that is unknown, it is huge.
 func (h *Hold) ready() int {
 	now, err := h.link.inspect(h.queue.Name)
-	if err != nil {
+	if err != nil || h.silent(now) && h.holding() > 0 {
 		return math.MaxInt32
 	}
 	return now.Messages
@@ -206,6 +207,9 @@ func (h *Hold) giveBack() (ordered bool) {
 		}
 		want.Messages, want.Consumers = want.Messages+b.unacked, want.Consumers-1
 		patient = patient && h.await(func(now amqp.Queue) bool {
+			if h.silent(now) && want.Consumers > 0 {
+				return false
+			}
 			return counted && now.Consumers <= want.Consumers || !counted && now.Messages >= want.Messages
 		})
 	}
