@@ -109,6 +109,15 @@ func TestIdenticalTwinsAreRedrivenOneByOne(t *testing.T) {
 	holds(t, v, "work", "twin", "twin")
 }
 
+func TestMessagesThatLeftMeanwhileAreNoSuccess(t *testing.T) {
+	t.Parallel()
+	v := deadLetters(t, "classic", 1)
+	s := open(t, Options{Client: v.Client()}).goTo("dlq", "FIRST MESSAGE").press("r", "1 to work")
+	holds(t, v, "dlq", "0")
+	s.confirm()
+	s.sees("! Moved 0 messages", "not in dlq now").press(esc, "dlq had no ready messages")
+}
+
 func TestExportWritesTheSnapshotAndLeavesTheQueue(t *testing.T) {
 	t.Parallel()
 	v, path := deadLetters(t, "classic", 4), filepath.Join(t.TempDir(), "out.jsonl")

@@ -97,7 +97,7 @@ func (s *runPage) describeProgress(d *document, width int) {
 
 func (s *runPage) describeOutcome(d *document) {
 	lines, mark := s.outcome.lines, good.of("✓ ")
-	if s.err != nil {
+	if s.err != nil || s.outcome.unsure {
 		mark = warning.of("! ")
 	}
 	if len(lines) > 0 {
