@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 
@@ -40,10 +39,10 @@ func (h *Hold) warnStranded(r *Released) {
 		return
 	}
 	member := func(verb string) string {
-		return safe.Command("rabbitmq-queues", verb, "-p", h.client.Vhost(), h.queue.Name, cmp.Or(h.queue.Leader, "LEADER"))
+		return safe.Command("rabbitmq-queues", verb, "-p", h.client.Vhost(), h.queue.Name, "LEADER")
 	}
-	r.warn("if the node that bolthole was connected to went down, the messages it held stay unacked in %s until that elects a new leader. "+
-		"If they are still unacked once every node is back, and the leader is unchanged:  %s && %s",
+	r.warn("if the node that bolthole was connected to went down, the messages it held stay unacked in %s until that elects a leader with the node back. "+
+		"To force that, with the leader that `bolthole describe` shows by then:  %s && %s",
 		h.queue.Name, member("delete_member"), member("add_member"))
 }
 
