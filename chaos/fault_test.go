@@ -61,8 +61,9 @@ var (
 	diskFull = fault{name: "disk-full", rounds: 2, suits: func(j job) bool { return j.movesTo != "" || j.renews }, instant: true, strike: fillDisk}
 
 	brokerKilled = fault{name: "broker-killed", rounds: 4, instant: true, strikeNode: killNode}
-	leaderKilled = fault{name: "leader-killed", rounds: 4, suits: func(j job) bool { return j.queueType == "quorum" },
-		instant: true, strikeNode: killNode}
+	leaderKilled = fault{name: "leader-killed", rounds: 4, suits: job.onQuorum, instant: true, strikeNode: killNode}
+
+	leaderFrozen = fault{name: "leader-frozen", rounds: 2, suits: job.onQuorum, strikeNode: freezeLeaders}
 
 	memoryAlarm = fault{name: "memory-alarm", rounds: 2, suits: job.publishes, steps: []step{publish}, strikeNode: memory.strike}
 	diskAlarm   = fault{name: "disk-alarm", rounds: 1, suits: job.publishes, steps: []step{publish}, strikeNode: disk.strike}
@@ -123,6 +124,16 @@ func killNode(t *testing.T, victim *node.Node, trials []*trial) {
 	defer func() { brokertest.Must(t, victim.Boot(t.Context())) }()
 	for _, tr := range trials {
 		tr.run.wait()
+	}
+}
+
+// freezeLeaders keeps the quorum queues from answering for a while, as an
+// election or a slow disk does. The broker then says that they are empty.
+func freezeLeaders(t *testing.T, victim *node.Node, trials []*trial) {
+	ctl(t, victim, "eval", `Leaders = [P || Q <- rabbit_amqqueue:list(), {Name, _} <- [amqqueue:get_pid(Q)], P <- [whereis(Name)], is_pid(P)],
+		lists:foreach(fun sys:suspend/1, Leaders), [timer:apply_after(3000, sys, resume, [P]) || P <- Leaders].`)
+	for _, tr := range trials {
+		tr.wire.open()
 	}
 }
 

@@ -27,7 +27,7 @@ func TestChaosRuns(t *testing.T) {
 
 func TestChaosNode(t *testing.T) {
 	n := ownNode(t)
-	for _, f := range []fault{brokerKilled, memoryAlarm, diskAlarm} {
+	for _, f := range []fault{brokerKilled, leaderFrozen, memoryAlarm, diskAlarm} {
 		tryRounds(t, n, []*node.Node{n}, f)
 	}
 }

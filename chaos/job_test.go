@@ -57,6 +57,8 @@ func (j job) selected(count int) (selected int) {
 	return selected
 }
 
+func (j job) onQuorum() bool { return j.queueType == "quorum" }
+
 func (j job) publishes() bool { return j.movesTo == target || j.renews }
 
 func (j job) moment(s step, message int) moment {
