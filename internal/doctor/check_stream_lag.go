@@ -91,7 +91,7 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 			v.skip("the lag of an AMQP reader shows only if it began at first or at an offset, on a channel of its own")
 			continue
 		}
-		lag := q.Ready.Value - start - c.channel.Deliver.Total.Value
+		lag := q.Ready.Value - start - c.channel.Ack.Total.Value
 		gaining := past.Delivered.Rate(v.patience) - inflow
 		justBegun := past.Delivered.Ago(broker.SampleStep) == 0
 		readers = append(readers, reader{c.label, lag, true, !ok || justBegun || float64(lag) < gaining*broker.HistoryLength.Seconds()})

@@ -31,7 +31,8 @@ func unroutable(v *vhostExam) {
 
 	// The broker counts unroutable messages by vhost. An exchange that took in more than it
 	// passed on is to blame; one that fans out can hide its losses, and is only a candidate.
-	var candidates []string
+	// So is the default exchange, for which RabbitMQ 3.10 can count a missing queue as reached.
+	var candidates, even []string
 	blamed := false
 	for _, x := range v.Exchanges() {
 		h, ok := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
@@ -43,7 +44,14 @@ func unroutable(v *vhostExam) {
 			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, broker.HistoryLength)), h.In.Gain(recently) > h.Out.Gain(recently))
 		case short < 0:
 			candidates = append(candidates, x.Name)
+		default:
+			even = append(even, x.Name)
 		}
+	}
+	if len(candidates) == 0 {
+		candidates = even
+	} else if slices.Contains(even, "") && !v.Version().AtLeast(3, 13) {
+		candidates = append(candidates, "")
 	}
 	switch count := unrouted(past, broker.HistoryLength); {
 	case blamed || len(candidates) == 0:

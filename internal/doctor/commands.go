@@ -98,8 +98,13 @@ func (v *vhostExam) declareRoute(exchange, queue string, keys ...string) string 
 			"vhost": v.vhost, "source": exchange, "destination": queue, "destination_type": "queue", "routing_key": key, "arguments": table{},
 		})
 	}
-	return safe.Command("printf", "%s", toJSON(d)) + " | rabbitmqctl import_definitions"
+	// From a pipe, rabbitmqctl 3.13 waits for ever. As root it turns into another user, who must be able to read the file.
+	return andThen(`defs=$(mktemp)`, `chmod a+r "$defs"`, safe.Command("printf", "%s", toJSON(d))+` >"$defs"`,
+		`rabbitmqctl import_definitions "$defs"`, `rm "$defs"`)
 }
+
+// andThen joins commands of which each must have worked for the next to be safe.
+func andThen(commands ...string) string { return strings.Join(commands, " && ") }
 
 func toJSON(value any) string {
 	doc, _ := json.Marshal(value) // all of it came from JSON

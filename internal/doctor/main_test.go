@@ -29,6 +29,8 @@ func TestMain(m *testing.M) {
 // healthy starts the name of everything in a test that looks like a fault and is none.
 const healthy = "ok"
 
+const patience = 10 * time.Second
+
 var must = brokertest.Must
 
 // clinic is a vhost to cause faults in.
@@ -43,12 +45,21 @@ func newClinic(t *testing.T, b brokertest.Broker) *clinic {
 	return &clinic{v, t, v.Client()}
 }
 
-// atOnce runs each case in a vhost of its own. The cases mostly wait for the
+// cases each cause a fault, most beside a healthy look-alike, and paste its fix.
+type cases map[string]func(*clinic)
+
+func TestChecks(t *testing.T) {
+	runAtOnce(t, brokertest.Shared(t), routingCases, consumerCases, deadLetterCases, lossCases, streamCases, skipCases, referenceSystems)
+}
+
+// runAtOnce gives each case a vhost of its own. They mostly wait for the
 // broker's statistics, so they are not held to t.Parallel's few at a time.
-func atOnce(t *testing.T, cases map[string]func(*clinic)) {
+func runAtOnce(t *testing.T, b brokertest.Broker, groups ...cases) {
 	var all sync.WaitGroup
-	for name, run := range cases {
-		all.Go(func() { t.Run(name, func(t *testing.T) { run(newClinic(t, brokertest.Shared(t))) }) })
+	for _, group := range groups {
+		for name, run := range group {
+			all.Go(func() { t.Run(name, func(t *testing.T) { run(newClinic(t, b)) }) })
+		}
 	}
 	all.Wait()
 }
@@ -58,7 +69,7 @@ func (c *clinic) diagnose() doctor.Report {
 	c.t.Helper()
 	facts, err := doctor.Gather(c.t.Context(), c.client)
 	must(c.t, err)
-	facts.SetPatience(10 * time.Second)
+	facts.SetPatience(patience)
 	report := doctor.Diagnose(facts)
 	for _, f := range report.Findings {
 		subjects := append([]string{f.Subject}, f.Also...)
@@ -122,9 +133,14 @@ func (c *clinic) finds(want string, phrases []string, others ...string) (found d
 
 func saying(phrases ...string) []string { return phrases }
 
+// All the rabbitmqctl processes on a machine share 11 ports.
+var shells = make(chan struct{}, 2)
+
 // paste runs a fix in a shell, as its reader would, and returns the output.
 func (c *clinic) paste(f doctor.Finding) string {
 	c.t.Helper()
+	shells <- struct{}{}
+	defer func() { <-shells }()
 	self, err := os.Executable()
 	must(c.t, err)
 	home := c.t.TempDir()

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
@@ -103,10 +103,25 @@ func TestChaosStreamProtocolReaders(t *testing.T) {
 	c.shows(c.finds("critical stream-lag short", saying("overtaken", "retention has deleted")), `{"n":`)
 
 	if c.AtLeast(3, 13) { // earlier versions do not list stored offsets
+		stored := func() bool {
+			offsets, err := c.client.StoredOffsets(t.Context(), "short")
+			must(t, err)
+			return len(offsets) > 0
+		}
+		if stored() {
+			t.Error("the runbook says that the broker forgets an offset that retention has passed")
+		}
+		overtaken.Store(0)
+		brokertest.Eventually(t, "the offset is stored", stored)
 		must(t, overtaken.Close())
 		streamtest.Subscribe(t, port, c.Name, "short", "current", 2000)
 		c.finds("warning stream-lag short", saying("overtaken, which is not connected"))
 	}
+}
+
+// The shared node samples ten times as often as a real one, whose figures skip and lag.
+func TestChaosAtTheDefaultStatisticsInterval(t *testing.T) {
+	runAtOnce(t, brokertest.On(brokertest.StartNode(t, node.Options{})), consumerCases, streamCases, referenceSystems)
 }
 
 func TestChaosWithoutStatistics(t *testing.T) {

@@ -43,7 +43,7 @@ func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool 
 	maps.Copy(changes, also)
 	policy, ok := v.queuePolicy(q, changes)
 	if ok {
-		d.fix("sends its dead letters to a new queue, "+parking, v.declareRoute(exchange, parking, keys...), policy)
+		d.fix("sends its dead letters to a new queue, "+parking, andThen(v.declareRoute(exchange, parking, keys...), policy))
 	}
 	return ok
 }
@@ -75,7 +75,7 @@ func (v *vhostExam) catchAll(d *draft, exchange, suffix string) bool {
 		default:
 			policy, ok := v.policyChange(topology.ExchangeNode(exchange), x.Policy, table{"alternate-exchange": catcher})
 			if ok {
-				d.fix(does+", through an alternate exchange", v.declareRoute(catcher, catcher, ""), policy)
+				d.fix(does+", through an alternate exchange", andThen(v.declareRoute(catcher, catcher, ""), policy))
 			}
 			return ok
 		}

@@ -2,7 +2,6 @@ package doctor_test
 
 import (
 	"fmt"
-	"testing"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -12,30 +11,27 @@ import (
 
 var stream = brokertest.Type("stream")
 
-func TestStreams(t *testing.T) {
-	t.Parallel()
-	atOnce(t, map[string]func(*clinic){
-		"stream-lag of an AMQP reader": func(c *clinic) {
-			first := amqp.Table{"x-stream-offset": "first"}
-			c.Queue("ok.replayed", stream)
-			c.fill("ok.replayed", 1500)
-			c.start(worker{name: "replayer", queue: "ok.replayed", prefetch: 20, args: first, handle: ackAfter(10 * time.Millisecond)})
+var streamCases = cases{
+	"stream-lag of an AMQP reader": func(c *clinic) {
+		first := amqp.Table{"x-stream-offset": "first"}
+		c.Queue("ok.replayed", stream)
+		c.fill("ok.replayed", 1500)
+		c.start(worker{name: "replayer", queue: "ok.replayed", prefetch: 20, args: first, handle: ackAfter(10 * time.Millisecond)})
 
-			c.Queue("events", stream, amqp.Table{"x-max-age": "1h"})
-			c.fill("events", 500)
-			c.start(worker{name: "analytics", queue: "events", prefetch: 1, args: first})
-			c.paste(c.finds("warning stream-lag events", saying("analytics (127.0.0.1) is 499 messages behind")))
-			brokertest.Eventually(c.t, "the retention has doubled", func() bool {
-				q, err := c.client.Queue(c.t.Context(), "events")
-				return err == nil && q.Settings("").MaxAge.Value == 2*time.Hour
-			})
-		},
-		"partition-skew": func(c *clinic) {
-			c.superStream("ok.even", 90, 100, 120)
-			c.superStream("clicks", 50, 50, 400)
-			c.shows(c.finds("warning partition-skew clicks", saying("holds 80%", "clicks-2 holds 400 of the 500")), "clicks-2")
-		},
-	})
+		c.Queue("events", stream, amqp.Table{"x-max-age": "1h"})
+		c.fill("events", 500)
+		c.start(worker{name: "analytics", queue: "events", prefetch: 1, args: first})
+		c.paste(c.finds("warning stream-lag events", saying("analytics (127.0.0.1) is 500 messages behind")))
+		brokertest.Eventually(c.t, "the retention has doubled", func() bool {
+			q, err := c.client.Queue(c.t.Context(), "events")
+			return err == nil && q.Settings("").MaxAge.Value == 2*time.Hour
+		})
+	},
+	"partition-skew": func(c *clinic) {
+		c.superStream("ok.even", 90, 100, 120)
+		c.superStream("clicks", 50, 50, 400)
+		c.shows(c.finds("warning partition-skew clicks", saying("holds 80%", "clicks-2 holds 400 of the 500")), "clicks-2")
+	},
 }
 
 func (c *clinic) superStream(name string, counts ...int) {
