@@ -9,7 +9,7 @@ import (
 // actionTable is every key. The footer shows labels in this order, for as long as they fit.
 func actionTable(extra []Action) []actionGroup {
 	return []actionGroup{
-		{"Opening", []action{
+		{"Enter", []action{
 			on("enter", "open", "go deeper; on a plan, go ahead", opener.open).unless(because(nothingToOpen)),
 		}},
 		{"A plan and its run", planActions()},

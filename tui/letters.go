@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
@@ -68,6 +69,9 @@ func (s *letterList) resift() {
 		return
 	}
 	background(ctx, s.a, func() (sifted, error) {
+		if filter != nil && len(letters) > glance {
+			rest(ctx, 150*time.Millisecond) // the next key may replace the filter, and needs the CPU
+		}
 		for _, step := range steps {
 			letters = step.apply(ctx, letters)
 		}
