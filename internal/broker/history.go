@@ -85,22 +85,37 @@ func (c *Client) ChannelHistory(ctx context.Context, name string) (History, erro
 	return c.history(ctx, "channels/"+url.PathEscape(name))
 }
 
-// UnroutableHistories returns Dropped and Returned for each vhost that the
-// user may see. Unlike a channel's, these counters outlive the publisher.
+// UnroutableHistories returns Dropped and Returned by vhost, for the client's
+// at least if it has any. Unlike a channel's, these counters outlive the publisher.
 func (c *Client) UnroutableHistories(ctx context.Context) (map[string]History, error) {
-	histories := map[string]History{}
-	query := sampled(columns("name", counterColumns("drop_unroutable", "return_unroutable")), "msg_rates")
-	_, err := getList(ctx, c, "vhosts", query, func(o object) (none struct{}) {
-		histories[o.text("name")] = readHistory(o)
-		return none
-	})
-	return histories, err
+	query := columns("name", counterColumns("drop_unroutable", "return_unroutable"))
+	list := func() (map[string]History, error) {
+		histories := map[string]History{}
+		vhosts, err := getList(ctx, c, "vhosts", query, func(o object) object { return o })
+		for _, o := range vhosts {
+			histories[o.text("name")] = readHistory(o)
+		}
+		return histories, err
+	}
+	// The samples of every vhost are large, so one vhost does without them if it can.
+	// Only an administrator may ask for one, and RabbitMQ 4.2 cannot filter the list.
+	if vhost := c.opts.Vhost; vhost != AllVhosts {
+		if totals, err := list(); err != nil || totals[vhost].Dropped.Now()+totals[vhost].Returned.Now() == 0 {
+			return nil, err
+		}
+		if h, err := c.history(ctx, c.scoped("vhosts")); !errors.Is(err, ErrForbidden) {
+			return map[string]History{vhost: h}, err
+		}
+	}
+	query = sampled(query, "msg_rates")
+	return list()
 }
 
 func (c *Client) history(ctx context.Context, path string) (History, error) {
 	query := columns("messages,messages_persistent,message_bytes,message_bytes_persistent",
 		"messages_ready,messages_ready_details,messages_unacknowledged,messages_unacknowledged_details",
-		counterColumns("publish", "deliver", "deliver_no_ack", "get", "get_no_ack", "get_empty", "ack", "redeliver", "publish_in", "publish_out"))
+		counterColumns("publish", "deliver", "deliver_no_ack", "get", "get_no_ack", "get_empty", "ack", "redeliver",
+			"publish_in", "publish_out", "drop_unroutable", "return_unroutable"))
 	o, err := c.getObject(ctx, path, sampled(query, "msg_rates", "lengths"))
 	return readHistory(o), err
 }
