@@ -51,6 +51,13 @@ type declaration struct {
 	RoutesOut  []topology.Edge `json:"routes_out"`
 }
 
+func declared(t *topology.Topology, n topology.Node, durable, autoDelete bool, arguments amqp.Table, policy string) declaration {
+	if arguments == nil {
+		arguments = amqp.Table{} // null would mean unknown
+	}
+	return declaration{durable, autoDelete, arguments, policy, t.In(n), t.Out(n)}
+}
+
 type queueDescription struct {
 	queueSummary
 	*declaration // nil without the management API
@@ -134,7 +141,7 @@ func describeQueue(t *topology.Topology, n topology.Node) *queueDescription {
 	q, _ := t.Queue(n.Name)
 	return &queueDescription{
 		queue: q, queueSummary: summarizeQueue(t, q), Settings: topology.SettingRows(q, t.Version()),
-		declaration: &declaration{q.Durable, q.AutoDelete, q.Arguments, q.Policies.Name, t.In(n), t.Out(n)},
+		declaration: new(declared(t, n, q.Durable, q.AutoDelete, q.Arguments, q.Policies.Name)),
 	}
 }
 
@@ -160,7 +167,7 @@ func describeExchange(t *topology.Topology, n topology.Node) *exchangeDescriptio
 	e, _ := t.Exchange(n.Name)
 	d := &exchangeDescription{
 		exchange: e, Name: e.Name, Vhost: e.Vhost, Type: e.Type, Internal: e.Internal, InRate: e.PublishIn.Rate, OutRate: e.PublishOut.Rate,
-		declaration: declaration{e.Durable, e.AutoDelete, e.Arguments, e.Policy, t.In(n), t.Out(n)},
+		declaration: declared(t, n, e.Durable, e.AutoDelete, e.Arguments, e.Policy),
 	}
 	if s, ok := t.SuperStream(n.Name); ok {
 		d.SuperStream = &s

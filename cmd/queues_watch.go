@@ -34,15 +34,18 @@ func (a *app) watchQueues(ctx context.Context, client *broker.Client, o queuesOp
 	for {
 		began, pause := time.Now(), o.interval
 		list, failure := o.list(ctx, client)
+		warnings := list.Warnings
 		switch {
 		case ctx.Err() != nil:
 			return exitInterrupted
 		case failure == nil:
-			pause = max(pause, restFactor*time.Since(began))
+			w.last, pause = list, max(pause, restFactor*time.Since(began))
 		case w.last.Time.IsZero():
 			return failure
+		default:
+			warnings = []string{failure.Error()}
 		}
-		if err := w.show(list, failure); err != nil {
+		if err := w.show(warnings, failure != nil); err != nil {
 			return err
 		}
 		select {
@@ -64,13 +67,7 @@ type queueWatch struct {
 	drawn  bool
 }
 
-func (w *queueWatch) show(list queueList, failure error) error {
-	warnings, stale := list.Warnings, failure != nil
-	if stale {
-		warnings = []string{failure.Error()}
-	} else {
-		w.last = list
-	}
+func (w *queueWatch) show(warnings []string, stale bool) error {
 	if w.inPlace {
 		return w.redraw(warnings, stale)
 	}
@@ -81,7 +78,7 @@ func (w *queueWatch) show(list queueList, failure error) error {
 		return nil
 	}
 	if w.wantsJSON() {
-		line, err := json.Marshal(list)
+		line, err := json.Marshal(w.last)
 		if err == nil {
 			_, err = fmt.Fprintf(w.out, "%s\n", safe.JSON(line))
 		}

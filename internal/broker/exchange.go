@@ -69,7 +69,7 @@ func (c *Client) Bindings(ctx context.Context) ([]Binding, error) {
 		}
 		return Binding{
 			Vhost: o.text("vhost"), Source: o.text("source"), Destination: o.text("destination"),
-			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"), Arguments: o.table("arguments"),
+			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"), Arguments: o.tableOrNil("arguments"),
 		}
 	})
 	return slices.Clone(slices.DeleteFunc(bindings, func(b Binding) bool { return b.Source == "" })), err

@@ -68,10 +68,10 @@ func readQueue(o object) Queue {
 	q := Queue{
 		Name: o.text("name"), Vhost: o.text("vhost"),
 		Durable: o.flag("durable"), AutoDelete: o.flag("auto_delete"), Exclusive: o.flag("exclusive"),
-		Arguments: o.table("arguments"),
+		Arguments: o.tableOrNil("arguments"),
 		Policies: Policies{
 			Name: o.text("policy"), OperatorName: o.text("operator_policy"),
-			Effective: o.table("effective_policy_definition"), Known: o["effective_policy_definition"] != nil,
+			Effective: o.tableOrNil("effective_policy_definition"), Known: o["effective_policy_definition"] != nil,
 		},
 		State: o.text("state"), Node: o.text("node"), Leader: o.text("leader"),
 		Members: o.texts("members"), Online: o.texts("online"),

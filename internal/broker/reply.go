@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"net/url"
@@ -38,15 +39,36 @@ func (c *Client) getObject(ctx context.Context, path string, query url.Values) (
 	return o, nil
 }
 
+// list decodes one item at a time: ten thousand as maps take ten times the room of their text.
+type list[T any] struct {
+	read  func(object) T
+	items []T
+}
+
+func (l *list[T]) UnmarshalJSON(doc []byte) error {
+	dec := json.NewDecoder(bytes.NewReader(doc))
+	dec.UseNumber()
+	if first, _ := dec.Token(); first != json.Delim('[') {
+		return errors.New("it is not a list")
+	}
+	for l.items = []T{}; dec.More(); {
+		var item any
+		if err := dec.Decode(&item); err != nil {
+			return err
+		}
+		if o, ok := item.(map[string]any); ok {
+			l.items = append(l.items, l.read(o))
+		}
+	}
+	return nil
+}
+
 func getList[T any](ctx context.Context, c *Client, path string, query url.Values, read func(object) T) ([]T, error) {
-	var r reply
-	if err := c.get(ctx, path, query, &r); err != nil {
+	l := list[T]{read: read}
+	if err := c.get(ctx, path, query, &l); err != nil {
 		return nil, err
 	}
-	if _, ok := r.value.([]any); !ok {
-		return nil, fmt.Errorf("the management API's answer for %s is not a list", path)
-	}
-	return readEach(r.value, read), nil
+	return l.items, nil
 }
 
 func readEach[T any](list any, read func(object) T) []T {
@@ -147,6 +169,14 @@ func (o object) flow(name string) Flow {
 // table reads arguments or a policy definition; numbers become int64 or float64.
 func (o object) table(name string) amqp.Table {
 	return TableValue(map[string]any(o.child(name))).(amqp.Table)
+}
+
+// tableOrNil spares each of many queues and bindings an empty map.
+func (o object) tableOrNil(name string) amqp.Table {
+	if len(o.child(name)) == 0 {
+		return nil
+	}
+	return o.table(name)
 }
 
 // TableValue turns JSON, decoded with UseNumber, into the values of an AMQP table.

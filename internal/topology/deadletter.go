@@ -32,14 +32,15 @@ func (t *Topology) Sources(queue string) []string {
 func (t *Topology) traceDeadLetters() deadLetterMap {
 	m := deadLetterMap{routes: map[string]Route{}, sources: map[string][]string{}, taken: map[link]bool{}}
 	dyingInto := map[string][]int{}
-	for i, s := range t.settings {
+	for i := range t.queues {
+		s := t.settingsAt(i)
 		if s.DeadLetterExchange.Set() {
 			dyingInto[s.DeadLetterExchange.Value] = append(dyingInto[s.DeadLetterExchange.Value], i)
 		}
 	}
 	known := map[string]Route{} // many queues die alike
 	for i, q := range t.queues {
-		s := t.settings[i]
+		s := t.settingsAt(i)
 		if !s.DeadLetterExchange.Set() {
 			continue
 		}
@@ -68,7 +69,7 @@ func (t *Topology) traceDeadLetters() deadLetterMap {
 // dyingInto holds the queues that dead-letter to each exchange: behind a fanout,
 // a dead-letter queue has just their keys. It is nil for those queues in turn.
 func (t *Topology) deathKeys(i int, dyingInto map[string][]int) []key {
-	name, s := t.queues[i].Name, t.settings[i]
+	name, s := t.queues[i].Name, t.settingsAt(i)
 	if s.DeadLetterKey.Set() {
 		return []key{{text: s.DeadLetterKey.Value}}
 	}

@@ -117,7 +117,7 @@ func (t *Topology) deadLetterTargets(queue string) []Node {
 
 // deathLabel says what sends a queue's messages on, and with which key.
 func (t *Topology) deathLabel(i int) string {
-	s := t.settings[i]
+	s := t.settingsAt(i)
 	var causes []string
 	if role := t.Role(t.queues[i].Name); role == RetryLane && !s.MessageTTL.Set() {
 		causes = append(causes, "expired")

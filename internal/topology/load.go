@@ -2,6 +2,7 @@ package topology
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,6 +58,10 @@ func LoadEach(ctx context.Context, client *broker.Client, listQueues ListQueues)
 }
 
 func byVhost[T any](items []T, seen map[string]bool, vhostOf func(T) string) map[string][]T {
+	if len(items) > 0 && !slices.ContainsFunc(items, func(item T) bool { return vhostOf(item) != vhostOf(items[0]) }) {
+		seen[vhostOf(items[0])] = true
+		return map[string][]T{vhostOf(items[0]): items}
+	}
 	groups := map[string][]T{}
 	for _, item := range items {
 		vhost := vhostOf(item)

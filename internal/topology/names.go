@@ -44,7 +44,7 @@ func (t *Topology) namedAfter(name string) (string, bool) {
 
 // roleByName is the role that a queue's name claims, or "".
 func (t *Topology) roleByName(i int) Role {
-	q, deadLetters := &t.queues[i], t.settings[i].DeadLetterExchange.Set()
+	q, deadLetters := &t.queues[i], t.settingsAt(i).DeadLetterExchange.Set()
 	if q.Exclusive || strings.HasPrefix(q.Name, "amq.gen-") { // random letters spell anything
 		return ""
 	}

@@ -60,7 +60,7 @@ func (t *Topology) assignRoles() map[string]Role {
 // One that expires into a queue where nothing happens is a work queue with a TTL.
 func (t *Topology) delays(i int, named map[string]Role) bool {
 	q := &t.queues[i]
-	if !t.settings[i].MessageTTL.Set() || q.Consumers.Value > 0 {
+	if !t.settingsAt(i).MessageTTL.Set() || q.Consumers.Value > 0 {
 		return false
 	}
 	route := t.DeadLetterRoute(q.Name)
@@ -70,14 +70,14 @@ func (t *Topology) delays(i int, named map[string]Role) bool {
 	return slices.ContainsFunc(route.Queues, func(name string) bool {
 		target := t.queueAt[name]
 		return name != q.Name && named[name] == "" && (t.queues[target].Consumers.Value > 0 ||
-			t.settings[target].DeadLetterExchange.Set() && !t.settings[target].MessageTTL.Set() || t.fedOtherwise(name))
+			t.settingsAt(target).DeadLetterExchange.Set() && !t.settingsAt(target).MessageTTL.Set() || t.fedOtherwise(name))
 	})
 }
 
 // collects reports whether a queue is there to take what work queues dead-letter.
 func (t *Topology) collects(i int, roles map[string]Role) bool {
 	q := &t.queues[i]
-	if q.Consumers.Value > 0 && (t.settings[i].DeadLetterExchange.Set() || t.fedOtherwise(q.Name)) {
+	if q.Consumers.Value > 0 && (t.settingsAt(i).DeadLetterExchange.Set() || t.fedOtherwise(q.Name)) {
 		return false
 	}
 	return slices.ContainsFunc(t.deadLetters().sources[q.Name], func(source string) bool {

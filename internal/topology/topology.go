@@ -20,7 +20,6 @@ type Topology struct {
 	bindings  []broker.Binding
 
 	queueAt, exchangeAt map[string]int
-	settings            []broker.Settings
 	from                map[string][]broker.Binding
 	to                  map[Node][]broker.Binding
 
@@ -36,7 +35,7 @@ type Topology struct {
 func New(version broker.Version, queues []broker.Queue, exchanges []broker.Exchange, bindings []broker.Binding) *Topology {
 	t := &Topology{
 		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges), bindings: slices.Clone(bindings),
-		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{}, settings: make([]broker.Settings, len(queues)),
+		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{},
 		from: map[string][]broker.Binding{}, to: map[Node][]broker.Binding{},
 	}
 	slices.SortFunc(t.queues, func(a, b broker.Queue) int { return cmp.Compare(a.Name, b.Name) })
@@ -45,7 +44,7 @@ func New(version broker.Version, queues []broker.Queue, exchanges []broker.Excha
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Key, b.Key))
 	})
 	for i, q := range t.queues {
-		t.queueAt[q.Name], t.settings[i] = i, q.Settings(version)
+		t.queueAt[q.Name] = i
 	}
 	for i, e := range t.exchanges {
 		t.exchangeAt[e.Name] = i
@@ -99,7 +98,7 @@ func (t *Topology) Exchange(name string) (broker.Exchange, bool) {
 // Settings returns a queue's effective settings; for a missing queue all are unknown.
 func (t *Topology) Settings(queue string) broker.Settings {
 	if i, ok := t.queueAt[queue]; ok {
-		return t.settings[i]
+		return t.settingsAt(i)
 	}
 	return broker.Settings{}
 }
@@ -144,3 +143,5 @@ func destination(b broker.Binding) Node {
 	}
 	return QueueNode(b.Destination)
 }
+
+func (t *Topology) settingsAt(i int) broker.Settings { return t.queues[i].Settings(t.version) }
