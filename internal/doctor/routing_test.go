@@ -36,7 +36,7 @@ var routingCases = cases{
 	"unroutable by queue name": func(c *clinic) {
 		c.consumed("ok.work")
 		c.fill("ok.work", 2)
-		c.fill("wrok", 2)
+		c.fill("ok.worx", 2)
 		c.shows(c.finds("warning unroutable amq.default", saying("2 messages", "by queue name")), "ok.work")
 	},
 	"unroutable for a missing alternate": func(c *clinic) {
