@@ -175,7 +175,7 @@ func TestTheSuggestedPolicyLiftsTheLimit(t *testing.T) {
 	v.Policy("dlq", rabbithole.PolicyDefinition{"delivery-limit": 2, "max-length": 77})
 	v.Queue("dlq", quorum)
 	v.Publish("", "dlq", bt.Numbered(2)...)
-	fix := regexp.MustCompile(`rabbitmqctl .*`).FindString(fails(t, readOnly(v), problem.Refused, "delivery limit 2").Error())
+	fix := regexp.MustCompile(`rabbitmqctl .*`).FindString(fails(t, readOnly(v), problem.Refused, "delivery limit 2"))
 	if v.Shell(fix); !strings.Contains(fix, `"max-length":77`) {
 		t.Errorf("the fix drops the rest of the policy: %s", fix)
 	}

@@ -41,11 +41,11 @@ func warns(t *testing.T, s *inspect.Snapshot, phrase string) {
 	}
 }
 
-func fails(t *testing.T, c *broker.Client, kind problem.Kind, phrase string) error {
+func fails(t *testing.T, c *broker.Client, kind problem.Kind, phrase string) string {
 	t.Helper()
 	_, err := inspect.Peek(t.Context(), c, inspect.Request{Queue: "dlq"})
 	if err == nil || problem.KindOf(err) != kind || !strings.Contains(err.Error(), phrase) {
 		t.Fatalf("got %v, want an error of kind %d that says %q", err, kind, phrase)
 	}
-	return err
+	return err.Error()
 }

@@ -152,7 +152,7 @@ func (p *planner) mayPublish(ctx context.Context, r *route) (string, error) {
 	}
 	refusal, err := p.probes.mayPublish(ctx, r.exchange, r.key, e.Type == "topic")
 	if refusal != nil {
-		return refusal.Error(), nil
+		return refusal.Error(), err
 	}
 	return "", err
 }

@@ -1,12 +1,14 @@
 package brokertest
 
 import (
+	"context"
 	"crypto/rand"
 	"net/url"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -109,7 +111,10 @@ func (v *Vhost) AtLeast(major, minor int) bool {
 // aimed at this broker.
 func (v *Vhost) Shell(command string) string {
 	v.t.Helper()
-	cmd := exec.CommandContext(v.t.Context(), "bash", "-c", command)
+	ctx, cancel := context.WithTimeout(v.t.Context(), Patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "bash", "-c", command)
+	cmd.WaitDelay = time.Second
 	cmd.Env = append(os.Environ(), v.CtlEnv...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -1,0 +1,27 @@
+//go:build chaos
+
+package inspect_test
+
+import (
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+)
+
+func TestChaosTheDefaultBoundHoldsOnADeepQueue(t *testing.T) {
+	bt.EachType(t, func(t *testing.T, v *bt.Vhost, kind string) {
+		const count = 200_000
+		v.Queue("dlq", bt.Type(kind))
+		v.Publish("", "dlq", bt.Numbered(count)...)
+		none, err := letter.NewFilter("size == 1")
+		bt.Must(t, err)
+		s := peek(t, v.Client(), inspect.Request{Filter: none})
+		if warns(t, s, "partial scan"); s.Complete || s.Scanned != broker.DefaultMaxHeld || len(s.Warnings) != 1 {
+			t.Errorf("%+v", s.Report)
+		}
+		v.Expect("dlq", bt.Count(0, count)...)
+	})
+}
