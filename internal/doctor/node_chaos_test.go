@@ -60,6 +60,11 @@ func TestChaosBlockedPublishers(t *testing.T) {
 	t.Run("flow control", func(t *testing.T) {
 		c := newClinic(t, brokertest.On(n))
 		c.consumed("slow")
+		// A queue without statistics is asked for its counts, and once suspended it would not answer.
+		brokertest.Eventually(t, "the queue has statistics", func() bool {
+			page, err := c.client.QueuePage(t.Context(), 1, 1)
+			return err == nil && page.Queues[0].Ready.Known
+		})
 		queue := fmt.Sprintf(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"%s">>, queue, <<"slow">>)), `, c.Name)
 		c.ctl(n, "eval", queue+"sys:suspend(amqqueue:get_pid(Q)).")
 		_, ch := c.dial("firehose")
