@@ -27,26 +27,24 @@ func sized(full int) int {
 	return full
 }
 
-// deadLetters has the broker dead-letter persistent JSON messages from "work"
-// into "dlq", both of one type, in a new vhost.
+// deadLetters fills "dlq" with persistent JSON messages that failed in "work",
+// both of one type, in a new vhost. All have the headers that the broker gave a real dead letter.
 func deadLetters(t *testing.T, b bt.Broker, kind string, count, size int) *bt.Vhost {
 	v := b.NewVhost(t)
 	v.Queue("dlq", bt.Type(kind))
 	v.Queue("work", bt.Type(kind), bt.DeadLettersTo("dlq"))
+	v.Fail("", "work", amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: "application/json"})
+	model := bt.AsPublished(v.Drain("dlq", 1)[0])
 	for sent := 0; sent < count; {
-		batch := make([]amqp.Publishing, min(count-sent, 5000, 50<<20/size))
+		batch := slices.Repeat([]amqp.Publishing{model}, min(count-sent, 5000, 50<<20/size))
 		for i := range batch {
 			body := fmt.Sprintf(`{"n":%d,"tenant":"%s","pad":"`, sent+i, []string{"acme", "other"}[i%2])
-			batch[i] = amqp.Publishing{
-				DeliveryMode: amqp.Persistent, ContentType: "application/json",
-				Body: []byte(body + strings.Repeat("x", size-len(body)-2) + `"}`),
-			}
+			batch[i].Body = []byte(body + strings.Repeat("x", size-len(body)-2) + `"}`)
 		}
-		v.Publish("", "work", batch...)
-		v.Reject("work", len(batch))
+		v.Publish("", "dlq", batch...)
 		sent += len(batch)
-		v.WaitDepth("dlq", sent)
 	}
+	v.WaitDepth("dlq", count)
 	return v
 }
 

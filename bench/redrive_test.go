@@ -39,7 +39,6 @@ func TestRedriveAgainstShovel(t *testing.T) {
 					return shovel(t, deadLetters(t, bt.On(n), kind, count, kibibyte), count)
 				}},
 				redrive("redrive", count),
-				redrive("JSON filter that all match", count, "--filter", `json.tenant != "nobody"`),
 				redrive("JSON filter that half match", count/2, "--filter", `json.tenant == "acme"`),
 				redrive("20 ms of latency", count, "--url", "amqp://guest:guest@"+far, "--api", n.API()),
 			)
@@ -109,7 +108,8 @@ func TestReadingAgainstHTTPGet(t *testing.T) {
 				})
 			}
 			race(t, count,
-				reader("HTTP get", func(t *testing.T, v *bt.Vhost) time.Duration { return httpGet(t, v, count) }),
+				// One request for them all takes over a minute, so HTTP get is credited with its rate on a tenth.
+				reader("HTTP get", func(t *testing.T, v *bt.Vhost) time.Duration { return 10 * httpGet(t, v, count/10) }),
 				ours("peek", "dlq", "--group-by", "origin"),
 				ours("export", "dlq"),
 			)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 // forgettable is how many acks a broker that dies may not have written yet: a
@@ -62,11 +64,11 @@ func (l *ledger) close(id string, which func(*move) bool) {
 	}
 }
 
-// confirmed notes that a queue or the backup has the copy.
+// confirmed notes that a queue or the backup has the copy, and lets go of the message.
 func (l *ledger) confirmed(m *move) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	m.confirmed, m.copy.Headers = true, nil
+	m.confirmed, m.copy, *m.letter = true, message.Message{}, letter.Letter{ID: m.letter.ID}
 }
 
 // copiedFrom closes a move whose source keeps the original.

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 // settleEvery is the longest that an ack waits for others to join it.
@@ -26,6 +28,7 @@ func (h *Hold) Ack(held *Held, label string) {
 func (h *Hold) ack(held *Held, label string) {
 	h.mu.Lock()
 	b := held.batch
+	held.Message = message.Message{} // the caller may keep held until its ack is settled
 	b.acked[held.index], b.unacked = true, b.unacked-1
 	if b.held != nil {
 		b.held[held.index] = nil

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	batchMessages = 2000
+	batchMessages = 1500
 	batchBytes    = 16 << 20
 	// guessedSize stands for the size of a message until one is known.
 	guessedSize = 1 << 20

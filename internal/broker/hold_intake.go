@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"net"
@@ -34,6 +35,7 @@ var (
 // agreed with the broker. That is safe because a Hold publishes nothing here.
 type intake struct {
 	net.Conn
+	buffer   *bufio.Reader // the client's own is small
 	frameMax atomic.Uint32 // the broker's own, once seen
 	tuned    atomic.Bool
 	active   atomic.Int64 // when more than a heartbeat last came in
@@ -45,7 +47,7 @@ type intake struct {
 }
 
 func newIntake(socket net.Conn) *intake {
-	in := &intake{Conn: socket}
+	in := &intake{Conn: socket, buffer: bufio.NewReaderSize(socket, socketBuffer)}
 	in.room = sync.NewCond(&in.mu)
 	return in
 }
@@ -62,7 +64,7 @@ func (in *intake) Read(p []byte) (int, error) {
 		_ = in.SetReadDeadline(time.Now().Add(time.Minute))
 	}
 
-	n, err := in.Conn.Read(p)
+	n, err := in.buffer.Read(p)
 	if n > heartbeatSize {
 		in.active.Store(time.Now().UnixNano())
 	}

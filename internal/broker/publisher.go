@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 
 // The window: the most that is sent and not yet confirmed.
 const (
-	windowMessages = 2000
+	windowMessages = 1000
 	windowBytes    = 32 << 20
 )
 
@@ -60,6 +61,7 @@ type PublisherOptions struct {
 type Publisher struct {
 	client    *Client
 	link      *link
+	outlet    *outlet
 	ch        *amqp.Channel
 	returns   chan amqp.Return
 	alarmWait time.Duration
@@ -93,11 +95,15 @@ func (c *Client) OpenPublisher(ctx context.Context, opts PublisherOptions) (*Pub
 	if err := c.MayChange(); err != nil {
 		return nil, err
 	}
-	l, err := c.dial(ctx, "publish", nil)
+	var out *outlet
+	l, err := c.dial(ctx, "publish", func(socket net.Conn) net.Conn {
+		out = newOutlet(socket)
+		return out
+	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Publisher{client: c, link: l, alarmWait: max(opts.AlarmWait, l.timeout), users: map[string]bool{"": true}}
+	p := &Publisher{client: c, link: l, outlet: out, alarmWait: max(opts.AlarmWait, l.timeout), users: map[string]bool{"": true}}
 	p.changed = sync.NewCond(&p.mu)
 	if err := l.call(func() (err error) {
 		if p.ch, err = l.Channel(); err != nil {
@@ -140,6 +146,8 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 	p.mu.Unlock()
 
 	defer close(pub.sent)
+	p.outlet.gather.Store(true)
+	defer p.outlet.gather.Store(false)
 	// After an error there is no confirm, and part of it may be sent: it is in doubt.
 	pub.confirm, _ = p.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, true, false, m.Publishing)
 	return nil
