@@ -196,6 +196,9 @@ func (h *Hold) giveBack() (ordered bool) {
 		return true // Release says what the broker did
 	}
 	holders := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool { return b.unacked == 0 || b.ch.IsClosed() })
+	if h.queue.Type == Classic { // it sorts what comes back, by walking past all that belongs ahead
+		slices.Reverse(holders)
+	}
 	want, err := h.link.inspect(h.queue.Name)
 	patient := err == nil && h.consumers == 0
 	// A quorum queue counts a cancelled consumer for as long as it holds messages.
