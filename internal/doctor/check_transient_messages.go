@@ -14,8 +14,9 @@ func transientMessages(v *vhostExam) {
 		transient := q.Messages().Value
 		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {
 			past, _ := v.past(q)
-			settled := min(past.Ready.Still(), past.Unacked.Still()) >= 2*broker.SampleStep
-			if transient = past.Transient; past.TransientBytes <= 0 && !settled {
+			// Only the bytes are exact. Counts serve for empty bodies, on a queue that stands still.
+			bodiless := q.Persistent.Value == 0 && min(past.Ready.Still(), past.Unacked.Still()) >= 2*broker.SampleStep
+			if transient = past.Transient; past.TransientBytes <= 0 && !bodiless {
 				continue
 			}
 		}

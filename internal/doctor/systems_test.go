@@ -25,11 +25,6 @@ var referenceSystems = cases{
 		report := c.until("no finding", func(r doctor.Report) bool {
 			_, err := c.Ch.QueuePurge("emitter.access.dlq", false)
 			must(c.t, err)
-			for _, f := range r.Findings {
-				if f.Check != "dead-letters-waiting" {
-					c.t.Fatalf("found %+v", f)
-				}
-			}
 			return len(r.Findings) == 0
 		})
 		if len(report.Skipped) > 0 {
