@@ -1,6 +1,7 @@
 package broker_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http/httptest"
@@ -65,6 +66,18 @@ func TestQueuesMissesNoneWhenTheListShiftsBetweenPages(t *testing.T) {
 	queues = slices.DeleteFunc(queues, func(q broker.Queue) bool { return q.Name == want[0] }) // it was there at first
 	if !slices.EqualFunc(queues, want[1:], func(q broker.Queue, name string) bool { return q.Name == name }) {
 		t.Errorf("got %d queues, want the %d that are left", len(queues), len(want)-1)
+	}
+}
+
+func TestWhatHasNoFiguresYetHasAnEmptyHistory(t *testing.T) {
+	t.Parallel()
+	v := brokertest.New(t)
+	v.Queue("new")
+	v.Exchange("new", "topic", nil)
+	for _, history := range []func(context.Context, string) (broker.History, error){v.Client().QueueHistory, v.Client().ExchangeHistory} {
+		if past, err := history(t.Context(), "new"); err != nil || past.Published != nil || past.In != nil {
+			t.Errorf("got %+v, %v", past, err)
+		}
 	}
 }
 

@@ -32,6 +32,9 @@ func (c *Client) getObject(ctx context.Context, path string, query url.Values) (
 	if err := c.get(ctx, path, query, &r); err != nil {
 		return nil, err
 	}
+	if list, ok := r.value.([]any); ok && len(list) == 0 { // it has none of the columns asked for
+		return object{}, nil
+	}
 	o, ok := r.value.(map[string]any)
 	if !ok {
 		return nil, fmt.Errorf("the management API's answer for %s is not an object", path)
