@@ -81,7 +81,10 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 			continue
 		}
 		past, ok := v.past(q)
-		inflow := past.Published.Rate(v.patience)
+		// A burst falls in one half of the time, and only what goes on keeps a reader from catching up.
+		half := v.patience / 2
+		inflow := min(past.Published.Rate(half), float64(past.Published.Ago(half)-past.Published.Ago(v.patience))/half.Seconds())
+		recent := q.Ready.Value - past.Ready.Ago(v.patience)
 		if len(q.consumers) > 1 {
 			past, ok = look(v.exam, v.channelPasts, named{"", c.Channel})
 		}
@@ -92,9 +95,9 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 			continue
 		}
 		lag := q.Ready.Value - start - c.channel.Ack.Total.Value
-		gaining := past.Delivered.Rate(v.patience) - inflow
-		justBegun := past.Delivered.Ago(broker.SampleStep) == 0
-		readers = append(readers, reader{c.label, lag, true, !ok || justBegun || float64(lag) < gaining*broker.HistoryLength.Seconds()})
+		gaining := past.Delivered.Rate(half) - inflow
+		tooEarly := past.Delivered.Ago(broker.SampleStep) == 0 || lag <= recent
+		readers = append(readers, reader{c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*broker.HistoryLength.Seconds()})
 	}
 	return readers
 }

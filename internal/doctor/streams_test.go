@@ -6,18 +6,18 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
 
-var stream = brokertest.Type("stream")
+var (
+	stream = brokertest.Type("stream")
+	first  = amqp.Table{"x-stream-offset": "first"}
+)
 
 var streamCases = cases{
 	"stream-lag of an AMQP reader": func(c *clinic) {
-		first := amqp.Table{"x-stream-offset": "first"}
-		c.Queue("ok.replayed", stream)
-		c.fill("ok.replayed", 1500)
-		c.start(worker{name: "replayer", queue: "ok.replayed", prefetch: 20, args: first, handle: ackAfter(10 * time.Millisecond)})
-
 		c.Queue("events", stream, amqp.Table{"x-max-age": "1h"})
 		c.fill("events", 500)
 		c.start(worker{name: "analytics", queue: "events", prefetch: 1, args: first})
@@ -27,11 +27,34 @@ var streamCases = cases{
 			return err == nil && q.Settings("").MaxAge.Value == 2*time.Hour
 		})
 	},
+	"stream-lag of a reader that is slower than its publisher": func(c *clinic) {
+		c.Queue("events", stream)
+		c.fill("events", 500)
+		c.keepFilling("events", 50*time.Millisecond)
+		c.start(worker{name: "slow", queue: "events", prefetch: 1, args: first, handle: ackAfter(time.Second)})
+		c.until("the first burst to be long past", func(doctor.Report) bool { return c.past("events").Published.Ago(patience) > 500 })
+		c.finds("warning stream-lag events", saying("slow (127.0.0.1)"))
+	},
+	"a reader that works off a burst does not lag": func(c *clinic) {
+		c.Queue("ok.replayed", stream)
+		c.fill("ok.replayed", 1)
+		c.start(worker{name: "replayer", queue: "ok.replayed", prefetch: 20, args: first, handle: ackAfter(50 * time.Millisecond)})
+		brokertest.Eventually(c.t, "the reader is no longer new", func() bool { return c.past("ok.replayed").Delivered.Ago(0) > 0 })
+		c.fill("ok.replayed", 1500)
+		c.until("the burst to be long past", func(doctor.Report) bool { return c.past("ok.replayed").Published.Ago(patience) > 1500 })
+	},
 	"partition-skew": func(c *clinic) {
 		c.superStream("ok.even", 90, 100, 120)
 		c.superStream("clicks", 50, 50, 400)
 		c.shows(c.finds("warning partition-skew clicks", saying("holds 80%", "clicks-2 holds 400 of the 500")), "clicks-2")
 	},
+}
+
+func (c *clinic) past(queue string) broker.History {
+	c.t.Helper()
+	past, err := c.client.QueueHistory(c.t.Context(), queue)
+	must(c.t, err)
+	return past
 }
 
 func (c *clinic) superStream(name string, counts ...int) {
