@@ -72,6 +72,7 @@ type Hold struct {
 	fetching chan fetched // nil while no fetch runs
 	asked    int          // messages of the running fetch and of arrived that Next has not handed out
 	last     fetched
+	nextLane func() (lane, error) // waits for the one that is being prepared, if any; only a fetch uses it
 
 	settle  chan struct{}
 	settled chan struct{}

@@ -28,7 +28,7 @@ const (
 // channels in order gives a quorum queue its messages back in order. It also
 // keeps acks cheap: the broker finds each by walking its channel's unacked list.
 type batch struct {
-	ch     *amqp.Channel
+	lane
 	opened time.Time
 
 	// Hold.mu guards the rest.
@@ -61,7 +61,8 @@ func (h *Hold) batchSize(want int) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	bytes := min(batchBytes, h.opts.MaxBytes-h.heldBytes)
-	if bytes <= 0 || len(h.batches) > 0 && len(h.batches)+spareChannels > int(h.link.Config.ChannelMax) {
+	lanes := len(slices.DeleteFunc(slices.Clone(h.batches), (*batch).spent))
+	if bytes <= 0 || lanes > 0 && lanes+spareChannels > int(h.link.Config.ChannelMax) {
 		return 0
 	}
 	return min(want, batchMessages, h.opts.MaxHeld-h.held, int(max(bytes/each, 1)))
@@ -70,11 +71,14 @@ func (h *Hold) batchSize(want int) int {
 func (h *Hold) fetch(size int) fetched {
 	got := fetched{asked: size, returned: h.last.returned}
 	err := h.call(func() error {
-		b, now, err := h.openBatch()
+		b, now, err := h.openBatch(size)
 		if err != nil {
 			return err
 		}
 		defer h.completeBatch(b)
+		if now.Messages > size {
+			h.prepareLane(size)
+		}
 		// Leaving an auto-delete queue as its last consumer deletes it; basic.get is no consumer.
 		if h.queue.AutoDelete || h.queue.Type == "" {
 			return h.getBatch(b, &got)
@@ -86,24 +90,20 @@ func (h *Hold) fetch(size int) fetched {
 	})
 	if err != nil {
 		h.fail(err)
-		return got
 	}
-	h.closeSpent()
 	return got
 }
 
-func (h *Hold) openBatch() (b *batch, now amqp.Queue, err error) {
-	b = &batch{opened: time.Now()}
-	if b.ch, err = h.link.Channel(); err != nil {
+func (h *Hold) openBatch(size int) (b *batch, now amqp.Queue, err error) {
+	b = &batch{}
+	if b.lane, err = h.takeLane(size); err != nil {
 		return nil, now, err
 	}
+	b.opened = time.Now()
 	go h.watch(b.ch.NotifyClose(make(chan *amqp.Error, 1)))
 	h.mu.Lock()
 	h.batches = append(h.batches, b)
 	h.mu.Unlock()
-	if err := b.ch.Tx(); err != nil { // see sendAcks
-		return nil, now, err
-	}
 	now, err = declarePassive(b.ch, h.queue.Name)
 	return b, now, err
 }
@@ -129,7 +129,7 @@ func (h *Hold) getBatch(b *batch, got *fetched) error {
 }
 
 func (h *Hold) consumeBatch(b *batch, size int, got *fetched) error {
-	if err := b.ch.Qos(size, 0, false); err != nil {
+	if err := b.setPrefetch(size); err != nil {
 		return err
 	}
 	deliveries, err := b.ch.Consume(h.queue.Name, consumerTag, false, false, false, false, nil)
@@ -191,22 +191,4 @@ func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {
 	h.mu.Unlock()
 	h.intake.add(held.size)
 	h.arrived <- held
-}
-
-// closeSpent closes the channels that hold nothing any more.
-func (h *Hold) closeSpent() {
-	h.mu.Lock()
-	var spent []*batch
-	newest := h.batches[len(h.batches)-1]
-	h.batches = slices.DeleteFunc(h.batches, func(b *batch) bool {
-		done := b != newest && b.unacked == 0 && len(b.pending) == 0 && !b.sending && len(b.unheard) == 0
-		if done {
-			spent = append(spent, b)
-		}
-		return done
-	})
-	h.mu.Unlock()
-	for _, b := range spent {
-		_ = h.call(b.ch.Close)
-	}
 }

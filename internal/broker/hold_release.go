@@ -39,6 +39,7 @@ func (h *Hold) Release() (Released, error) {
 	if h.guard != nil {
 		ordered = h.protect(&r, ordered)
 	}
+	h.dropLane()
 
 	h.mu.Lock()
 	h.closing = true
