@@ -27,6 +27,8 @@ const (
 var (
 	// ErrBound means that a Hold keeps as much as it may.
 	ErrBound = errors.New("the scan bound was reached")
+	// ErrNoChannel is the ErrBound of a broker that allows a connection few channels.
+	ErrNoChannel = fmt.Errorf("%w: the broker's channel_max", ErrBound)
 	// ErrAckTimeout means that the broker took back messages held past its consumer_timeout.
 	ErrAckTimeout = errors.New("the broker's acknowledgement timeout passed")
 )
@@ -194,6 +196,8 @@ func (h *Hold) readAhead(want int) error {
 	size := h.batchSize(want - h.asked)
 	if size <= 0 {
 		return ErrBound
+	} else if !h.channelFree() {
+		return ErrNoChannel
 	}
 	if size < min(h.asked, want-h.asked) { // near the bound: wait for room rather than spend channels on scraps
 		return nil

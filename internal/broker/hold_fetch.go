@@ -3,7 +3,6 @@ package broker
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -16,10 +15,8 @@ const (
 	batchBytes    = 16 << 20
 	// guessedSize stands for the size of a message until one is known.
 	guessedSize = 1 << 20
-	// spareChannels are left free for requests beside the batches.
-	spareChannels = 4
-	idleCheck     = 200 * time.Millisecond
-	consumerTag   = "bolthole"
+	idleCheck   = 200 * time.Millisecond
+	consumerTag = "bolthole"
 )
 
 // batch is a run of messages, taken on a channel of their own by a consumer
@@ -61,8 +58,7 @@ func (h *Hold) batchSize(want int) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	bytes := min(batchBytes, h.opts.MaxBytes-h.heldBytes)
-	lanes := len(slices.DeleteFunc(slices.Clone(h.batches), (*batch).spent))
-	if bytes <= 0 || lanes > 0 && lanes+spareChannels > int(h.link.Config.ChannelMax) {
+	if bytes <= 0 {
 		return 0
 	}
 	return min(want, batchMessages, h.opts.MaxHeld-h.held, int(max(bytes/each, 1)))

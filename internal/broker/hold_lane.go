@@ -7,6 +7,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
+// spareChannels are left free for the next lane, and for requests beside the batches.
+const spareChannels = 4
+
 // lane is a channel made ready for one batch.
 type lane struct {
 	ch       *amqp.Channel
@@ -19,6 +22,13 @@ func (l *lane) setPrefetch(count int) error {
 	}
 	l.prefetch = count
 	return l.ch.Qos(count, 0, false)
+}
+
+func (h *Hold) channelFree() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lanes := len(slices.DeleteFunc(slices.Clone(h.batches), (*batch).spent))
+	return lanes == 0 || lanes+spareChannels <= int(h.link.Config.ChannelMax)
 }
 
 func (h *Hold) openLane(prefetch int) (l lane, err error) {

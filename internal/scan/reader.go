@@ -110,6 +110,7 @@ func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
 			return nil, nil
 		}
 		item, err := r.feed.next(ctx, want)
+		r.noChannel = errors.Is(err, broker.ErrNoChannel)
 		if r.bound, r.exhausted = errors.Is(err, broker.ErrBound), errors.Is(err, io.EOF); err != nil {
 			return nil, err
 		}

@@ -17,6 +17,7 @@ type tally struct {
 	offset                  broker.Opt[int64]
 	exhausted               bool // the source had no more
 	bound                   bool // the last attempt to read met the scan bound
+	noChannel               bool // and that was the broker's, not ours
 
 	failures int // of the filter; the first is kept
 	failedID string
@@ -60,8 +61,11 @@ func (r *Reader) Report() Report {
 		if r.Depth() > 0 {
 			of = " of " + human.Count(r.depth)
 		}
-		warn("partial scan: the scan bound was reached after %s%s messages in %s; raise --scan or --scan-bytes to look further",
-			human.Count(r.scanned), of, name)
+		bound, knob := "the scan bound", "--scan or --scan-bytes"
+		if r.noChannel {
+			bound, knob = "the broker's limit on channels", "its channel_max"
+		}
+		warn("partial scan: %s was reached after %s%s messages in %s; raise %s to look further", bound, human.Count(r.scanned), of, name, knob)
 	}
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)
