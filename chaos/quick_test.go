@@ -25,13 +25,24 @@ func TestABrokerCrashLosesNothing(t *testing.T) {
 	tryNodeFault(t, n, []*node.Node{n}, []job{findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("drop,classic")}, brokerKilled)
 }
 
+// Waking the queue takes a message from it, and the count races with its return. So several runs try.
 func TestAQueueThatDoesNotAnswerIsNotTakenForEmpty(t *testing.T) {
-	tr := staged(t, leaderFrozen.name, "peek,quorum", 30, delivery, 0)
-	freezeLeaders(t, ownNode(t), []*trial{tr})
-	tr.start(brokertest.Patience)
-	var seen struct{ Scanned int }
-	if tr.run.exits(exitDone).decode(&seen); seen.Scanned != tr.count {
-		t.Errorf("it saw %d messages: %s", seen.Scanned, tr)
+	var trials []*trial
+	for _, count := range []int{1, 1, 2, 2, 30, 30} {
+		trials = append(trials, staged(t, leaderFrozen.name, "peek,quorum", count, delivery, 0))
 	}
-	tr.verify()
+	freezeLeaders(t, ownNode(t), trials)
+	for _, tr := range trials {
+		tr.start(brokertest.Patience)
+	}
+	for _, tr := range trials {
+		var seen struct {
+			Scanned  int
+			Warnings []string
+		}
+		if tr.run.exits(exitDone).decode(&seen); seen.Scanned != tr.count || len(seen.Warnings) > 0 {
+			t.Errorf("it saw %d messages: %s", seen.Scanned, tr)
+		}
+		tr.verify()
+	}
 }

@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -24,12 +25,22 @@ func (h *Hold) firstCount(s Settings) (amqp.Queue, error) {
 	if err != nil || !h.silent(now) || !spare {
 		return now, err
 	}
-	if err := h.link.call(func() error { return h.link.awaitLeader(h.queue.Name) }); errors.Is(err, errNoAnswer) {
+	var probe *batch
+	err = h.link.call(func() (err error) {
+		if probe, now, err = h.link.probe(h.queue.Name); err != nil {
+			return err
+		}
+		return probe.ch.Close()
+	})
+	if errors.Is(err, errNoAnswer) {
 		return now, fmt.Errorf("cannot read %s, which may have no leader: %w", h.queue.Name, err)
-	} else if err != nil {
-		return now, err
 	}
-	return h.link.inspect(h.queue.Name)
+	if err == nil && probe.unacked > 0 { // a read that began before it is back would pass it by
+		h.await(func(later amqp.Queue) bool {
+			return later.Messages >= now.Messages || !h.silent(later) && later.Consumers <= now.Consumers
+		})
+	}
+	return now, err
 }
 
 // warnStranded tells of a fault in RabbitMQ: when a node dies, a quorum queue
@@ -68,26 +79,49 @@ func (h *Hold) awaitLeader() {
 	if !unheard || h.link.IsClosed() {
 		return
 	}
-	if err := h.call(func() error { return h.link.awaitLeader(h.queue.Name) }); err != nil {
+	var probe *batch
+	err := h.call(func() (err error) {
+		probe, _, err = h.link.probe(h.queue.Name)
+		return err
+	})
+	if err != nil {
 		h.fail(err)
-	} else {
-		h.reportHeard()
+		return
 	}
+	h.reportHeard()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.batches = append(h.batches, probe) // what it took goes back last, which is its place
 }
 
-// awaitLeader returns once a quorum queue answers. If the queue is not empty
-// after all, one message is delivered and goes back.
-func (l *link) awaitLeader(queue string) error {
-	ch, err := l.Channel()
+// probe returns once a quorum queue answers, with its counts as they are without
+// the probe. If the queue is not empty after all, the batch holds one message.
+func (l *link) probe(queue string) (b *batch, now amqp.Queue, err error) {
+	b = &batch{complete: true}
+	if b.ch, err = l.Channel(); err != nil {
+		return nil, now, err
+	}
+	if err := errors.Join(b.ch.Tx(), b.setPrefetch(1)); err != nil {
+		return nil, now, err
+	}
+	deliveries, err := b.ch.Consume(queue, consumerTag, false, false, false, false, nil)
 	if err != nil {
-		return err
+		return nil, now, fmt.Errorf("it has no leader: %w", err)
 	}
-	defer ch.Close()
-	if err := ch.Qos(1, 0, false); err != nil {
-		return err
+	for { // a true answer counts this consumer
+		if now, err = declarePassive(b.ch, queue); err != nil {
+			return nil, now, err
+		} else if now.Consumers > 0 {
+			break
+		}
+		time.Sleep(idleCheck)
 	}
-	if _, err := ch.Consume(queue, consumerTag, false, false, false, false, nil); err != nil {
-		return fmt.Errorf("it has no leader: %w", err)
+	if err := b.ch.Cancel(consumerTag, false); err != nil {
+		return nil, now, err
 	}
-	return ch.Cancel(consumerTag, false)
+	for range deliveries {
+		b.unacked++
+	}
+	now.Messages, now.Consumers = now.Messages+b.unacked, now.Consumers-1
+	return b, now, nil
 }
