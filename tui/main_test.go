@@ -43,7 +43,7 @@ func openSized(t *testing.T, width, height int, opts Options) *session {
 	}()
 	t.Cleanup(func() {
 		<-ended
-		term.Close()
+		term.HangUp()
 	})
 	return s
 }

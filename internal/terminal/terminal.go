@@ -20,7 +20,7 @@ import (
 // Env describes a Terminal to the program that runs on it.
 var Env = []string{"TERM=xterm-256color", "LANG=C.UTF-8"}
 
-// Terminal is safe for concurrent use. Close must follow Open.
+// Terminal is safe for concurrent use. Close or HangUp must follow Open.
 type Terminal struct {
 	// TTY is the program's end: its input and its output.
 	TTY *os.File
@@ -64,11 +64,15 @@ func (t *display) Write(output []byte) (int, error) {
 	return t.screen.Write(output)
 }
 
-// Close hangs up.
+// Close hangs up, and closes TTY.
 func (t *Terminal) Close() {
 	_ = t.TTY.Close()
-	_ = t.keyboard.Close()
+	t.HangUp()
 }
+
+// HangUp leaves TTY to the garbage collector. It is for a program in this
+// process: Bubble Tea's reader can outlive its Run, and would race with Close.
+func (t *Terminal) HangUp() { _ = t.keyboard.Close() }
 
 // Resize changes the window. Only a process that the terminal controls is told.
 func (t *Terminal) Resize(width, height int) error {
