@@ -16,7 +16,8 @@ const (
 )
 
 // Series is a figure now, then its samples, newest first. It is 0 before its
-// object existed, and nil for a counter that has never moved.
+// object existed, and nil for a counter that has never moved. The figure itself
+// is up to a step old, so over one SampleStep it can seem still while it moves.
 type Series []int64
 
 // Now is the figure's current value.

@@ -55,9 +55,10 @@ func (v *vhostExam) hoarder(q *queue) (hog consumer, ok bool) {
 	hog = slices.MaxFunc(q.consumers, func(a, b consumer) int { return cmp.Compare(a.held().Value, b.held().Value) })
 	past, _ := look(v.exam, v.channelPasts, named{"", hog.Channel})
 	held := hog.held().Value
-	// All that it holds arrived in the newest sample: it has had no time to show its pace.
-	fresh := v.Overview.Rates && past.Delivered.Gain(broker.SampleStep) >= held
-	return hog, held >= hoard && held > past.Acked.Gain(broker.SampleStep) && !fresh
+	// If all that it holds has only just arrived, it has had no time to show its pace.
+	const lately = 2 * broker.SampleStep
+	fresh := v.Overview.Rates && past.Delivered.Gain(lately) >= held
+	return hog, held >= hoard && held > past.Acked.Gain(lately) && !fresh
 }
 
 func (q *queue) idle() []consumer {

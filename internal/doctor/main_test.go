@@ -29,20 +29,25 @@ func TestMain(m *testing.M) {
 // healthy starts the name of everything in a test that looks like a fault and is none.
 const healthy = "ok"
 
-const patience = 10 * time.Second
+const (
+	patience = 10 * time.Second
+	// trendPatience is for checks that compare its halves, each of which needs two samples.
+	trendPatience = 4 * broker.SampleStep
+)
 
 var must = brokertest.Must
 
 // clinic is a vhost to cause faults in.
 type clinic struct {
 	*brokertest.Vhost
-	t      *testing.T
-	client *broker.Client
+	t        *testing.T
+	client   *broker.Client
+	patience time.Duration
 }
 
 func newClinic(t *testing.T, b brokertest.Broker) *clinic {
 	v := b.NewVhost(t)
-	return &clinic{v, t, v.Client()}
+	return &clinic{v, t, v.Client(), patience}
 }
 
 // cases each cause a fault, most beside a healthy look-alike, and paste its fix.
@@ -69,7 +74,7 @@ func (c *clinic) diagnose() doctor.Report {
 	c.t.Helper()
 	facts, err := doctor.Gather(c.t.Context(), c.client)
 	must(c.t, err)
-	facts.SetPatience(patience)
+	facts.SetPatience(c.patience)
 	report := doctor.Diagnose(facts)
 	for _, f := range report.Findings {
 		subjects := append([]string{f.Subject}, f.Also...)
@@ -94,9 +99,25 @@ func (c *clinic) until(what string, passes func(doctor.Report) bool) doctor.Repo
 			return report
 		}
 		if time.Now().After(deadline) {
-			c.t.Fatalf("gave up waiting for %s; the last report:\n%+v", what, report)
+			c.t.Fatalf("gave up waiting for %s; the last report:\n%+v\n%s", what, report, c.figures())
 		}
 	}
+}
+
+// figures are what the broker says of the vhost, to tell a wrong check from a fault that never came about.
+func (c *clinic) figures() string {
+	var text strings.Builder
+	consumers, err := c.client.Consumers(c.t.Context())
+	fmt.Fprintf(&text, "consumers: %+v %v\n", consumers, err)
+	queues, err := c.client.Queues(c.t.Context())
+	must(c.t, err)
+	newest := func(s broker.Series) broker.Series { return s[:min(len(s), 20)] }
+	for _, q := range queues {
+		past := c.past(q.Name)
+		fmt.Fprintf(&text, "%s: %v ready (%d by AMQP), %v consumers\n  ready %v\n  published %v\n  delivered %v\n",
+			q.Name, q.Ready, c.Depth(q.Name), q.Consumers, newest(past.Ready), newest(past.Published), newest(past.Delivered))
+	}
+	return text.String()
 }
 
 // headlines are "severity check subject" for the warnings and worse.
