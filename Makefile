@@ -9,8 +9,10 @@ build:
 demo: build
 	bin/bolthole demo
 
+# The doctor's tests compare rates, which other packages' load would bend, so they run alone.
 test:
-	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) ./...
+	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) $$(go list ./... | grep -v /internal/doctor)
+	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) ./internal/doctor
 
 chaos:
 	$(WITH_NODE) go test -tags chaos -run TestChaos -count 1 -p 1 -timeout 90m -v $(TESTFLAGS) ./...
