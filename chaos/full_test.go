@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"testing"
 
+	amqp "github.com/rabbitmq/amqp091-go"
+
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
 )
@@ -36,7 +38,35 @@ func TestChaosCluster(t *testing.T) {
 	opts := nodeOptions
 	opts.Join = brokertest.StartNode(t, opts)
 	leader, other := brokertest.StartNode(t, opts), brokertest.StartNode(t, opts)
+	t.Run("a limit of 1 is refused", func(t *testing.T) {
+		tr := midBatch(t, leader, 4)
+		tr.v.Queue("frail", brokertest.Type("quorum"), amqp.Table{"x-delivery-limit": 1})
+		tr.v.Publish("", "frail", deadLetters(3)...)
+		peek := tr.command("peek", "frail")
+		peek.start()
+		peek.exits(exitRefused).says("replicated quorum queue with delivery limit 1")
+		for _, d := range tr.v.Drain("frail", 3) {
+			if d.Redelivered {
+				t.Errorf("message %s was read", d.MessageId)
+			}
+		}
+	})
+	t.Run("a limit of 2 outlasts the node that was delivering", func(t *testing.T) {
+		tr := midBatch(t, leader, 400)
+		tr.start(brokertest.Patience / 2)
+		tr.mustArrive()
+		killNode(t, leader, []*trial{tr})
+		tr.verify()
+	})
 	tryRounds(t, leader, []*node.Node{opts.Join, other, leader}, leaderKilled)
+}
+
+// midBatch is a peek through the leader's node, held with most of its messages on their way.
+func midBatch(t *testing.T, leader *node.Node, count int) *trial {
+	j := findJob("renewing-peek,quorum")
+	tr := &trial{job: j, fault: leaderKilled, count: count, at: j.moment(delivery, count/4), replicated: true}
+	tr.prepare(t, leader, leader).awaitMembers(leader, 3)
+	return tr
 }
 
 func tryRounds(t *testing.T, victim *node.Node, doors []*node.Node, f fault) {

@@ -41,9 +41,9 @@ type trial struct {
 }
 
 // newTrial has dice choose the size and the moment.
-func newTrial(t *testing.T, home, door *node.Node, j job, f fault, dice *rand.Rand) *trial {
+func newTrial(t *testing.T, home, door *node.Node, j job, f fault, dice *rand.Rand, replicated bool) *trial {
 	// The larger sizes take several batches and windows.
-	tr := &trial{job: j, fault: f, dice: dice, count: pick(dice, 30, 400, 2500, 4500)}
+	tr := &trial{job: j, fault: f, dice: dice, replicated: replicated, count: pick(dice, 30, 400, 2500, 4500)}
 	tr.chooseMoment()
 	return tr.prepare(t, home, door)
 }
@@ -77,7 +77,11 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 
 	args := map[string]amqp.Table{sourceQueue: {}, targetQueue: {}}
 	if tr.job.renews {
-		args[sourceQueue]["x-delivery-limit"] = 1 + tr.count%4
+		limit := 1 + tr.count%4
+		if tr.replicated { // where a limit of 1 is refused
+			limit = max(limit, 2)
+		}
+		args[sourceQueue]["x-delivery-limit"] = limit
 	}
 	if tr.fault.capped {
 		args[tr.cappedQueue()]["x-max-length"], args[tr.cappedQueue()]["x-overflow"] = tr.count+100, "reject-publish"
@@ -152,7 +156,7 @@ func tryFault(t *testing.T, n *node.Node, j job, f fault) {
 		timeout = 2 * time.Second
 	}
 	for ; ; timeout *= 2 {
-		tr := newTrial(t, n, n, j, f, diceFor(t.Name()))
+		tr := newTrial(t, n, n, j, f, diceFor(t.Name()), false)
 		tr.start(timeout)
 		if timeout < brokertest.Patience/4 && !tr.arrives() {
 			continue // a busy machine made it time out by itself
@@ -172,10 +176,10 @@ func tryNodeFault(t *testing.T, victim *node.Node, doors []*node.Node, jobs []jo
 	var trials []*trial
 	for _, j := range jobs {
 		dice := diceFor(t.Name() + j.String())
-		trials = append(trials, newTrial(t, victim, pick(dice, doors...), j, f, dice))
+		trials = append(trials, newTrial(t, victim, pick(dice, doors...), j, f, dice, len(doors) > 1))
 	}
 	for _, tr := range trials {
-		if tr.replicated = len(doors) > 1; tr.replicated {
+		if tr.replicated {
 			tr.awaitMembers(victim, len(doors))
 		}
 	}

@@ -58,6 +58,9 @@ func (c *Client) newGuard(ctx context.Context, q Queue, s Settings, version Vers
 			danger = fmt.Sprintf("it is a quorum queue with delivery limit %d, and %s, so repeated reads would delete its messages", g.limit.Value, obstacle)
 		} else if g.limit.Value <= 0 {
 			danger = fmt.Sprintf("it is a quorum queue with delivery limit %d, so a read that is cut short deletes its messages", g.limit.Value)
+		} else if g.limit.Value == 1 && len(q.Members) > 1 {
+			// One return is not enough to spare: messages still on their way to us can be neither renewed nor rescued.
+			danger = "it is a replicated quorum queue with delivery limit 1, so a node that dies during the read can delete its messages"
 		}
 	}
 	if danger == "" {
