@@ -19,11 +19,11 @@ func TestASlowFilteredRunOutlivesTheAckTimeout(t *testing.T) {
 		trials = append(trials, staged(t, "ack-timeout", j, 150, delivery, 0))
 	}
 	func() {
-		set("1500", "100")
+		set("3000", "100")
 		defer set("1800000", "60000")
 		for _, tr := range trials {
 			tr.wire.open()
-			tr.start(brokertest.Patience, "--rate", "25") // four seconds for the hundred that match
+			tr.start(brokertest.Patience, "--rate", "12") // eight seconds for the hundred that match
 		}
 		requireAckTimeout(t, brokertest.On(ownNode(t)).NewVhost(t))
 		for _, tr := range trials {
