@@ -117,7 +117,7 @@ var consumerCases = cases{
 		var helped atomic.Int64
 		c.start(worker{name: "idler", queue: "work", prefetch: 10, handle: func(d amqp.Delivery) { helped.Add(1); ack(d) }})
 		c.cures(c.finds("warning prefetch-hog work", saying("hog (127.0.0.1) has a prefetch of 1,000", "idler")))
-		brokertest.Eventually(c.t, "the idle consumer took over", func() bool { return helped.Load() > 0 })
+		brokertest.Eventually(c.t, "the idle consumer took over", func() bool { return helped.Load() > 200 })
 	},
 	"prefetch-hog without a limit": func(c *clinic) {
 		c.Queue("work")
