@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/node"
@@ -50,7 +50,7 @@ func TestDoctorOnManyQueues(t *testing.T) {
 		brokertest.Eventually(t, "the broker has statistics for every queue", func() bool {
 			var err error
 			facts, err = doctor.Gather(t.Context(), v.Client())
-			return err == nil && !slices.ContainsFunc(facts.Topologies[v.Name].Queues(), func(q broker.Queue) bool { return !q.Consumers.Known })
+			return err == nil && !slices.ContainsFunc(facts.Topologies[v.Name].Queues(), func(q mgmt.Queue) bool { return !q.Consumers.Known })
 		})
 		requests := recordRequests(t, v.API, runDoctor)
 		var api, whole, checks []time.Duration

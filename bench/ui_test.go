@@ -22,6 +22,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/node"
@@ -96,7 +97,7 @@ func growTo(t *testing.T, v *bt.Vhost, from, count int) {
 		}
 	}
 	bt.Eventually(t, "every queue has statistics", func() bool {
-		queues, err := v.Client().Queues(t.Context())
+		queues, err := mgmt.Of(v.Client()).Queues(t.Context())
 		bt.Must(t, err)
 		for _, q := range queues {
 			if !q.Consumers.Known {

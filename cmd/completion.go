@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
@@ -80,7 +81,7 @@ func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 }
 
 func queueNames(ctx context.Context, client *broker.Client) (names []string) {
-	queues, _ := client.QueueCounts(ctx)
+	queues, _ := mgmt.Of(client).QueueCounts(ctx)
 	for _, q := range queues {
 		names = append(names, q.Name)
 	}
@@ -88,7 +89,7 @@ func queueNames(ctx context.Context, client *broker.Client) (names []string) {
 }
 
 func exchangeNames(ctx context.Context, client *broker.Client) (names []string) {
-	exchanges, _ := client.Exchanges(ctx)
+	exchanges, _ := mgmt.Of(client).Exchanges(ctx)
 	for _, x := range exchanges {
 		names = append(names, x.Name)
 	}
@@ -96,6 +97,6 @@ func exchangeNames(ctx context.Context, client *broker.Client) (names []string) 
 }
 
 func vhostNames(ctx context.Context, client *broker.Client) []string {
-	names, _ := client.Vhosts(ctx)
+	names, _ := mgmt.Of(client).Vhosts(ctx)
 	return names
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
@@ -44,7 +45,7 @@ func TestAnOpenClientMovesOnWhenItsNodeDies(t *testing.T) {
 	opts.AMQP, opts.API = []string{first, second}, []string{api, v.API}
 	client := broker.New(opts)
 	for _, node := range []string{first, second} {
-		_, err := client.Queue(t.Context(), "dlq")
+		_, err := mgmt.Of(client).Queue(t.Context(), "dlq")
 		brokertest.Must(t, err)
 		if ready, _, err := client.Depth(t.Context(), "dlq"); ready != 1 || client.Address() != node {
 			t.Errorf("%d ready at %s (%v), want 1 at %s", ready, client.Address(), err, node)

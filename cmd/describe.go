@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -63,10 +64,10 @@ type queueDescription struct {
 	*declaration // nil without the management API
 
 	Settings      []topology.SettingRow `json:"settings"`
-	Subscribers   []broker.Subscriber   `json:"subscribers"`    // nil is unknown
+	Subscribers   []mgmt.Subscriber     `json:"subscribers"`    // nil is unknown
 	StoredOffsets map[string]int64      `json:"stored_offsets"` // nil is unknown
 
-	queue broker.Queue
+	queue mgmt.Queue
 }
 
 type exchangeDescription struct {
@@ -79,7 +80,7 @@ type exchangeDescription struct {
 	OutRate     broker.Opt[float64]   `json:"routed_rate"`
 	SuperStream *topology.SuperStream `json:"super_stream"`
 
-	exchange broker.Exchange
+	exchange mgmt.Exchange
 }
 
 func (a *app) runDescribe(ctx context.Context, name string) error {
@@ -146,17 +147,17 @@ func describeQueue(t *topology.Topology, n topology.Node) *queueDescription {
 }
 
 func (d *queueDescription) findReaders(ctx context.Context, client *broker.Client) (warnings []string) {
-	all, err := client.Subscribers(ctx)
+	all, err := mgmt.Of(client).Subscribers(ctx)
 	if err != nil {
 		return []string{"the consumers are unknown: " + err.Error()}
 	}
-	d.Subscribers = slices.DeleteFunc(all, func(s broker.Subscriber) bool { return s.Queue != d.Name })
+	d.Subscribers = slices.DeleteFunc(all, func(s mgmt.Subscriber) bool { return s.Queue != d.Name })
 	if listed := int64(len(d.Subscribers)); listed < d.Consumers.Value {
 		warnings = append(warnings, fmt.Sprintf("the broker lists %d of %s: new ones take some seconds, and other users' need the monitoring tag",
 			listed, human.Plural(d.Consumers.Value, "consumer")))
 	}
-	if d.queue.Type == broker.Stream {
-		if d.StoredOffsets, err = client.StoredOffsets(ctx, d.Name); err != nil && !errors.Is(err, broker.ErrNotFound) {
+	if d.queue.Type == mgmt.Stream {
+		if d.StoredOffsets, err = mgmt.Of(client).StoredOffsets(ctx, d.Name); err != nil && !errors.Is(err, broker.ErrNotFound) {
 			warnings = append(warnings, "the stored offsets are unknown: "+err.Error())
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -63,7 +64,7 @@ func (d *queueDescription) sections(t *topology.Topology) []string {
 		online := m.Online.Format(func(up bool) string { return cmp.Or(textIf(up, "online"), "✗ offline") })
 		members = append(members, textIf(len(members) == 0, "members"), m.Node+"  "+joinFacts(online, textIf(m.Leader, "leader")))
 	}
-	facts := factTable(fmt.Sprintf("%s  %s%s in vhost %s", q.Name, q.Type, textIf(q.Type != broker.Stream, " queue"), q.Vhost), append([]string{
+	facts := factTable(fmt.Sprintf("%s  %s%s in vhost %s", q.Name, q.Type, textIf(q.Type != mgmt.Stream, " queue"), q.Vhost), append([]string{
 		"role", role,
 		"messages", d.messages(),
 		"rates", d.rates(),
@@ -80,7 +81,7 @@ func (d *queueDescription) sections(t *topology.Topology) []string {
 	for _, row := range d.Settings {
 		source := row.Source
 		switch argument, given := others["x-"+row.Name]; {
-		case !given || row.From == broker.FromArgument:
+		case !given || row.From == mgmt.FromArgument:
 		case row.From == "":
 			source = fmt.Sprint("the argument is ", argument)
 		default:
@@ -94,7 +95,7 @@ func (d *queueDescription) sections(t *topology.Topology) []string {
 
 func (d *queueDescription) messages() string {
 	q := d.queue
-	if q.Type == broker.Stream {
+	if q.Type == mgmt.Stream {
 		return q.Ready.Format(human.Count) + " kept"
 	}
 	emptyIn := topology.EmptyIn(q)
@@ -108,7 +109,7 @@ func (d *queueDescription) rates() string {
 	if !q.Publish.Rate.Known {
 		return "unknown"
 	}
-	rate := func(f broker.Flow, what string) string { return f.Rate.Format(topology.Rate) + "/s " + what }
+	rate := func(f mgmt.Flow, what string) string { return f.Rate.Format(topology.Rate) + "/s " + what }
 	return joinFacts(rate(q.Publish, "published"), rate(q.Deliver, "delivered"), rate(q.Ack, "acked"), rate(q.Redeliver, "redelivered"))
 }
 
@@ -139,7 +140,7 @@ func (d *queueDescription) consumerTable() string {
 		}
 		return "Consumers\n  unknown\n"
 	}
-	isStream := d.queue.Type == broker.Stream
+	isStream := d.queue.Type == mgmt.Stream
 	t := newTable("CONNECTION", "HOST", "USER", ">PREFETCH", ">UNACKED", "ACK", "STATE")
 	if isStream {
 		t = newTable("CONNECTION", "HOST", "NAME", ">OFFSET", ">LAG", "STATE")
@@ -153,7 +154,7 @@ func (d *queueDescription) consumerTable() string {
 		prefetch := cmp.Or(textIf(s.AutoAck || s.Prefetch == broker.Some[int64](0), "unlimited"), s.Prefetch.Format(human.Count))
 		t.add(connection, host, cmp.Or(s.User, "?"), prefetch, s.Unacked.Format(human.Count), cmp.Or(textIf(s.AutoAck, "auto"), "manual"), state)
 	}
-	noOffset := isStream && slices.ContainsFunc(d.Subscribers, func(s broker.Subscriber) bool { return !s.Offset.Known })
+	noOffset := isStream && slices.ContainsFunc(d.Subscribers, func(s mgmt.Subscriber) bool { return !s.Offset.Known })
 	return titledTable("Consumers", t) + textIf(noOffset,
 		"  Offsets need the stream protocol and the rabbitmq_stream_management plugin.\n")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -116,7 +117,7 @@ func (a *app) drawRoutes(t *topology.Topology, n topology.Node) string {
 	case n == topology.ExchangeNode(""):
 		noneOut = "every queue, by its name as the routing key"
 	case n.Kind == topology.ExchangeKind:
-	case q.Type == broker.Stream:
+	case q.Type == mgmt.Stream:
 		noneIn, noneOut = "the default exchange only", "none: messages stay until retention removes them"
 	case !q.Policies.Known:
 		noneIn, noneOut = "the default exchange only", "unknown: a policy may set a dead-letter exchange"
@@ -135,7 +136,7 @@ func (a *app) drawRoutes(t *topology.Topology, n topology.Node) string {
 // routeWarnings say what a drawing may lack.
 func routeWarnings(t *topology.Topology) []string {
 	warnings := []string{}
-	if hidden := slices.DeleteFunc(slices.Clone(t.Queues()), func(q broker.Queue) bool { return q.Policies.Known }); len(hidden) > 0 {
+	if hidden := slices.DeleteFunc(slices.Clone(t.Queues()), func(q mgmt.Queue) bool { return q.Policies.Known }); len(hidden) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the broker does not show which policy applies to %s in vhost %q, so dead-letter routes may be missing",
 			human.Plural(len(hidden), "queue"), hidden[0].Vhost))
 	}

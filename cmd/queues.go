@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -105,7 +106,7 @@ func (o queuesOptions) list(ctx context.Context, client *broker.Client) (queueLi
 	list := queueList{Queues: []queueSummary{}, SuperStreams: []topology.SuperStream{}, Warnings: []string{}}
 	listQueues := recounted(client)
 	if o.watch {
-		listQueues = client.QueuesNow // no new AMQP connection for each listing
+		listQueues = mgmt.Of(client).QueuesNow // no new AMQP connection for each listing
 	}
 	overview, each, err := topology.LoadEach(ctx, client, listQueues)
 	list.Time = time.Now().UTC().Truncate(time.Second)

@@ -6,30 +6,31 @@ import (
 	"fmt"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
 // queueSummary is what queues and describe both say of a queue.
 type queueSummary struct {
-	Name            string                       `json:"name"`
-	Vhost           string                       `json:"vhost"`
-	Type            broker.Opt[broker.QueueType] `json:"type"`
-	State           broker.Opt[string]           `json:"state"`
-	Ready           broker.Opt[int64]            `json:"ready"`
-	Unacked         broker.Opt[int64]            `json:"unacked"`
-	Consumers       broker.Opt[int64]            `json:"consumers"`
-	PublishRate     broker.Opt[float64]          `json:"publish_rate"`
-	DeliverRate     broker.Opt[float64]          `json:"deliver_rate"`
-	Growth          broker.Opt[float64]          `json:"growth_rate"`
-	DeadLetterQueue broker.Opt[bool]             `json:"dead_letter_queue"`
-	Role            broker.Opt[topology.Role]    `json:"role"`
-	Sources         []string                     `json:"sources"`
-	Members         []topology.Replica           `json:"members"`
+	Name            string                     `json:"name"`
+	Vhost           string                     `json:"vhost"`
+	Type            broker.Opt[mgmt.QueueType] `json:"type"`
+	State           broker.Opt[string]         `json:"state"`
+	Ready           broker.Opt[int64]          `json:"ready"`
+	Unacked         broker.Opt[int64]          `json:"unacked"`
+	Consumers       broker.Opt[int64]          `json:"consumers"`
+	PublishRate     broker.Opt[float64]        `json:"publish_rate"`
+	DeliverRate     broker.Opt[float64]        `json:"deliver_rate"`
+	Growth          broker.Opt[float64]        `json:"growth_rate"`
+	DeadLetterQueue broker.Opt[bool]           `json:"dead_letter_queue"`
+	Role            broker.Opt[topology.Role]  `json:"role"`
+	Sources         []string                   `json:"sources"`
+	Members         []topology.Replica         `json:"members"`
 
 	trouble string
 }
 
-func summarizeQueue(t *topology.Topology, q broker.Queue) queueSummary {
+func summarizeQueue(t *topology.Topology, q mgmt.Queue) queueSummary {
 	role := t.Role(q.Name)
 	return queueSummary{
 		Name: q.Name, Vhost: q.Vhost, Type: broker.Some(q.Type), State: broker.Opt[string]{Value: q.State, Known: q.State != ""},
@@ -42,9 +43,9 @@ func summarizeQueue(t *topology.Topology, q broker.Queue) queueSummary {
 
 // recounted lists queues with counts as current as the broker can give them.
 func recounted(client *broker.Client) topology.ListQueues {
-	return func(ctx context.Context) ([]broker.Queue, error) {
-		queues, err := client.QueuesNow(ctx)
-		client.Recount(ctx, queues)
+	return func(ctx context.Context) ([]mgmt.Queue, error) {
+		queues, err := mgmt.Of(client).QueuesNow(ctx)
+		mgmt.Of(client).Recount(ctx, queues)
 		return queues, err
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
@@ -75,7 +76,7 @@ func (q queueSummary) note() string {
 	switch {
 	case q.Role.Known && q.Role.Value != topology.Work:
 		return joinFacts(q.alarm(), q.Role.Value.Short())
-	case q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) && q.Type.Known && q.Type.Value != broker.Stream:
+	case q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) && q.Type.Known && q.Type.Value != mgmt.Stream:
 		return joinFacts(q.alarm(), "no consumer")
 	}
 	return q.alarm()

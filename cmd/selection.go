@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -33,13 +33,13 @@ type selection struct {
 
 // register adds the flags. Those about reading a queue are left out for a file.
 func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
-	s.flags, s.scanBytes, s.maxBody = c.Flags(), broker.DefaultMaxBytes, letter.DefaultMaxBody
+	s.flags, s.scanBytes, s.maxBody = c.Flags(), hold.DefaultMaxBytes, letter.DefaultMaxBody
 	s.flags.StringVar(&s.filter, "filter", "", "select the messages for which `EXPR` is true")
 	s.flags.StringSliceVar(&s.request.IDs, "id", nil, "select the message with this `ID`, as peek shows it; may be repeated")
 	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
 	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`")
 	if ofQueue {
-		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(broker.DefaultMaxHeld)+" are held)")
+		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(hold.DefaultMaxHeld)+" are held)")
 		s.flags.Var(&s.scanBytes, "scan-bytes", "hold at most `SIZE` of messages unacked")
 		s.flags.StringVar(&s.request.From, "from", "", "in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
 	}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 )
@@ -19,7 +19,7 @@ func TestChaosTheDefaultBoundHoldsOnADeepQueue(t *testing.T) {
 		none, err := letter.NewFilter("size == 1")
 		bt.Must(t, err)
 		s := peek(t, v.Client(), inspect.Request{Filter: none})
-		if warns(t, s, "partial scan"); s.Complete || s.Scanned != broker.DefaultMaxHeld || len(s.Warnings) != 1 {
+		if warns(t, s, "partial scan"); s.Complete || s.Scanned != hold.DefaultMaxHeld || len(s.Warnings) != 1 {
 			t.Errorf("%+v", s.Report)
 		}
 		v.Expect("dlq", bt.Count(0, count)...)

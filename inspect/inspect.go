@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -21,7 +23,7 @@ type Request = scan.Request
 // Snapshot is the selected messages of a queue, as they were at one moment.
 type Snapshot struct {
 	scan.Report
-	Queue   broker.Queue
+	Queue   mgmt.Queue
 	Letters []*letter.Letter
 	ReadAt  time.Time
 }
@@ -38,7 +40,7 @@ func Peek(ctx context.Context, c *broker.Client, req Request) (*Snapshot, error)
 
 func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, error) {
 	var letters []*letter.Letter
-	count, bytes := cmp.Or(req.Scan, broker.DefaultMaxHeld), cmp.Or(req.ScanBytes, broker.DefaultMaxBytes)
+	count, bytes := cmp.Or(req.Scan, hold.DefaultMaxHeld), cmp.Or(req.ScanBytes, hold.DefaultMaxBytes)
 	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
 		letters, bytes = append(letters, item.Letter), bytes-item.Message.Size()
 		return !source.Copies() || len(letters) < count && bytes > 0 // a queue's hold keeps the bound itself

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -27,7 +28,7 @@ func (r *run) watchCanary(ctx context.Context) error {
 	}
 	ahead := map[*target]int64{} // what a queue must deliver before it has delivered the canaries
 	for _, t := range r.targets {
-		if t.used && t.queue.Type != broker.Stream {
+		if t.used && t.queue.Type != mgmt.Stream {
 			if err := t.count(r.gauge); err != nil {
 				return err
 			}
@@ -71,7 +72,7 @@ func (r *run) canaryGraves() map[string]int {
 	for _, t := range r.targets {
 		if t.used && r.topology != nil {
 			for _, name := range r.topology.DeadLetterRoute(t.name).Queues {
-				if q, _ := r.topology.Queue(name); q.Type != broker.Stream {
+				if q, _ := r.topology.Queue(name); q.Type != mgmt.Stream {
 					depths[name] = 0
 				}
 			}
@@ -111,7 +112,7 @@ func (r *run) searchCanary(ctx context.Context, depths map[string]int) error {
 func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, err error) {
 	req := scan.Request{
 		Queue: queue, Force: r.req.Force, Conventions: r.req.Conventions,
-		Scan: max(r.req.Scan, broker.DefaultMaxHeld), ScanBytes: max(r.req.ScanBytes, broker.DefaultMaxBytes),
+		Scan: max(r.req.Scan, hold.DefaultMaxHeld), ScanBytes: max(r.req.ScanBytes, hold.DefaultMaxBytes),
 	}
 	source, err := scan.OpenQueue(ctx, r.client, req)
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -130,7 +130,7 @@ func (p *planner) checkRefusals(ctx context.Context, m *move) error {
 			"--move-user-id carries it in a header instead", m.copy.UserId)
 		return nil
 	}
-	if err = p.probes.fits(ctx, &m.copy); errors.Is(err, broker.ErrTooLarge) {
+	if err = p.probes.fits(ctx, &m.copy); errors.Is(err, publish.ErrTooLarge) {
 		m.stay, err = err.Error(), nil
 	}
 	return err

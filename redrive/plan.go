@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -71,7 +72,7 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 		}
 		// An unfiltered run has no scan bound, and its plan cannot hold all that it covers.
 		unbounded := !req.Selective() && req.Scan == 0 && !p.source.Copies()
-		if unbounded && min(reader.Depth(), cmp.Or(req.Limit, reader.Depth())) > broker.DefaultMaxHeld {
+		if unbounded && min(reader.Depth(), cmp.Or(req.Limit, reader.Depth())) > hold.DefaultMaxHeld {
 			reader.Stride, p.sample = sampleMessages, true
 		}
 		var ids []string

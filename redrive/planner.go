@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -29,7 +30,7 @@ type planner struct {
 	run    string
 
 	gauge     *broker.Gauge
-	publisher *broker.Publisher  // nil for a drop, and for a plan that may not publish
+	publisher *publish.Publisher // nil for a drop, and for a plan that may not publish
 	topology  *topology.Topology // nil without the management API
 	refreshAt time.Time
 	notes     []string // what could not be checked
@@ -77,11 +78,11 @@ func (p *planner) openPublisher(ctx context.Context, toRun bool) (err error) {
 		p.notes = append(p.notes, "read-only mode is on: permissions were not checked, and a run would be refused")
 		return nil
 	}
-	if p.publisher, err = p.client.OpenPublisher(ctx, broker.PublisherOptions{AlarmWait: alarmWait}); err != nil {
+	if p.publisher, err = publish.Open(ctx, p.client, publish.Options{AlarmWait: alarmWait}); err != nil {
 		return err
 	}
 	p.probes = newProbes(p.publisher)
-	if _, err = p.probes.mayPublish(ctx, "", "", false); !errors.Is(err, broker.ErrBlocked) {
+	if _, err = p.probes.mayPublish(ctx, "", "", false); !errors.Is(err, publish.ErrBlocked) {
 		return err
 	} else if toRun {
 		return problem.New(problem.Refused, "%w", err).Then("See what holds the memory or the disk: %s", p.suggest("doctor"))

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -20,13 +21,13 @@ const (
 // refusal in mid-run closes the channel, and leaves the whole window in doubt.
 // The zero value has no publisher, and expects no refusal.
 type probes struct {
-	publisher *broker.Publisher
+	publisher *publish.Publisher
 	refusals  map[address]error // nil for what passed
 	passed    map[string]int    // keys by exchange; negative once one was refused
 	largest   int               // the largest body that passed
 }
 
-func newProbes(publisher *broker.Publisher) probes {
+func newProbes(publisher *publish.Publisher) probes {
 	return probes{publisher: publisher, refusals: map[address]error{}, passed: map[string]int{}, largest: probedSize}
 }
 
@@ -62,7 +63,7 @@ func (p *probes) mayActAs(ctx context.Context, m *message.Message, ours string) 
 	return p.publisher.MayActAs(ctx, m.Exchange, m.Key, m.UserId)
 }
 
-// fits returns broker.ErrTooLarge for a message that the broker would not take.
+// fits returns publish.ErrTooLarge for a message that the broker would not take.
 func (p *probes) fits(ctx context.Context, m *message.Message) error {
 	switch {
 	case p.publisher == nil:

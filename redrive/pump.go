@@ -7,7 +7,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
@@ -26,7 +27,7 @@ func (r *run) lookAhead(ctx context.Context) error {
 	p := r.plan
 	p.report, p.notes = r.reader.Report(), r.notes
 	p.report.Depth, p.report.Warnings = r.reader.Depth(), nil // they are not final yet
-	if p.sample = !r.reader.Finished(); errors.Is(err, io.EOF) || errors.Is(err, broker.ErrBound) {
+	if p.sample = !r.reader.Finished(); errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) {
 		err = nil
 	}
 	for _, m := range r.queue {
@@ -40,7 +41,7 @@ func (r *run) moveAll(ctx context.Context) error {
 	for {
 		err := r.step(ctx)
 		switch finished := errors.Is(err, io.EOF); {
-		case finished, errors.Is(err, broker.ErrAckTimeout), err == nil && r.reader.HeldFor() > r.rounds.length:
+		case finished, errors.Is(err, hold.ErrAckTimeout), err == nil && r.reader.HeldFor() > r.rounds.length:
 			if err := r.pause(); err != nil || finished && !r.rounds.timedOut {
 				return err
 			}
@@ -75,12 +76,12 @@ func (r *run) read(ctx context.Context) error {
 	defer func() { r.rounds.read(time.Since(began)) }()
 	chunk := load{chunkMessages, chunkBytes}
 	err := r.fill(ctx, chunk, false)
-	if errors.Is(err, broker.ErrBound) && len(r.queue) == 0 {
+	if errors.Is(err, hold.ErrBound) && len(r.queue) == 0 {
 		if err = r.flush(); err == nil {
 			err = r.fill(ctx, chunk, false)
 		}
 	}
-	if errors.Is(err, broker.ErrBound) {
+	if errors.Is(err, hold.ErrBound) {
 		return io.EOF
 	}
 	return err
@@ -149,8 +150,8 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 	for ; err == nil && len(chunk) > 0; chunk = chunk[1:] {
 		m := chunk[0]
 		if r.req.Drop {
-			r.settle(m, broker.Confirmed)
-		} else if err = r.publisher.Send(ctx, m.copy, func(outcome broker.Outcome) { r.settle(m, outcome) }); err != nil {
+			r.settle(m, publish.Confirmed)
+		} else if err = r.publisher.Send(ctx, m.copy, func(outcome publish.Outcome) { r.settle(m, outcome) }); err != nil {
 			break
 		}
 	}
@@ -183,15 +184,15 @@ func (r *run) save(chunk []*move) error {
 }
 
 // settle acts on the outcome of a publish. It runs on the publisher's goroutine.
-func (r *run) settle(m *move, outcome broker.Outcome) {
+func (r *run) settle(m *move, outcome publish.Outcome) {
 	to := m.route.to
 	switch {
-	case outcome == broker.Confirmed && r.source.Copies():
+	case outcome == publish.Confirmed && r.source.Copies():
 		r.ledger.copiedFrom(m)
-	case outcome == broker.Confirmed:
+	case outcome == publish.Confirmed:
 		r.ledger.confirmed(m)
 		m.item.Ack()
-	case outcome == broker.Unroutable:
+	case outcome == publish.Unroutable:
 		why := "the broker routed them to no queue"
 		if len(to) == 1 {
 			why = to[0].name + " was deleted or unbound during the run"
@@ -199,7 +200,7 @@ func (r *run) settle(m *move, outcome broker.Outcome) {
 		}
 		r.ledger.withdrawn(m)
 		r.keep(m, why)
-	case outcome == broker.Rejected && len(to) == 1:
+	case outcome == publish.Rejected && len(to) == 1:
 		why := to[0].name + " refused them, as a full queue does"
 		to[0].close(why)
 		r.ledger.withdrawn(m)

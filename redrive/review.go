@@ -5,7 +5,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 )
@@ -26,7 +26,7 @@ func (p *planner) review(r *route, headers amqp.Table) {
 		if p.req.MaxDepth > 0 && !t.ready.Known {
 			r.stay = fmt.Sprintf("--max-depth cannot be kept: this user may not ask how much %s holds", t.name)
 		}
-		if p.topology == nil || t.queue.Type == broker.Stream {
+		if p.topology == nil || t.queue.Type == mgmt.Stream {
 			continue
 		}
 		if !s.PoliciesKnown {

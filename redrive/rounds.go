@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 )
@@ -64,7 +64,7 @@ func (r *run) pause() error {
 		again[i] = m.item
 	}
 	r.queue, r.rounds.resumed = nil, true
-	if r.rounds.timedOut = errors.Is(err, broker.ErrAckTimeout); !r.rounds.timedOut {
+	if r.rounds.timedOut = errors.Is(err, hold.ErrAckTimeout); !r.rounds.timedOut {
 		r.reader.Again(again)
 		r.rounds.lost = err
 		return err

@@ -8,7 +8,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // cachedRoutes bounds the cache, since routing keys can hold ids.
@@ -61,7 +62,7 @@ func (p *planner) routesByHeaders(exchange string, seen map[string]bool) bool {
 	seen[exchange] = true
 	e, _ := p.topology.Exchange(exchange)
 	return e.Type == "headers" || e.Alternate.Set() && p.routesByHeaders(e.Alternate.Value, seen) ||
-		slices.ContainsFunc(p.topology.BindingsFrom(exchange), func(b broker.Binding) bool {
+		slices.ContainsFunc(p.topology.BindingsFrom(exchange), func(b mgmt.Binding) bool {
 			return b.ToExchange && p.routesByHeaders(b.Destination, seen)
 		})
 }
@@ -103,7 +104,7 @@ func (p *planner) routeToQueue(ctx context.Context, at address, headers amqp.Tab
 
 // namesQueue reports whether the default exchange would deliver this key somewhere.
 func (p *planner) namesQueue(key string) (bool, error) {
-	if broker.IsReplyAddress(key) {
+	if hold.IsReplyAddress(key) {
 		return true, nil
 	}
 	if p.topology != nil {
@@ -143,7 +144,7 @@ func (p *planner) routeToExchange(ctx context.Context, at address, headers amqp.
 
 // mayPublish says why the user cannot publish along r, if they cannot.
 func (p *planner) mayPublish(ctx context.Context, r *route) (string, error) {
-	var e broker.Exchange
+	var e mgmt.Exchange
 	if p.topology != nil {
 		e, _ = p.topology.Exchange(r.exchange)
 	}

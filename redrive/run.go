@@ -12,6 +12,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -75,7 +77,7 @@ func (p *Plan) Run(ctx context.Context, progress func(Progress)) (Result, error)
 }
 
 func (p *Plan) run(ctx context.Context, progress func(Progress), first func(*run) error) (Result, error) {
-	r := &run{plan: p, start: p.client.NewRun(string(p.req.action()), p.source.Name), ledger: newLedger(), rounds: newRounds(p.source)}
+	r := &run{plan: p, start: hold.NewRun(p.client, string(p.req.action()), p.source.Name), ledger: newLedger(), rounds: newRounds(p.source)}
 	r.start.Context, r.start.Reason, r.start.Target = p.req.Context, p.req.Reason, p.req.target()
 	r.start.Selection = safe.Command(p.asked.Flags()...)
 	var err error
@@ -216,7 +218,7 @@ func (r *run) doubtfulCommits() int {
 		return 0
 	case !r.gauge.Survived():
 		return len(r.ledger.recent)
-	case r.source.Queue.Type != broker.Classic:
+	case r.source.Queue.Type != mgmt.Classic:
 		return 2
 	}
 	return 0

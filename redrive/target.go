@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -21,8 +22,8 @@ const electionLasts = 5 * time.Second
 type target struct {
 	name     string
 	missing  bool
-	queue    broker.Queue
-	settings broker.Settings
+	queue    mgmt.Queue
+	settings mgmt.Settings
 
 	ready, consumers      broker.Opt[int64] // unknown where the user may not ask
 	countedAt, answeredAt time.Time
@@ -65,7 +66,7 @@ func (t *target) count(gauge *broker.Gauge) error {
 	ready, consumers, err := gauge.Depth(t.name)
 	t.countedAt = time.Now()
 	// A quorum queue that is electing a leader is said to have no messages and no consumers.
-	silent := err == nil && t.queue.Type == broker.Quorum && ready+consumers == 0 && t.ready.Value+t.sent.count > 0
+	silent := err == nil && t.queue.Type == mgmt.Quorum && ready+consumers == 0 && t.ready.Value+t.sent.count > 0
 	if !silent {
 		t.answeredAt = t.countedAt
 	}
@@ -88,11 +89,11 @@ func (t *target) close(why string) { t.closed.CompareAndSwap(nil, &why) }
 
 func (t *target) gone() string { return fmt.Sprintf("queue %s does not exist", t.name) }
 
-func (t *target) unattended() bool { return t.consumers.Value == 0 && t.queue.Type != broker.Stream }
+func (t *target) unattended() bool { return t.consumers.Value == 0 && t.queue.Type != mgmt.Stream }
 
 // limited reports whether the queue discards or refuses messages when it is full.
 func (t *target) limited() bool {
-	return t.queue.Type != broker.Stream && (t.settings.MaxLength.Set() || t.settings.MaxBytes.Set())
+	return t.queue.Type != mgmt.Stream && (t.settings.MaxLength.Set() || t.settings.MaxBytes.Set())
 }
 
 // holds reports whether this much more stays within the queue's length limits.
@@ -118,7 +119,7 @@ func (t *target) readyBytes(more load) int64 {
 
 // below reports whether the queue holds fewer than depth; 0 is no bound.
 func (t *target) below(depth int) bool {
-	return depth == 0 || t.queue.Type == broker.Stream || t.ready.Value+t.sent.count < int64(depth)
+	return depth == 0 || t.queue.Type == mgmt.Stream || t.ready.Value+t.sent.count < int64(depth)
 }
 
 // admits reports whether m may be sent without counting the queue again.
@@ -141,14 +142,14 @@ func (t *target) limit() string {
 }
 
 func (t *target) full() string {
-	if t.settings.Overflow.Value == broker.DropHead {
+	if t.settings.Overflow.Value == mgmt.DropHead {
 		return fmt.Sprintf("%s has no room (%s), and would discard messages", t.name, t.limit())
 	}
 	return fmt.Sprintf("%s has no room (%s), and would refuse them", t.name, t.limit())
 }
 
 func (t *target) String() string {
-	if t.queue.Type == broker.Stream { // which does not count its readers
+	if t.queue.Type == mgmt.Stream { // which does not count its readers
 		return t.name + " (a stream)"
 	} else if !t.consumers.Known {
 		return t.name + " (consumers unknown)"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
@@ -139,7 +139,7 @@ func (c *change) askTarget() {
 			choices = append(choices, toQueue(row.Name))
 		}
 	}
-	for _, e := range slices.DeleteFunc(slices.Clone(a.live.survey.topology(vhost).Exchanges()), func(e broker.Exchange) bool { return e.Name == "" }) {
+	for _, e := range slices.DeleteFunc(slices.Clone(a.live.survey.topology(vhost).Exchanges()), func(e mgmt.Exchange) bool { return e.Name == "" }) {
 		choices = append(choices, &choice{e.Name, exchangeNote, func() {
 			a.ask(&prompt{label: "Routing key:", hint: "Empty keeps each message's original key", submit: func(key string) error {
 				aim("", e.Name, key)

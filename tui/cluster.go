@@ -2,6 +2,7 @@ package tui
 
 import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -12,7 +13,7 @@ func (a *app) describeCluster() []line {
 	var ready, unacked sum[int64]
 	var in, out sum[float64]
 	for _, row := range l.queues {
-		if row.isQueue() && row.kind != broker.Stream {
+		if row.isQueue() && row.kind != mgmt.Stream {
 			ready.add(row.ready)
 			unacked.add(row.unacked)
 			in.add(row.in)

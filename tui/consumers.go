@@ -4,10 +4,11 @@ import (
 	"cmp"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
-type subscriber = *broker.Subscriber
+type subscriber = *mgmt.Subscriber
 
 // consumerList is the Consumers tab.
 type consumerList struct {

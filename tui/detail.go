@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -30,11 +30,11 @@ func (a *app) describe(p place) { a.push(&detailPage{a: a, at: p}) }
 
 func (s *detailPage) refresh() {
 	a := s.a
-	if l := a.live; s.askedAt != l.surveys && s.at.isQueue() && l.survey.knows(s.at).kind == broker.Stream {
+	if l := a.live; s.askedAt != l.surveys && s.at.isQueue() && l.survey.knows(s.at).kind == mgmt.Stream {
 		ctx, client := s.restart(a.ctx), a.live.client.InVhost(s.at.vhost)
 		s.askedAt = l.surveys
 		// Without the plugin there are none to show, and the overview lists the skipped check.
-		background(ctx, a, func() (map[string]int64, error) { return client.StoredOffsets(ctx, s.at.Name) },
+		background(ctx, a, func() (map[string]int64, error) { return mgmt.Of(client).StoredOffsets(ctx, s.at.Name) },
 			func(offsets map[string]int64, _ error) { s.offsets = offsets; a.refresh() })
 	}
 	s.show(a.details(s.at, s.offsets))
@@ -126,7 +126,7 @@ func (a *app) flowDetails(d *document, row *queueRow) {
 	}
 	if row.growth.Known && row.ready.Value > 0 {
 		var empty line
-		if row.growth.Value < 0 && row.kind != broker.Stream {
+		if row.growth.Value < 0 && row.kind != mgmt.Stream {
 			empty = cat(dim.of("empty in "), row.emptyIn())
 		}
 		d.field("trend", join(gap(2), row.sparkline(min(len(row.trend), 24)), dotted(growthOf(row.growth), empty)))

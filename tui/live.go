@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -68,7 +69,7 @@ func (l *live) surveyed() bool   { return !l.survey.at.IsZero() }
 func (l *live) patience() time.Duration { return 3*pollInterval(l.total) + 4*time.Second }
 
 // takeCounts replaces the rows with a poll's, which are in order.
-func (l *live) takeCounts(counts []broker.QueueCount, total int, at time.Time) {
+func (l *live) takeCounts(counts []mgmt.QueueCount, total int, at time.Time) {
 	l.polledAt, l.err, l.total = at, nil, total
 	l.times = keepNewest(l.times, at)
 	before := l.rows

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -151,7 +152,7 @@ func (a *app) switchTo(client *broker.Client) {
 
 func (a *app) chooseVhost() {
 	l := a.live
-	background(a.ctx, a, func() ([]string, error) { return l.client.Vhosts(a.ctx) }, func(names []string, err error) {
+	background(a.ctx, a, func() ([]string, error) { return mgmt.Of(l.client).Vhosts(a.ctx) }, func(names []string, err error) {
 		if !a.undisturbed(l) {
 			return
 		}

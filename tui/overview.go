@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
@@ -64,7 +64,7 @@ func (s *overview) refresh() {
 func busiest(queues []*queueRow) []*queueRow {
 	const most = 30
 	load := func(row *queueRow) int64 {
-		if row.kind == broker.Stream {
+		if row.kind == mgmt.Stream {
 			return 0 // what it holds is history, not backlog
 		}
 		return row.ready.Value + row.unacked.Value

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // firstPage fills the tallest window, and comes back long before the whole list would.
@@ -102,11 +103,11 @@ func (p *poller) poll(ctx context.Context) error {
 			return p.pollNamed(ctx, err)
 		}
 	}
-	counts, err := p.client.QueueCounts(ctx)
+	counts, err := mgmt.Of(p.client).QueueCounts(ctx)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(counts, func(a, b broker.QueueCount) int { return byPlace(a.Vhost, a.Name, b.Vhost, b.Name) })
+	slices.SortFunc(counts, func(a, b mgmt.QueueCount) int { return byPlace(a.Vhost, a.Name, b.Vhost, b.Name) })
 	p.total = len(counts)
 	p.deliver(func(l *live) { l.takeCounts(counts, len(counts), time.Now()) })
 
@@ -123,13 +124,13 @@ func (p *poller) poll(ctx context.Context) error {
 }
 
 func (p *poller) pollFirstPage(ctx context.Context) error {
-	page, err := p.client.QueuePage(ctx, 1, firstPage)
+	page, err := mgmt.Of(p.client).QueuePage(ctx, 1, firstPage)
 	if err != nil {
 		return err
 	}
-	counts := make([]broker.QueueCount, len(page.Queues))
+	counts := make([]mgmt.QueueCount, len(page.Queues))
 	for i, q := range page.Queues {
-		counts[i] = broker.QueueCount{
+		counts[i] = mgmt.QueueCount{
 			Name: q.Name, Vhost: q.Vhost, Ready: q.Ready, Unacked: q.Unacked, Consumers: q.Consumers,
 			PublishRate: q.Publish.Rate, DeliverRate: q.Deliver.Rate,
 		}
@@ -157,9 +158,9 @@ func (p *poller) pollNamed(ctx context.Context, apiErr error) error {
 	p.mu.Lock()
 	named := p.named
 	p.mu.Unlock()
-	counts := make([]broker.QueueCount, len(named))
+	counts := make([]mgmt.QueueCount, len(named))
 	for i, name := range named {
-		counts[i] = broker.QueueCount{Name: name, Vhost: p.client.Vhost()}
+		counts[i] = mgmt.QueueCount{Name: name, Vhost: p.client.Vhost()}
 		if ready, consumers, err := gauge.Depth(name); err == nil {
 			counts[i].Ready, counts[i].Consumers = broker.Some(int64(ready)), broker.Some(int64(consumers))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -60,7 +61,7 @@ func newQueueTable(a *app) table[*queueRow] {
 // sparkline does not warn of a stream's growth, which is what streams do.
 func (row *queueRow) sparkline(width int) line {
 	bars := sparkline(row.trend, width)
-	if row.kind == broker.Stream {
+	if row.kind == mgmt.Stream {
 		return faint.of(bars.String())
 	}
 	return bars
@@ -80,7 +81,7 @@ func (row *queueRow) kindName() string {
 
 // emptyIn is when the backlog will be gone, at the pace of the last polls.
 func (row *queueRow) emptyIn() line {
-	switch when := topology.EmptyIn(broker.Queue{Type: row.kind, Ready: row.ready, Growth: row.growth}); {
+	switch when := topology.EmptyIn(mgmt.Queue{Type: row.kind, Ready: row.ready, Growth: row.growth}); {
 	case when == "never" && row.role == topology.Work:
 		return warning.of(when)
 	case when == "" || when == "never" || when == unknown:
@@ -92,7 +93,7 @@ func (row *queueRow) emptyIn() line {
 
 // counts is a queue's figures in a line, without the zeros that say nothing.
 func (row *queueRow) counts() line {
-	if row.kind == broker.Stream {
+	if row.kind == mgmt.Stream {
 		return dotted(several(row.ready, "message"), dim.of(row.kindName()))
 	}
 	parts := []line{amount(row.ready, "ready")}

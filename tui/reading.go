@@ -7,6 +7,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -97,7 +99,7 @@ func (r *reading) forget(gone []*letter.Letter) {
 	r.stale = slices.ContainsFunc(r.letters, func(l *letter.Letter) bool { return contents[content(l)] })
 }
 
-func (r *reading) isStream() bool { return r.a.live.survey.knows(r.at).kind == broker.Stream }
+func (r *reading) isStream() bool { return r.a.live.survey.knows(r.at).kind == mgmt.Stream }
 
 func (r *reading) readAll() {
 	r.req.Limit = 0
@@ -106,7 +108,7 @@ func (r *reading) readAll() {
 
 func (r *reading) askStart() {
 	r.a.ask(&prompt{label: "Read from:", hint: "first, last, an offset, a time, or a duration such as 90m", submit: func(text string) error {
-		_, err := broker.ParseStreamStart(text)
+		_, err := stream.ParseStart(text)
 		if err == nil {
 			r.req.From = text
 			r.reread()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/framework"
@@ -47,43 +48,43 @@ func shopClient(t *testing.T) *broker.Client {
 // shop is a small system in trouble.
 func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 	s, some := emptyScene(t, client, env...), broker.Some[int64]
-	queue := func(name string, kind broker.QueueType, args amqp.Table) broker.Queue {
-		return broker.Queue{Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: broker.Policies{Known: true}}
+	queue := func(name string, kind mgmt.QueueType, args amqp.Table) mgmt.Queue {
+		return mgmt.Queue{Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: mgmt.Policies{Known: true}}
 	}
-	orders := queue("orders", broker.Quorum, amqp.Table{"x-dead-letter-exchange": "shop.dlx", "x-delivery-limit": int64(5)})
+	orders := queue("orders", mgmt.Quorum, amqp.Table{"x-dead-letter-exchange": "shop.dlx", "x-delivery-limit": int64(5)})
 	orders.Leader, orders.Members, orders.Online = "rabbit@a", []string{"rabbit@a", "rabbit@b", "rabbit@c"}, []string{"rabbit@a", "rabbit@b"}
-	partition := func(n int64) broker.Binding {
-		return broker.Binding{Source: "clicks", Destination: fmt.Sprint("clicks-", n), Key: fmt.Sprint(n), Arguments: amqp.Table{"x-stream-partition-order": n}}
+	partition := func(n int64) mgmt.Binding {
+		return mgmt.Binding{Source: "clicks", Destination: fmt.Sprint("clicks-", n), Key: fmt.Sprint(n), Arguments: amqp.Table{"x-stream-partition-order": n}}
 	}
-	hot, cold := queue("clicks-0", broker.Stream, nil), queue("clicks-1", broker.Stream, nil)
+	hot, cold := queue("clicks-0", mgmt.Stream, nil), queue("clicks-1", mgmt.Stream, nil)
 	hot.Ready, cold.Ready = some(90_000), some(10_000)
 	facts := &doctor.Facts{
-		Overview: broker.Overview{Version: "4.2.5", ClusterName: "eu-1", Statistics: true, Rates: true},
+		Overview: mgmt.Overview{Version: "4.2.5", ClusterName: "eu-1", Statistics: true, Rates: true},
 		Topologies: map[string]*topology.Topology{"shop": topology.New("4.2.5",
-			[]broker.Queue{queue("alerts", broker.Classic, nil), hot, cold, orders,
-				queue("orders.dlq", broker.Classic, amqp.Table{"x-dead-letter-exchange": "shop", "x-message-ttl": int64(3_600_000)})},
-			[]broker.Exchange{{Name: "shop", Type: "topic", Durable: true}, {Name: "shop.dlx", Type: "fanout", Durable: true},
+			[]mgmt.Queue{queue("alerts", mgmt.Classic, nil), hot, cold, orders,
+				queue("orders.dlq", mgmt.Classic, amqp.Table{"x-dead-letter-exchange": "shop", "x-message-ttl": int64(3_600_000)})},
+			[]mgmt.Exchange{{Name: "shop", Type: "topic", Durable: true}, {Name: "shop.dlx", Type: "fanout", Durable: true},
 				{Name: "clicks", Type: "direct", Arguments: amqp.Table{"x-super-stream": true}}},
-			[]broker.Binding{{Source: "shop", Destination: "orders", Key: "order.*"}, {Source: "shop", Destination: "alerts", Key: "alert.#"},
+			[]mgmt.Binding{{Source: "shop", Destination: "orders", Key: "order.*"}, {Source: "shop", Destination: "alerts", Key: "alert.#"},
 				{Source: "shop.dlx", Destination: "orders.dlq"}, partition(0), partition(1)})},
 	}
-	facts.Nodes.Items = []broker.Node{{Name: "rabbit@a", Running: true, MemoryUsed: some(41), MemoryLimit: some(100), DiskFree: some(20 << 30)},
+	facts.Nodes.Items = []mgmt.Node{{Name: "rabbit@a", Running: true, MemoryUsed: some(41), MemoryLimit: some(100), DiskFree: some(20 << 30)},
 		{Name: "rabbit@b", Running: true}, {Name: "rabbit@c"}}
 	report := doctor.Report{Skipped: []doctor.Skip{{Check: "stream-lag", Reason: "the stream management plugin is off"}}, Findings: []doctor.Finding{
 		{Check: "dead-letters-waiting", Severity: doctor.Critical, Kind: doctor.OfQueue, Subject: "orders.dlq", Vhost: "shop", Summary: "1,204 dead letters, +3/s",
 			Evidence: "1,204 messages from orders wait here, and 3 more arrive each second.", Advice: "Find the cause, then redrive.", Fix: "bolthole peek orders.dlq --group-by error"},
 		{Check: "no-consumers", Severity: doctor.Warning, Kind: doctor.OfQueue, Subject: "alerts", Vhost: "shop", Summary: "8,311 ready and no consumer"},
 	}}
-	s.live.takeSurvey(newSurvey(facts, report, []broker.Subscriber{
+	s.live.takeSurvey(newSurvey(facts, report, []mgmt.Subscriber{
 		{Queue: "orders", Vhost: "shop", Tag: "a", Connection: "checkout-7f9c", User: "shop", Host: "10.0.3.17", Active: true, Prefetch: some(10), Unacked: some(10)},
 		{Queue: "orders", Vhost: "shop", Tag: "b", Connection: "注文サービス", User: "shop", Host: "10.0.3.18", AutoAck: true, Prefetch: some(0)},
 	}, night))
 	for ago := int64(9); ago >= 0; ago-- {
-		count := func(name string, ready, unacked, consumers int64, in, out float64) broker.QueueCount {
-			return broker.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
+		count := func(name string, ready, unacked, consumers int64, in, out float64) mgmt.QueueCount {
+			return mgmt.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
 				PublishRate: broker.Some(in), DeliverRate: broker.Some(out)}
 		}
-		s.live.takeCounts([]broker.QueueCount{count("alerts", 8311-24*ago, 0, 0, 12, 0), count("clicks-0", 90_000, 0, 0, 0, 0), count("clicks-1", 10_000, 0, 0, 0, 0),
+		s.live.takeCounts([]mgmt.QueueCount{count("alerts", 8311-24*ago, 0, 0, 12, 0), count("clicks-0", 90_000, 0, 0, 0, 0), count("clicks-1", 10_000, 0, 0, 0, 0),
 			count("orders", 40+6*ago, 10, 2, 55, 58), count("orders.dlq", 1204-6*ago, 0, 0, 0, 0)}, 5, night.Add(time.Duration(-2*ago)*time.Second))
 	}
 	s.refresh()

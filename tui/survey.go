@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -19,7 +20,7 @@ type survey struct {
 	doctor.Facts
 	at          time.Time
 	report      doctor.Report
-	subscribers []broker.Subscriber
+	subscribers []mgmt.Subscriber
 
 	tally        map[doctor.Severity]int
 	about        map[place]*about // read through knows
@@ -29,12 +30,12 @@ type survey struct {
 
 // about is what a survey knows of one queue or exchange.
 type about struct {
-	kind        broker.QueueType
+	kind        mgmt.QueueType
 	role        topology.Role
 	sources     []string // of a dead-letter queue
 	partition   bool     // of a super stream
 	findings    []*doctor.Finding
-	subscribers []*broker.Subscriber
+	subscribers []*mgmt.Subscriber
 }
 
 func (ab *about) mark() line {
@@ -53,7 +54,7 @@ func takeSurvey(ctx context.Context, client *broker.Client) (*survey, error) {
 	return newSurvey(facts, doctor.Diagnose(facts), subscribers, time.Now()), nil
 }
 
-func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []broker.Subscriber, at time.Time) *survey {
+func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []mgmt.Subscriber, at time.Time) *survey {
 	s := &survey{
 		Facts: *facts, at: at, report: report, subscribers: subscribers, tally: map[doctor.Severity]int{},
 		about: map[place]*about{}, superStreams: map[place]topology.SuperStream{}, forests: map[string][]*topology.Branch{},
@@ -79,7 +80,7 @@ func newSurvey(facts *doctor.Facts, report doctor.Report, subscribers []broker.S
 
 func (s *survey) index(vhost string, t *topology.Topology) {
 	s.forests[vhost] = t.Forest()
-	ordinary := map[broker.QueueType]*about{} // shared, since there may be tens of thousands
+	ordinary := map[mgmt.QueueType]*about{} // shared, since there may be tens of thousands
 	for _, q := range t.Queues() {
 		ab := &about{kind: q.Type, role: t.Role(q.Name)}
 		switch ab.role {
@@ -93,7 +94,7 @@ func (s *survey) index(vhost string, t *topology.Topology) {
 	}
 	for _, super := range t.SuperStreams() {
 		p := exchangeAt(vhost, super.Name)
-		s.superStreams[p], s.about[p] = super, &about{kind: broker.Stream}
+		s.superStreams[p], s.about[p] = super, &about{kind: mgmt.Stream}
 		for _, partition := range super.Partitions {
 			s.note(queueAt(vhost, partition.Stream), func(ab *about) { ab.partition = true })
 		}

@@ -1,6 +1,6 @@
-// Package broker is the only code that talks to RabbitMQ. It reads the
-// management API with GET alone, reads messages through Hold, and writes them
-// through Publisher, where read-only mode is enforced.
+// Package broker reaches RabbitMQ: it holds the settings, opens AMQP connections,
+// sends management requests, and says why either failed. The packages below it
+// read and write through it, and MayChange is their one check of read-only mode.
 package broker
 
 import (
@@ -161,4 +161,14 @@ func (c *Client) renewToken(ctx context.Context, refused string) string {
 		}
 	}
 	return c.token()
+}
+
+// MayChange is the one check of read-only mode. Nothing can publish or ack
+// without passing it, since OpenPublisher and OpenHold call it.
+func (c *Client) MayChange() error {
+	if c.ReadOnly() {
+		return problem.New(problem.Refused, "read-only mode is on, so nothing may be published or removed").
+			Then("Leave out --read-only, or use a context without read_only.")
+	}
+	return nil
 }

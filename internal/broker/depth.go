@@ -2,7 +2,6 @@ package broker
 
 import (
 	"context"
-	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -16,54 +15,23 @@ func (c *Client) Depth(ctx context.Context, name string) (ready, consumers int, 
 	if name == "" || len(name) > 255 { // AMQP reads "" as the last queue declared, and cannot carry more
 		return 0, 0, c.NoSuchQueue(name)
 	}
-	l, err := c.dial(ctx, "depth", nil)
+	l, err := c.Dial(ctx, "depth", nil)
 	if err != nil {
 		return 0, 0, err
 	}
-	defer l.close()
-	defer context.AfterFunc(ctx, l.cut)()
+	defer l.Hangup()
+	defer context.AfterFunc(ctx, l.Cut)()
 	var q amqp.Queue
-	err = l.scratch(func(ch *amqp.Channel) (err error) {
+	err = l.Scratch(func(ch *amqp.Channel) (err error) {
 		q, err = ch.QueueDeclarePassive(name, false, false, false, false, nil)
 		return err
 	})
-	return q.Messages, q.Consumers, c.explainQueueError(name, err)
+	return q.Messages, q.Consumers, c.ExplainQueueError(name, err)
 }
 
-// Recount asks the quorum queues among these for their ready messages and
-// consumers: the management API has those only as of a tick some seconds ago,
-// so a queue that was just emptied would still look full. What cannot be asked
-// in time, or is in another vhost, keeps the API's figures.
-func (c *Client) Recount(ctx context.Context, queues []Queue) {
-	lags := func(q Queue) bool { return q.Type == Quorum && q.Vhost == c.opts.Vhost && !q.Down() }
-	if !slices.ContainsFunc(queues, lags) {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.opts.Timeout/10) // a listing can do without AMQP
-	defer cancel()
-	l, err := c.dial(ctx, "depth", nil)
-	if err != nil {
-		return
-	}
-	defer l.close()
-	defer context.AfterFunc(ctx, l.cut)()
-	_ = l.scratch(func(ch *amqp.Channel) error {
-		for i, q := range queues {
-			if !lags(q) {
-				continue
-			}
-			now, err := ch.QueueDeclarePassive(q.Name, false, false, false, false, nil)
-			if err != nil {
-				return err
-			}
-			queues[i].Ready, queues[i].Consumers = Some(int64(now.Messages)), Some(int64(now.Consumers))
-		}
-		return nil
-	})
-}
-
-func (c *Client) explainQueueError(name string, err error) error {
-	switch replyCode(err) {
+// ExplainQueueError puts an AMQP refusal to use a queue into words.
+func (c *Client) ExplainQueueError(name string, err error) error {
+	switch ReplyCode(err) {
 	case amqp.NotFound:
 		return c.NoSuchQueue(name)
 	case amqp.AccessRefused:
@@ -73,4 +41,10 @@ func (c *Client) explainQueueError(name string, err error) error {
 		return problem.New(problem.Failed, "queue %q is exclusive: only the connection that declared it may use it", name)
 	}
 	return err
+}
+
+// NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.
+func (c *Client) NoSuchQueue(name string) error {
+	return problem.New(problem.Failed, "queue %q was %w in vhost %q", name, ErrNotFound, c.opts.Vhost).
+		Then("List the queues: %s", safe.Command(append([]string{"bolthole", "queues"}, c.opts.Flags...)...))
 }

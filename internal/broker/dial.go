@@ -13,18 +13,18 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// link is an AMQP connection with its socket. Closing the socket is the only
+// Link is an AMQP connection with its socket. Closing the socket is the only
 // way to end a call that the broker does not answer.
-type link struct {
+type Link struct {
 	*amqp.Connection
 	socket  net.Conn
-	timeout time.Duration
+	Timeout time.Duration
 }
 
-// dial opens a connection that the broker lists as "bolthole <purpose>".
+// Dial opens a connection that the broker lists as "bolthole <purpose>".
 // wrap, when not nil, sits between the AMQP client and the decrypted stream;
 // it is called once for each attempt.
-func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) net.Conn) (*link, error) {
+func (c *Client) Dial(ctx context.Context, purpose string, wrap func(net.Conn) net.Conn) (*Link, error) {
 	if s := c.learned.recentSilence(); s != nil && s.amqpToo {
 		return nil, mark(ErrNoAMQP, "%s", s.err)
 	}
@@ -34,7 +34,7 @@ func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 	if err != nil {
 		return nil, err
 	}
-	var l *link
+	var l *Link
 	err = c.withToken(bounded, func() (err error) {
 		l, err = c.dialAnyNode(bounded, addresses, purpose, wrap)
 		return err
@@ -43,7 +43,7 @@ func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 		if err = c.checkGuess(bounded, l); err == nil {
 			return l, nil
 		}
-		l.close()
+		l.Hangup()
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -54,7 +54,7 @@ func (c *Client) dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 	return nil, err
 }
 
-func (c *Client) dialAnyNode(ctx context.Context, addresses []string, purpose string, wrap func(net.Conn) net.Conn) (l *link, err error) {
+func (c *Client) dialAnyNode(ctx context.Context, addresses []string, purpose string, wrap func(net.Conn) net.Conn) (l *Link, err error) {
 	err = tryEach(ctx, startingWith(c.learned.amqp.Load(), addresses), func(ctx context.Context, address string) (err error) {
 		if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
 			c.learned.amqp.Store(&address)
@@ -75,7 +75,7 @@ func (c *Client) explainNoAMQP(failures noneReachable) error {
 	return c.failure(mark(ErrNoAMQP, "cannot reach AMQP at %s", failures), steps...)
 }
 
-func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap func(net.Conn) net.Conn) (*link, error) {
+func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap func(net.Conn) net.Conn) (*Link, error) {
 	u, err := url.Parse(address)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 		}
 		return nil, c.explainHandshake(address, socket.RemoteAddr(), err)
 	}
-	return &link{Connection: conn, socket: socket, timeout: c.opts.Timeout}, nil
+	return &Link{Connection: conn, socket: socket, Timeout: c.opts.Timeout}, nil
 }
 
 const amqpPorts = "AMQP is usually on port 5672, or 5671 with amqps://; 15672 is the management API (--api)."

@@ -9,13 +9,13 @@ import (
 // Gauge asks queues for their current counts, again and again, on one connection.
 type Gauge struct {
 	client *Client
-	link   *link
+	link   *Link
 	at     string // the node that it reached
 }
 
 // OpenGauge connects. Close must follow.
 func (c *Client) OpenGauge(ctx context.Context) (*Gauge, error) {
-	l, err := c.dial(ctx, "count", nil)
+	l, err := c.Dial(ctx, "count", nil)
 	if err != nil {
 		return nil, err
 	}
@@ -24,14 +24,14 @@ func (c *Client) OpenGauge(ctx context.Context) (*Gauge, error) {
 
 // Depth is as Client.Depth.
 func (g *Gauge) Depth(queue string) (ready, consumers int, err error) {
-	q, err := g.link.inspect(queue)
-	return q.Messages, q.Consumers, g.client.explainQueueError(queue, err)
+	q, err := g.link.Inspect(queue)
+	return q.Messages, q.Consumers, g.client.ExplainQueueError(queue, err)
 }
 
 // Exists reports whether there is such a queue, or may be one that the user cannot ask about.
 func (g *Gauge) Exists(queue string) (bool, error) {
-	_, err := g.link.inspect(queue)
-	switch replyCode(err) {
+	_, err := g.link.Inspect(queue)
+	switch ReplyCode(err) {
 	case amqp.NotFound:
 		return false, nil
 	case amqp.AccessRefused, amqp.ResourceLocked:
@@ -42,16 +42,16 @@ func (g *Gauge) Exists(queue string) (bool, error) {
 
 // Survived reports whether the node is still up, after another connection to it was lost.
 func (g *Gauge) Survived() bool {
-	if g.link.scratch(func(*amqp.Channel) error { return nil }) == nil {
+	if g.link.Scratch(func(*amqp.Channel) error { return nil }) == nil {
 		return true
 	}
-	again, err := g.client.dial(context.Background(), "count", nil)
+	again, err := g.client.Dial(context.Background(), "count", nil)
 	if err != nil {
 		return false
 	}
-	again.close()
+	again.Hangup()
 	return g.client.Address() == g.at
 }
 
 // Close disconnects.
-func (g *Gauge) Close() { g.link.close() }
+func (g *Gauge) Close() { g.link.Hangup() }

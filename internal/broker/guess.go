@@ -24,7 +24,7 @@ func (c *Client) identify(ctx context.Context) (*identity, error) {
 		return known, nil
 	}
 	var id identity
-	if err := c.get(ctx, "overview", columns("cluster_name,node,listeners"), &id); err != nil {
+	if err := c.Get(ctx, "overview", url.Values{"columns": {"cluster_name,node,listeners"}}, &id); err != nil {
 		return nil, err
 	}
 	c.learned.overview.Store(&id)
@@ -63,7 +63,7 @@ func (c *Client) amqpAddresses(ctx context.Context) ([]string, error) {
 // checkGuess refuses a connection to another cluster than the API's. With two
 // brokers on one host, as tunnels make them, one's settings would otherwise
 // decide what is safe to do to the other's messages.
-func (c *Client) checkGuess(ctx context.Context, l *link) error {
+func (c *Client) checkGuess(ctx context.Context, l *Link) error {
 	if !c.opts.AMQPGuessed && !c.opts.APIGuessed || !c.learned.apiAnswered() {
 		return nil
 	}

@@ -27,8 +27,8 @@ func (l *learned) recentSilence() *silence {
 	return nil
 }
 
-// get decodes the management API's answer for path, which is already escaped.
-func (c *Client) get(ctx context.Context, path string, query url.Values, into any) error {
+// Get decodes the management API's answer for path, which is already escaped.
+func (c *Client) Get(ctx context.Context, path string, query url.Values, into any) error {
 	if err := c.apiUnusable(); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (c *Client) probeAMQP(ctx context.Context) noneReachable {
 	}
 	l, err := c.dialAnyNode(ctx, c.opts.AMQP, "probe", nil)
 	if err == nil {
-		l.close()
+		l.Hangup()
 	}
 	failures, _ := errors.AsType[noneReachable](err)
 	return failures

@@ -67,9 +67,9 @@ func proxyStep(address string) string {
 	return fmt.Sprintf("%s_PROXY sends this through %s. To go direct, add %s to NO_PROXY.", strings.ToUpper(u.Scheme), proxy.Host, u.Hostname())
 }
 
-// whyNoAPI says why the management API last could not be used, and what to do
+// WhyNoAPI says why the management API last could not be used, and what to do
 // about that, for the refusal of a command that went on without it.
-func (c *Client) whyNoAPI() string {
+func (c *Client) WhyNoAPI() string {
 	last := c.learned.noAPI.Load()
 	if last == nil {
 		return "Give the management API's address with --api."

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -21,8 +21,8 @@ func blockedPublishers(e *exam) {
 	}
 
 	// Flow control comes and goes under any heavy load. It is trouble when nothing gets through.
-	channelsOf := groupBy(e.Channels.Items, func(ch broker.Channel) string { return ch.Connection })
-	for vhost, slowed := range groupBy(e.connectionsIn("flow"), func(c broker.Connection) string { return c.Vhost }) {
+	channelsOf := groupBy(e.Channels.Items, func(ch mgmt.Channel) string { return ch.Connection })
+	for vhost, slowed := range groupBy(e.connectionsIn("flow"), func(c mgmt.Connection) string { return c.Vhost }) {
 		rate := 0.0
 		for _, c := range slowed {
 			for _, ch := range channelsOf[c.Name] {
@@ -38,17 +38,17 @@ func blockedPublishers(e *exam) {
 	slices.SortStableFunc(e.drafts, func(a, b *draft) int { return cmp.Compare(a.Vhost, b.Vhost) })
 }
 
-func (e *exam) connectionsIn(state string) (found []broker.Connection) {
+func (e *exam) connectionsIn(state string) (found []mgmt.Connection) {
 	for _, c := range e.Connections.Items {
 		if c.State == state {
 			found = append(found, c)
 		}
 	}
-	slices.SortFunc(found, func(a, b broker.Connection) int { return cmp.Compare(a.Label(), b.Label()) })
+	slices.SortFunc(found, func(a, b mgmt.Connection) int { return cmp.Compare(a.Label(), b.Label()) })
 	return found
 }
 
-func (e *exam) aboutConnections(severity Severity, connections []broker.Connection) *draft {
+func (e *exam) aboutConnections(severity Severity, connections []mgmt.Connection) *draft {
 	d := e.report(severity, OfConnection, connections[0].Label())
 	d.Vhost = connections[0].Vhost
 	for _, c := range connections[1:] {
@@ -57,7 +57,7 @@ func (e *exam) aboutConnections(severity Severity, connections []broker.Connecti
 	return d
 }
 
-func connectionLabels(connections []broker.Connection) string {
+func connectionLabels(connections []mgmt.Connection) string {
 	names := make([]string, len(connections))
 	for i, c := range connections {
 		names[i] = describeClient(c.ClientName, c.User, c.Host)

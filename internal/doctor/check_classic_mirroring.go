@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -13,7 +13,7 @@ import (
 func classicMirroring(v *vhostExam) {
 	mirrored := slices.Collect(v.each(func(q *queue) bool { return q.Mirroring.Set() && !q.Exclusive }))
 	byPolicy := groupBy(mirrored, func(q *queue) string {
-		if q.Mirroring.Source == broker.FromOperatorPolicy {
+		if q.Mirroring.Source == mgmt.FromOperatorPolicy {
 			return q.Policies.OperatorName
 		}
 		return q.Policies.Name

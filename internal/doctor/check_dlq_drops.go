@@ -3,7 +3,7 @@ package doctor
 import (
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -28,7 +28,7 @@ func dlqDrops(v *vhostExam) {
 		d.advice("A dead-letter queue should keep its messages until someone has decided about them.")
 
 		// Neither a refused dead letter nor an expired queue is dead-lettered.
-		parkable := !q.Expires.Set() && (q.Overflow.Value != broker.RejectPublish || !slices.ContainsFunc(limits, limit.onLength))
+		parkable := !q.Expires.Set() && (q.Overflow.Value != mgmt.RejectPublish || !slices.ContainsFunc(limits, limit.onLength))
 		if command, ok := v.lift(q, limits); ok {
 			d.fix("lifts the limits for this queue", command)
 		} else if !parkable || !v.park(d.advice("No policy of yours can lift these limits."), q, ".overflow") {

@@ -3,7 +3,7 @@ package doctor
 import (
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -38,7 +38,7 @@ func (v *vhostExam) dlxIsMissing(q *queue) bool {
 func (e *exam) hasMany() bool { return len(e.drafts) > mostCloseUps }
 
 func (q *queue) fateOfUnrouted() string {
-	if q.DeadLetterStrategy.Value == "at-least-once" && q.Overflow.Value == broker.RejectPublish {
+	if q.DeadLetterStrategy.Value == "at-least-once" && q.Overflow.Value == mgmt.RejectPublish {
 		return "Such dead letters pile up inside the queue, where nobody can read them."
 	}
 	return "Such dead letters are discarded without a trace."

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -89,7 +89,7 @@ func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool
 
 // keeperFor names the queue for q's dead letters: the one that takes the rest
 // of them or the exchange's only one, else a new one.
-func (v *vhostExam) keeperFor(q *queue, bindings []broker.Binding) string {
+func (v *vhostExam) keeperFor(q *queue, bindings []mgmt.Binding) string {
 	candidates := v.DeadLetterRoute(q.Name).Queues
 	if first, last := bindings[0], bindings[len(bindings)-1]; len(candidates) == 0 && !first.ToExchange && first.Destination == last.Destination {
 		candidates = []string{first.Destination}

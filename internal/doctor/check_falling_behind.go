@@ -3,7 +3,7 @@ package doctor
 import (
 	"math"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -19,10 +19,10 @@ func fallingBehind(v *vhostExam) {
 		}
 		past, ok := v.past(q)
 		before, midway, now := past.Ready.Ago(v.patience), past.Ready.Ago(v.patience/2), past.Ready.Now()
-		grew := float64(now-before) / (v.patience + broker.SampleStep/2).Seconds()
+		grew := float64(now-before) / (v.patience + mgmt.SampleStep/2).Seconds()
 		out := past.Delivered.Rate(v.patience) + past.AutoAcked.Rate(v.patience)
 		// What the consumers clear in a few seconds is the ebb and flow of a busy queue.
-		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*broker.SampleStep.Seconds() || grew < out/20 {
+		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*mgmt.SampleStep.Seconds() || grew < out/20 {
 			continue
 		}
 		d := v.explain(Warning, q).summary("%s ready, growing by %s", human.Count(now), perSecond(grew)).

@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -26,7 +26,7 @@ func nearMaxLength(v *vhostExam) {
 		}
 		if command, ok := v.queuePolicy(q, table{f.key: 2 * f.limit}); ok && q.yieldsToPolicy(f.key, f.source) {
 			d.fix("doubles the limit for this queue", command)
-		} else if d.advice("No policy of yours can raise this limit."); !q.lacksDLX() || q.Overflow.Value == broker.RejectPublish || !v.park(d, q, ".dlq") {
+		} else if d.advice("No policy of yours can raise this limit."); !q.lacksDLX() || q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
 			v.describe(d, q.Name)
 		}
 	}
@@ -34,11 +34,11 @@ func nearMaxLength(v *vhostExam) {
 
 func (q *queue) whenFull() (fate string, loses bool) {
 	switch dlx := q.DeadLetterExchange.Set(); {
-	case q.Overflow.Value == broker.DropHead && dlx:
+	case q.Overflow.Value == mgmt.DropHead && dlx:
 		return "each new message pushes the oldest out to the dead-letter exchange", false
-	case q.Overflow.Value == broker.DropHead:
+	case q.Overflow.Value == mgmt.DropHead:
 		return "each new message deletes the oldest", true
-	case q.Overflow.Value == broker.RejectPublishDLX && dlx:
+	case q.Overflow.Value == mgmt.RejectPublishDLX && dlx:
 		return "new messages are refused and dead-lettered", false
 	}
 	return "new messages are refused, which only a publisher with confirms learns of", true

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -14,7 +15,7 @@ func noConsumers(v *vhostExam) {
 			continue
 		}
 		past := v.pastIfAny(q)
-		arrived := past.Published.Gain(broker.HistoryLength)
+		arrived := past.Published.Gain(mgmt.HistoryLength)
 		expiring := q.MessageTTL.Set() && past.Published.Gain(recently) > past.Delivered.Gain(recently)+past.AutoAcked.Gain(recently)
 		// An application may take its messages with basic.get. A peek does too, but acks none.
 		polled := past.Polled.Gain(recently) > 0 && past.Acked.Gain(recently)+past.AutoAcked.Gain(recently) > 0
@@ -27,10 +28,10 @@ func noConsumers(v *vhostExam) {
 			d.summary("no consumer, so its messages expire")
 		}
 		if arrived > 0 {
-			d.evidence("In the last %s, %s arrived.", human.Duration(broker.HistoryLength), messages(arrived))
+			d.evidence("In the last %s, %s arrived.", human.Duration(mgmt.HistoryLength), messages(arrived))
 		}
-		if left := min(past.Acked.Still(), past.AutoAcked.Still()); left < broker.HistoryLength {
-			d.evidence("A message was last taken about %s ago.", human.Duration(left+broker.SampleStep))
+		if left := min(past.Acked.Still(), past.AutoAcked.Still()); left < mgmt.HistoryLength {
+			d.evidence("A message was last taken about %s ago.", human.Duration(left+mgmt.SampleStep))
 		}
 		if q.MessageTTL.Set() {
 			d.evidence("Each expires after %s.", human.Duration(q.MessageTTL.Value))

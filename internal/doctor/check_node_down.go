@@ -3,7 +3,7 @@ package doctor
 import (
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -41,7 +41,7 @@ func (e *exam) queuesOn(node string) (classic, replicated []string) {
 		for _, q := range t.Queues() {
 			if slices.Contains(q.Members, node) {
 				replicated = append(replicated, q.Name)
-			} else if q.Node == node && q.Type == broker.Classic {
+			} else if q.Node == node && q.Type == mgmt.Classic {
 				classic = append(classic, q.Name)
 			}
 		}

@@ -4,13 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // partition reports nodes that ran apart and have not been reunited. Only the
 // Mnesia metadata store records this; under Khepri a node that is cut off looks down.
 func partition(e *exam) {
-	var worst broker.Node // the one that has lost the most peers is in the minority
+	var worst mgmt.Node // the one that has lost the most peers is in the minority
 	var views []string
 	for _, n := range e.Nodes.Items {
 		if len(n.Partitions) > 0 {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -56,7 +57,7 @@ func (v *vhostExam) hoarder(q *queue) (hog consumer, ok bool) {
 	past, _ := look(v.exam, v.channelPasts, named{"", hog.Channel})
 	held := hog.held().Value
 	// If all that it holds has only just arrived, it has had no time to show its pace.
-	const lately = 2 * broker.SampleStep
+	const lately = 2 * mgmt.SampleStep
 	fresh := v.Overview.Rates && past.Delivered.Gain(lately) >= held
 	return hog, held >= hoard && held > past.Acked.Gain(lately) && !fresh
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -16,7 +16,7 @@ const safeMembers = 3
 // would with one more failure. A queue that still works without a node already
 // reported as lost is part of that node's finding.
 func quorumAtRisk(v *vhostExam) {
-	for q := range v.each(func(q *queue) bool { return q.Type == broker.Quorum || q.Type == broker.Stream }) {
+	for q := range v.each(func(q *queue) bool { return q.Type == mgmt.Quorum || q.Type == mgmt.Stream }) {
 		if q.Members == nil || q.Online == nil {
 			v.skip("the broker does not show which members of some queues are online")
 			continue
@@ -35,7 +35,7 @@ func quorumAtRisk(v *vhostExam) {
 }
 
 func (e *exam) isDown(node string) bool {
-	return slices.ContainsFunc(e.Nodes.Items, func(n broker.Node) bool { return n.Name == node && !n.Running })
+	return slices.ContainsFunc(e.Nodes.Items, func(n mgmt.Node) bool { return n.Name == node && !n.Running })
 }
 
 func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
@@ -44,7 +44,7 @@ func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
 		state, v.backlogExplained[q.Name] = "unavailable", true
 	}
 	tool, status := "rabbitmq-queues", "quorum_status"
-	if q.Type == broker.Stream {
+	if q.Type == mgmt.Stream {
 		tool, status = "rabbitmq-streams", "stream_status"
 	}
 	v.aboutQueue(criticalIf(lost), q).causedBy(state+strings.Join(offline, " ")).
@@ -56,7 +56,7 @@ func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
 
 func (v *vhostExam) tooFewMembers(q *queue) {
 	tool, add := "rabbitmq-queues", "add_member"
-	if q.Type == broker.Stream {
+	if q.Type == mgmt.Stream {
 		tool, add = "rabbitmq-streams", "add_replica"
 	}
 	var commands []string

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -25,7 +25,7 @@ func redeliveryStorm(v *vhostExam) {
 		if !ok || fruitless < storm || !keepsRising(past.Redelivered) {
 			continue
 		}
-		rate := perSecond(past.Redelivered.Rate(2 * broker.SampleStep))
+		rate := perSecond(past.Redelivered.Rate(2 * mgmt.SampleStep))
 		d := v.explain(criticalIf(acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
 			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it cannot handle, or dies on it.",
 				human.Duration(v.patience), human.Count(redelivered), human.Plural(acked, "ack"), human.Count(q.Ready.Value)).
@@ -35,9 +35,9 @@ func redeliveryStorm(v *vhostExam) {
 }
 
 // keepsRising tells a steady climb from one step, though the broker's figures can skip a sample.
-func keepsRising(counter broker.Series) bool {
+func keepsRising(counter mgmt.Series) bool {
 	rises, newer := 0, counter.Now()
-	for age := time.Duration(0); age < 4*broker.SampleStep; age += broker.SampleStep {
+	for age := time.Duration(0); age < 4*mgmt.SampleStep; age += mgmt.SampleStep {
 		if older := counter.Ago(age); older < newer {
 			rises, newer = rises+1, older
 		}
@@ -47,10 +47,10 @@ func keepsRising(counter broker.Series) bool {
 
 func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
 	const attempts = 20
-	if q.Type != broker.Quorum {
+	if q.Type != mgmt.Quorum {
 		d.advice("A classic queue has no delivery limit to end this; a quorum queue has.")
 	}
-	unbounded := q.Type == broker.Quorum && !q.DeliveryLimit.Set() && q.Arguments["x-delivery-limit"] == nil
+	unbounded := q.Type == mgmt.Quorum && !q.DeliveryLimit.Set() && q.Arguments["x-delivery-limit"] == nil
 	also := table{}
 	if unbounded {
 		also["delivery-limit"] = attempts

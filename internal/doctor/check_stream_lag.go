@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 // streamLag reports readers of a stream that are far behind, or whose place retention has deleted.
 func streamLag(v *vhostExam) {
-	for q := range v.each(func(q *queue) bool { return q.Type == broker.Stream }) {
+	for q := range v.each(func(q *queue) bool { return q.Type == mgmt.Stream }) {
 		if errors.Is(v.Readers.Err, broker.ErrNotFound) {
 			v.skip("without the rabbitmq_stream_management plugin, readers that use the stream protocol are hidden")
 		} else {
@@ -51,7 +52,7 @@ type reader struct {
 	connected, catchingUp bool
 }
 
-func retains(s broker.Settings) bool { return s.MaxAge.Set() || s.MaxBytes.Set() }
+func retains(s mgmt.Settings) bool { return s.MaxAge.Set() || s.MaxBytes.Set() }
 
 func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
 	// The management API does not give a stream's last offset. It is at least the furthest that anyone has seen.
@@ -96,8 +97,8 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 		}
 		lag := q.Ready.Value - start - c.channel.Ack.Total.Value
 		gaining := past.Delivered.Rate(half) - inflow
-		tooEarly := past.Delivered.Ago(broker.SampleStep) == 0 || lag <= recent
-		readers = append(readers, reader{c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*broker.HistoryLength.Seconds()})
+		tooEarly := past.Delivered.Ago(mgmt.SampleStep) == 0 || lag <= recent
+		readers = append(readers, reader{c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*mgmt.HistoryLength.Seconds()})
 	}
 	return readers
 }

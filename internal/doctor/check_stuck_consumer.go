@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -58,7 +59,7 @@ func (v *vhostExam) stalledConsumers(q *queue) (stuck []consumer, held int64, si
 
 // stall is how long messages have been held with no ack at all, or 0 if that
 // is within the patience or no longer than these consumers have often taken.
-func (e *exam) stall(past broker.History) time.Duration {
+func (e *exam) stall(past mgmt.History) time.Duration {
 	held := past.Unacked.Now()
 	if past.Delivered.Now() < held { // the counters lag
 		return 0
@@ -67,7 +68,7 @@ func (e *exam) stall(past broker.History) time.Duration {
 	// have been delivered since some time than are held, one is at least that old.
 	since := past.Acked.Still()
 	for since > 0 && past.Delivered.Gain(since) >= held {
-		since -= broker.SampleStep
+		since -= mgmt.SampleStep
 	}
 	if since < e.patience || since < 2*longestJob(past) {
 		return 0
@@ -76,15 +77,15 @@ func (e *exam) stall(past broker.History) time.Duration {
 }
 
 // longestJob is the longest earlier wait for an ack while a message was held.
-func longestJob(past broker.History) (longest time.Duration) {
+func longestJob(past mgmt.History) (longest time.Duration) {
 	rejected := past.Delivered.Now() - past.Acked.Now() - past.Unacked.Now()
 	var wait time.Duration
-	for age := past.Acked.Still() + broker.SampleStep; age <= broker.HistoryLength; age += broker.SampleStep {
-		if past.Acked.Ago(age) != past.Acked.Ago(age-broker.SampleStep) {
+	for age := past.Acked.Still() + mgmt.SampleStep; age <= mgmt.HistoryLength; age += mgmt.SampleStep {
+		if past.Acked.Ago(age) != past.Acked.Ago(age-mgmt.SampleStep) {
 			wait = 0
 		}
 		if past.Delivered.Ago(age)-past.Acked.Ago(age) > rejected {
-			wait += broker.SampleStep
+			wait += mgmt.SampleStep
 		}
 		longest = max(longest, wait)
 	}

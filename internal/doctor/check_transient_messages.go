@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -15,7 +15,7 @@ func transientMessages(v *vhostExam) {
 		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {
 			past, _ := v.past(q)
 			// Only the bytes are exact. Counts serve for empty bodies, on a queue that stands still.
-			bodiless := q.Persistent.Value == 0 && min(past.Ready.Still(), past.Unacked.Still()) >= 2*broker.SampleStep
+			bodiless := q.Persistent.Value == 0 && min(past.Ready.Still(), past.Unacked.Still()) >= 2*mgmt.SampleStep
 			if transient = past.Transient; past.TransientBytes <= 0 && !bodiless {
 				continue
 			}
@@ -31,8 +31,8 @@ func transientMessages(v *vhostExam) {
 	}
 }
 
-func mayHoldTransient(q broker.Queue) bool {
-	return q.Type == broker.Classic && q.Durable && q.Persistent.Known && q.Persistent.Value < q.Messages().Value
+func mayHoldTransient(q mgmt.Queue) bool {
+	return q.Type == mgmt.Classic && q.Durable && q.Persistent.Known && q.Persistent.Value < q.Messages().Value
 }
 
 // entrance names the exchange by which a queue's messages were first published,

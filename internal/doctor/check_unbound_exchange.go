@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -17,13 +17,13 @@ func unboundExchange(v *vhostExam) {
 			continue
 		}
 		past, _ := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
-		lost := past.In.Gain(broker.HistoryLength) - past.Out.Gain(broker.HistoryLength)
+		lost := past.In.Gain(mgmt.HistoryLength) - past.Out.Gain(mgmt.HistoryLength)
 		switch {
 		case lost > 0:
 			v.dropsExplained[x.Name] = true
 			d := v.about(Warning, OfExchange, x.Name).summary("published to, but nothing is bound to it").
 				evidence("It has no binding and no alternate exchange. In the last %s, %s published to it reached no queue.",
-					human.Duration(broker.HistoryLength), messages(lost)).
+					human.Duration(mgmt.HistoryLength), messages(lost)).
 				advice("Start the consumer that binds its queue here, or correct the publisher's exchange.")
 			if d.size = lost; !v.catchAll(d, x.Name, ".unrouted") {
 				v.describe(d, x.Name)

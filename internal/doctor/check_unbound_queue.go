@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -14,7 +15,7 @@ import (
 // message, while messages flow through exchanges beside them. A queue that is
 // published to by its name has had one, or soon will.
 func unboundQueue(v *vhostExam) {
-	var busy []broker.Exchange
+	var busy []mgmt.Exchange
 	byName := false
 	for _, x := range v.Exchanges() {
 		if x.PublishIn.Total.Value > 0 && x.Name != "" {
@@ -44,15 +45,15 @@ func unboundQueue(v *vhostExam) {
 
 func (v *vhostExam) neverFed(q *queue) bool {
 	none := broker.Some[int64](0)
-	return q.role == topology.Work && q.Type != broker.Stream && !q.temporary() &&
+	return q.role == topology.Work && q.Type != mgmt.Stream && !q.temporary() &&
 		q.Publish.Total == none && q.Deliver.Total == none && q.Messages() == none &&
 		len(v.BindingsTo(topology.QueueNode(q.Name))) == 0 && len(v.Sources(q.Name)) == 0
 }
 
 // likeliestSource picks the exchange that a queue was most likely meant to be bound to.
-func likeliestSource(queue string, busy []broker.Exchange) broker.Exchange {
+func likeliestSource(queue string, busy []mgmt.Exchange) mgmt.Exchange {
 	firstWord := func(name string) string { return name[:strings.IndexAny(name+".", ".-_:")] }
-	rank := func(x broker.Exchange) (rank int) {
+	rank := func(x mgmt.Exchange) (rank int) {
 		if firstWord(x.Name) == firstWord(queue) {
 			rank += 2
 		}
@@ -61,5 +62,5 @@ func likeliestSource(queue string, busy []broker.Exchange) broker.Exchange {
 		}
 		return rank
 	}
-	return slices.MaxFunc(busy, func(a, b broker.Exchange) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.MaxFunc(busy, func(a, b mgmt.Exchange) int { return cmp.Compare(rank(a), rank(b)) })
 }

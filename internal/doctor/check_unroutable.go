@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -25,7 +26,7 @@ func unroutable(v *vhostExam) {
 		}
 	}
 	past := v.unroutable.value[v.vhost]
-	if !v.listed(v.unroutable.err) || unrouted(past, broker.HistoryLength) == 0 {
+	if !v.listed(v.unroutable.err) || unrouted(past, mgmt.HistoryLength) == 0 {
 		return
 	}
 
@@ -36,12 +37,12 @@ func unroutable(v *vhostExam) {
 	blamed := false
 	for _, x := range v.Exchanges() {
 		h, ok := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
-		short := h.In.Gain(broker.HistoryLength) - h.Out.Gain(broker.HistoryLength)
+		short := h.In.Gain(mgmt.HistoryLength) - h.Out.Gain(mgmt.HistoryLength)
 		blamed = blamed || short > 0
 		switch {
-		case !ok || h.In.Gain(broker.HistoryLength) == 0 || v.dropsExplained[x.Name] || v.routesAll(x.Name):
+		case !ok || h.In.Gain(mgmt.HistoryLength) == 0 || v.dropsExplained[x.Name] || v.routesAll(x.Name):
 		case short > 0:
-			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, broker.HistoryLength)), h.In.Gain(recently) > h.Out.Gain(recently))
+			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, mgmt.HistoryLength)), h.In.Gain(recently) > h.Out.Gain(recently))
 		case short < 0:
 			candidates = append(candidates, x.Name)
 		default:
@@ -53,7 +54,7 @@ func unroutable(v *vhostExam) {
 	} else if slices.Contains(even, "") && !v.Version().AtLeast(3, 13) {
 		candidates = append(candidates, "")
 	}
-	switch count := unrouted(past, broker.HistoryLength); {
+	switch count := unrouted(past, mgmt.HistoryLength); {
 	case blamed || len(candidates) == 0:
 	case len(candidates) == 1:
 		v.reportUnrouted(OfExchange, candidates[0], past, count, true)
@@ -62,13 +63,13 @@ func unroutable(v *vhostExam) {
 	}
 }
 
-func unrouted(h broker.History, d time.Duration) int64 { return h.Dropped.Gain(d) + h.Returned.Gain(d) }
+func unrouted(h mgmt.History, d time.Duration) int64 { return h.Dropped.Gain(d) + h.Returned.Gain(d) }
 
-func (v *vhostExam) reportUnrouted(kind Kind, name string, past broker.History, count int64, goesOn bool) *draft {
+func (v *vhostExam) reportUnrouted(kind Kind, name string, past mgmt.History, count int64, goesOn bool) *draft {
 	d := v.about(warningIf(goesOn && unrouted(past, recently) > 0), kind, cmp.Or(name, "amq.default")).
 		summary("%s published to no queue", messages(count)).
 		evidence("In the last %s, %s matched no binding. In this vhost the broker dropped %s and returned %s to publishers that asked.",
-			human.Duration(broker.HistoryLength), messages(count), human.Count(past.Dropped.Gain(broker.HistoryLength)), human.Count(past.Returned.Gain(broker.HistoryLength)))
+			human.Duration(mgmt.HistoryLength), messages(count), human.Count(past.Dropped.Gain(mgmt.HistoryLength)), human.Count(past.Returned.Gain(mgmt.HistoryLength)))
 	d.size = count
 	if quiet := min(past.Dropped.Still(), past.Returned.Still()); quiet >= recently {
 		d.evidence("The last was %s ago.", human.Duration(quiet))

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -31,9 +32,9 @@ type closeUp[T any] struct {
 
 // closeUps have an entry for every suspect, and none for what the lists show to be well.
 type closeUps struct {
-	queuePasts, exchangePasts, channelPasts map[named]closeUp[broker.History]
+	queuePasts, exchangePasts, channelPasts map[named]closeUp[mgmt.History]
 	storedOffsets                           map[named]closeUp[map[string]int64]
-	unroutable                              closeUp[map[string]broker.History] // by vhost
+	unroutable                              closeUp[map[string]mgmt.History] // by vhost
 }
 
 type suspect struct {
@@ -46,7 +47,7 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 		return
 	}
 	if f.Overview.Dropped.Total.Value+f.Overview.Returned.Total.Value > 0 {
-		f.unroutable.value, f.unroutable.err = client.UnroutableHistories(ctx)
+		f.unroutable.value, f.unroutable.err = mgmt.Of(client).UnroutableHistories(ctx)
 	}
 	var queues, exchanges, channels, streams []suspect
 	for vhost, t := range f.Topologies {
@@ -55,11 +56,11 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 			if isSuspect(t, q) {
 				queues = append(queues, s)
 			}
-			if q.Type == broker.Stream && f.Readers.Err == nil && retains(t.Settings(q.Name)) && s.size > 0 {
+			if q.Type == mgmt.Stream && f.Readers.Err == nil && retains(t.Settings(q.Name)) && s.size > 0 {
 				streams = append(streams, s)
 			}
 		}
-		if past := f.unroutable.value[vhost]; unrouted(past, broker.HistoryLength) > 0 {
+		if past := f.unroutable.value[vhost]; unrouted(past, mgmt.HistoryLength) > 0 {
 			for _, x := range t.Exchanges() {
 				if x.PublishIn.Total.Value > 0 {
 					exchanges = append(exchanges, suspect{named{vhost, x.Name}, x.PublishIn.Total.Value - x.PublishOut.Total.Value})
@@ -72,15 +73,15 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 			channels = append(channels, suspect{named{"", ch.Name}, ch.Unacked.Value})
 		}
 	}
-	f.queuePasts = fetchEach(ctx, client, queues, (*broker.Client).QueueHistory)
-	f.exchangePasts = fetchEach(ctx, client, exchanges, (*broker.Client).ExchangeHistory)
-	f.channelPasts = fetchEach(ctx, client, channels, (*broker.Client).ChannelHistory)
-	f.storedOffsets = fetchEach(ctx, client, streams, (*broker.Client).StoredOffsets)
+	f.queuePasts = fetchEach(ctx, client, queues, mgmt.API.QueueHistory)
+	f.exchangePasts = fetchEach(ctx, client, exchanges, mgmt.API.ExchangeHistory)
+	f.channelPasts = fetchEach(ctx, client, channels, mgmt.API.ChannelHistory)
+	f.storedOffsets = fetchEach(ctx, client, streams, mgmt.API.StoredOffsets)
 }
 
 // isSuspect reports whether some check needs a queue's history to judge it.
-func isSuspect(t *topology.Topology, q broker.Queue) bool {
-	if q.Type == broker.Stream {
+func isSuspect(t *topology.Topology, q mgmt.Queue) bool {
+	if q.Type == mgmt.Stream {
 		return q.Consumers.Value > 0 && q.Ready.Value >= backlog
 	}
 	if q.Consumers.Value == 0 {
@@ -92,7 +93,7 @@ func isSuspect(t *topology.Topology, q broker.Queue) bool {
 }
 
 func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []suspect,
-	fetch func(*broker.Client, context.Context, string) (T, error)) map[named]closeUp[T] {
+	fetch func(mgmt.API, context.Context, string) (T, error)) map[named]closeUp[T] {
 	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.vhost, b.vhost), cmp.Compare(a.name, b.name))
 	})
@@ -106,7 +107,7 @@ func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []sus
 	var mu sync.Mutex
 	for _, s := range suspects[:min(mostCloseUps, len(suspects))] {
 		group.Go(func() error {
-			value, err := fetch(client.InVhost(s.vhost), ctx, s.name)
+			value, err := fetch(mgmt.Of(client.InVhost(s.vhost)), ctx, s.name)
 			if err != nil && ctx.Err() != nil {
 				err = context.Cause(ctx)
 			}

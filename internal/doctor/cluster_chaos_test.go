@@ -8,6 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -24,7 +25,7 @@ func startCluster(t *testing.T, advanced string) (*clinic, []*node.Node) {
 func (c *clinic) waitForMembers(queue string, online int) {
 	c.t.Helper()
 	brokertest.Eventually(c.t, fmt.Sprint(queue, " has ", online, " members online"), func() bool {
-		q, err := c.client.Queue(c.t.Context(), queue)
+		q, err := mgmt.Of(c.client).Queue(c.t.Context(), queue)
 		return err == nil && len(q.Online) == online
 	})
 }

@@ -8,7 +8,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
@@ -18,8 +18,8 @@ var consumerCases = cases{
 		c.Queue("ok.empty")
 		c.consumed("ok.work")
 		brokertest.Eventually(c.t, "the consumer that makes ok.lane a retry lane is counted", func() bool {
-			queues, err := c.client.Queues(c.t.Context())
-			return err == nil && slices.ContainsFunc(queues, func(q broker.Queue) bool { return q.Consumers.Value > 0 })
+			queues, err := mgmt.Of(c.client).Queues(c.t.Context())
+			return err == nil && slices.ContainsFunc(queues, func(q mgmt.Queue) bool { return q.Consumers.Value > 0 })
 		})
 		c.Queue("ok.lane", ttl(time.Hour), brokertest.DeadLettersTo("ok.work"))
 		c.fill("ok.lane", 5)
@@ -96,7 +96,7 @@ var consumerCases = cases{
 		c.finds("warning stuck-consumer work", nil) // its first job tells nothing of its pace
 		release <- struct{}{}
 		brokertest.Eventually(c.t, "its second job has outlasted the patience", func() bool {
-			past, err := c.client.QueueHistory(c.t.Context(), "work")
+			past, err := mgmt.Of(c.client).QueueHistory(c.t.Context(), "work")
 			return err == nil && past.Acked.Now() == 1 && past.Acked.Still() >= patience
 		})
 		if found := headlines(c.diagnose()); len(found) > 0 {
@@ -148,7 +148,7 @@ var consumerCases = cases{
 		c.poison(&requeue)
 		c.paste(c.finds("warning redelivery-storm work", saying("0 acks", "without requeue")))
 		c.until("the policy", func(doctor.Report) bool {
-			q, err := c.client.Queue(c.t.Context(), "work")
+			q, err := mgmt.Of(c.client).Queue(c.t.Context(), "work")
 			return err == nil && q.Policies.Name != ""
 		})
 		requeue.Store(false)

@@ -8,17 +8,18 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
 // exam is one run of the checks: the facts, and what has been made of them so far.
 type exam struct {
 	*Facts
-	connections map[string]broker.Connection
+	connections map[string]mgmt.Connection
 	consumersOf map[named][]consumer
 	listedFor   map[named]int // consumers, with bolthole's own
-	readersOf   map[named][]broker.StreamConsumer
-	policyNamed map[named][]broker.Policy
+	readersOf   map[named][]mgmt.StreamConsumer
+	policyNamed map[named][]mgmt.Policy
 
 	lostNodes   map[string]bool // reported as down or cut off
 	alarmRaised bool
@@ -29,8 +30,8 @@ type exam struct {
 
 // consumer is a subscription, with its channel if the user may see that.
 type consumer struct {
-	broker.Consumer
-	channel broker.Channel
+	mgmt.Consumer
+	channel mgmt.Channel
 	label   string
 }
 
@@ -44,14 +45,14 @@ func (c consumer) held() broker.Opt[int64] {
 
 func newExam(f *Facts) *exam {
 	e := &exam{
-		Facts: f, connections: map[string]broker.Connection{}, consumersOf: map[named][]consumer{}, listedFor: map[named]int{}, lostNodes: map[string]bool{},
-		readersOf:   groupBy(f.Readers.Items, func(r broker.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
-		policyNamed: groupBy(f.policies.Items, func(p broker.Policy) named { return named{p.Vhost, p.Name} }),
+		Facts: f, connections: map[string]mgmt.Connection{}, consumersOf: map[named][]consumer{}, listedFor: map[named]int{}, lostNodes: map[string]bool{},
+		readersOf:   groupBy(f.Readers.Items, func(r mgmt.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
+		policyNamed: groupBy(f.policies.Items, func(p mgmt.Policy) named { return named{p.Vhost, p.Name} }),
 	}
 	for _, c := range f.Connections.Items {
 		e.connections[c.Name] = c
 	}
-	channels := map[string]broker.Channel{}
+	channels := map[string]mgmt.Channel{}
 	for _, ch := range f.Channels.Items {
 		channels[ch.Name] = ch
 	}
@@ -104,8 +105,8 @@ type vhostExam struct {
 
 // queue is a queue with all that is known about it.
 type queue struct {
-	*broker.Queue
-	broker.Settings
+	*mgmt.Queue
+	mgmt.Settings
 	role      topology.Role
 	consumers []consumer
 }
@@ -125,7 +126,7 @@ func (e *exam) inVhost(vhost string) *vhostExam {
 		q := &t.Queues()[i]
 		v.queues[i] = queue{q, t.Settings(q.Name), t.Role(q.Name), e.consumersOf[named{vhost, q.Name}]}
 		if e.seesOnlyItsOwn() { // the queue still counts them
-			hidden := consumer{Consumer: broker.Consumer{Active: true, AckRequired: true}, label: "another user's"}
+			hidden := consumer{Consumer: mgmt.Consumer{Active: true, AckRequired: true}, label: "another user's"}
 			missing := int(q.Consumers.Value) - e.listedFor[named{vhost, q.Name}]
 			v.queues[i].consumers = append(v.queues[i].consumers, slices.Repeat([]consumer{hidden}, max(missing, 0))...)
 		}
@@ -146,7 +147,7 @@ func (v *vhostExam) each(wanted func(*queue) bool) iter.Seq[*queue] {
 
 // unexplained yields the queues, streams apart, whose backlog no finding has explained yet.
 func (v *vhostExam) unexplained() iter.Seq[*queue] {
-	return v.each(func(q *queue) bool { return q.Type != broker.Stream && !v.backlogExplained[q.Name] })
+	return v.each(func(q *queue) bool { return q.Type != mgmt.Stream && !v.backlogExplained[q.Name] })
 }
 
 // queueNamed finds a queue that the topology has named.
@@ -155,12 +156,12 @@ func (v *vhostExam) queueNamed(name string) *queue {
 	return &v.queues[i]
 }
 
-func (v *vhostExam) past(q *queue) (broker.History, bool) {
+func (v *vhostExam) past(q *queue) (mgmt.History, bool) {
 	return look(v.exam, v.queuePasts, named{v.vhost, q.Name})
 }
 
 // pastIfAny is past for a check that can judge without it.
-func (v *vhostExam) pastIfAny(q *queue) broker.History {
+func (v *vhostExam) pastIfAny(q *queue) mgmt.History {
 	return v.queuePasts[named{v.vhost, q.Name}].value
 }
 

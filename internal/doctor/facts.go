@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -21,16 +22,16 @@ type Listing[T any] struct {
 // Facts are one reading of a vhost, or of all. They hold the whole topology
 // and its clients, so whoever shows those too need not ask again.
 type Facts struct {
-	Overview   broker.Overview
+	Overview   mgmt.Overview
 	Topologies map[string]*topology.Topology // by vhost
 
-	Consumers   Listing[broker.Consumer]
-	Channels    Listing[broker.Channel]
-	Connections Listing[broker.Connection]
-	Readers     Listing[broker.StreamConsumer]
-	Nodes       Listing[broker.Node]
+	Consumers   Listing[mgmt.Consumer]
+	Channels    Listing[mgmt.Channel]
+	Connections Listing[mgmt.Connection]
+	Readers     Listing[mgmt.StreamConsumer]
+	Nodes       Listing[mgmt.Node]
 
-	policies Listing[broker.Policy]
+	policies Listing[mgmt.Policy]
 	alarmed  broker.Opt[bool] // asked only when the nodes do not tell
 	closeUps
 
@@ -44,19 +45,19 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 	f := &Facts{patience: defaultPatience, flags: map[string][]string{}}
 	var lists sync.WaitGroup
 	lists.Go(func() {
-		f.Consumers.Items, f.Consumers.Err = client.Consumers(ctx)
-		f.Channels.Items, f.Channels.Err = client.Channels(ctx)
-		f.Connections.Items, f.Connections.Err = client.Connections(ctx)
+		f.Consumers.Items, f.Consumers.Err = mgmt.Of(client).Consumers(ctx)
+		f.Channels.Items, f.Channels.Err = mgmt.Of(client).Channels(ctx)
+		f.Connections.Items, f.Connections.Err = mgmt.Of(client).Connections(ctx)
 	})
 	lists.Go(func() {
-		f.Readers.Items, f.Readers.Err = client.StreamConsumers(ctx)
-		f.policies.Items, f.policies.Err = client.Policies(ctx)
-		if f.Nodes.Items, f.Nodes.Err = client.Nodes(ctx); !f.nodesTellAlarms() {
-			f.alarmed = client.Alarmed(ctx)
+		f.Readers.Items, f.Readers.Err = mgmt.Of(client).StreamConsumers(ctx)
+		f.policies.Items, f.policies.Err = mgmt.Of(client).Policies(ctx)
+		if f.Nodes.Items, f.Nodes.Err = mgmt.Of(client).Nodes(ctx); !f.nodesTellAlarms() {
+			f.alarmed = mgmt.Of(client).Alarmed(ctx)
 		}
 	})
 	var err error
-	f.Overview, f.Topologies, err = topology.LoadEach(ctx, client, client.Queues)
+	f.Overview, f.Topologies, err = topology.LoadEach(ctx, client, mgmt.Of(client).Queues)
 	if lists.Wait(); err != nil {
 		return nil, err
 	}
@@ -68,8 +69,8 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 }
 
 // Subscribers lists the consumers of every protocol, as Client.Subscribers would.
-func (f *Facts) Subscribers() ([]broker.Subscriber, error) {
-	return broker.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items), f.Consumers.Err
+func (f *Facts) Subscribers() ([]mgmt.Subscriber, error) {
+	return mgmt.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items), f.Consumers.Err
 }
 
 func (f *Facts) nodesTellAlarms() bool {

@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
@@ -10,7 +10,7 @@ type limit struct {
 	key    string // in a policy
 	short  string
 	text   string
-	source broker.Source
+	source mgmt.Source
 }
 
 func (l limit) onLength() bool { return l.key == "max-length" || l.key == "max-length-bytes" }
@@ -39,7 +39,7 @@ func (q *queue) describeLimits(limits []limit) (text, cause string) {
 	shared := true
 	for _, l := range limits {
 		parts = append(parts, l.text+", from "+q.setBy(l.source))
-		shared = shared && l.source != broker.FromArgument
+		shared = shared && l.source != mgmt.FromArgument
 	}
 	if text = some(parts); shared {
 		cause = text
@@ -49,19 +49,19 @@ func (q *queue) describeLimits(limits []limit) (text, cause string) {
 
 // lacksDLX reports whether a queue is known to have no dead-letter exchange.
 func (q *queue) lacksDLX() bool {
-	return q.Type != broker.Stream && q.PoliciesKnown && !q.DeadLetterExchange.Set()
+	return q.Type != mgmt.Stream && q.PoliciesKnown && !q.DeadLetterExchange.Set()
 }
 
 // yieldsToPolicy reports whether a policy alone decides one of the queue's limits.
-func (q *queue) yieldsToPolicy(key string, source broker.Source) bool {
-	return source == broker.FromDefault || source == broker.FromPolicy && q.Arguments["x-"+key] == nil
+func (q *queue) yieldsToPolicy(key string, source mgmt.Source) bool {
+	return source == mgmt.FromDefault || source == mgmt.FromPolicy && q.Arguments["x-"+key] == nil
 }
 
 // fullness is how near a queue is to its length or size limit.
 type fullness struct {
 	key         string
 	used, limit int64
-	source      broker.Source
+	source      mgmt.Source
 	write       func(int64) string
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/cmd"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -32,7 +33,7 @@ const healthy = "ok"
 const (
 	patience = 10 * time.Second
 	// trendPatience is for checks that compare its halves, each of which needs two samples.
-	trendPatience = 4 * broker.SampleStep
+	trendPatience = 4 * mgmt.SampleStep
 )
 
 var must = brokertest.Must
@@ -107,11 +108,11 @@ func (c *clinic) until(what string, passes func(doctor.Report) bool) doctor.Repo
 // figures are what the broker says of the vhost, to tell a wrong check from a fault that never came about.
 func (c *clinic) figures() string {
 	var text strings.Builder
-	consumers, err := c.client.Consumers(c.t.Context())
+	consumers, err := mgmt.Of(c.client).Consumers(c.t.Context())
 	fmt.Fprintf(&text, "consumers: %+v %v\n", consumers, err)
-	queues, err := c.client.Queues(c.t.Context())
+	queues, err := mgmt.Of(c.client).Queues(c.t.Context())
 	must(c.t, err)
-	newest := func(s broker.Series) broker.Series { return s[:min(len(s), 20)] }
+	newest := func(s mgmt.Series) mgmt.Series { return s[:min(len(s), 20)] }
 	for _, q := range queues {
 		past := c.past(q.Name)
 		fmt.Fprintf(&text, "%s: %v ready (%d by AMQP), %v consumers\n  ready %v\n  published %v\n  delivered %v\n",

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // need records a skip for what a check cannot see, and reports whether enough is left for it to run.
@@ -53,18 +54,18 @@ func (e *exam) othersToo(clients string, err error) bool {
 }
 
 func depths(e *exam) bool {
-	return e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool { return q.Type != broker.Stream && !q.Ready.Known })
+	return e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool { return q.Type != mgmt.Stream && !q.Ready.Known })
 }
 
 func consumerCounts(e *exam) bool {
-	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *broker.Queue) bool { return q.Type != broker.Stream && !q.Consumers.Known })
+	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool { return q.Type != mgmt.Stream && !q.Consumers.Known })
 }
 
 func policies(e *exam) bool {
-	return e.unknownFor("the broker does not show the policies of", func(q *broker.Queue) bool { return !q.Policies.Known })
+	return e.unknownFor("the broker does not show the policies of", func(q *mgmt.Queue) bool { return !q.Policies.Known })
 }
 
-func (e *exam) unknownFor(reason string, unknown func(*broker.Queue) bool) bool {
+func (e *exam) unknownFor(reason string, unknown func(*mgmt.Queue) bool) bool {
 	var names []string
 	for _, t := range e.Topologies {
 		for i := range t.Queues() {

@@ -11,6 +11,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/node"
@@ -42,7 +43,7 @@ func TestChaosBlockedPublishers(t *testing.T) {
 
 		admin := c.client
 		c.client = broker.New(c.User(rabbithole.Permissions{}, "management"))
-		overview, err := c.client.Overview(t.Context())
+		overview, err := mgmt.Of(c.client).Overview(t.Context())
 		must(t, err)
 		c.shows(c.finds("critical alarm "+overview.ClusterName, saying("resource alarm")), "emory")
 		c.client = admin
@@ -62,7 +63,7 @@ func TestChaosBlockedPublishers(t *testing.T) {
 		c.consumed("slow")
 		// A queue without statistics is asked for its counts, and once suspended it would not answer.
 		brokertest.Eventually(t, "the queue has statistics", func() bool {
-			page, err := c.client.QueuePage(t.Context(), 1, 1)
+			page, err := mgmt.Of(c.client).QueuePage(t.Context(), 1, 1)
 			return err == nil && page.Queues[0].Ready.Known
 		})
 		queue := fmt.Sprintf(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"%s">>, queue, <<"slow">>)), `, c.Name)
@@ -109,7 +110,7 @@ func TestChaosStreamProtocolReaders(t *testing.T) {
 
 	if c.AtLeast(3, 13) { // earlier versions do not list stored offsets
 		stored := func() bool {
-			offsets, err := c.client.StoredOffsets(t.Context(), "short")
+			offsets, err := mgmt.Of(c.client).StoredOffsets(t.Context(), "short")
 			must(t, err)
 			return len(offsets) > 0
 		}

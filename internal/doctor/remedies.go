@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -31,9 +31,9 @@ func (v *vhostExam) park(d *draft, q *queue, suffix string) bool { return v.park
 func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool {
 	parking := v.freeName(q.Name, suffix)
 	exchange, keys, changes := parking, []string{""}, table{"dead-letter-exchange": parking, "dead-letter-routing-key": nil}
-	if q.DeadLetterExchange.Source == broker.FromArgument {
+	if q.DeadLetterExchange.Source == mgmt.FromArgument {
 		exchange, keys, changes = q.DeadLetterExchange.Value, []string{parking}, table{"dead-letter-routing-key": parking}
-		if q.DeadLetterKey.Source == broker.FromArgument || !v.routesByKey(exchange) || v.bindingMatches(exchange, parking) {
+		if q.DeadLetterKey.Source == mgmt.FromArgument || !v.routesByKey(exchange) || v.bindingMatches(exchange, parking) {
 			return false
 		}
 		if exchange == "" {

@@ -3,6 +3,7 @@ package doctor_test
 import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
@@ -86,7 +87,7 @@ var routingCases = cases{
 
 func (c *clinic) waitForCounter(queue string) {
 	brokertest.Eventually(c.t, "the broker has counted a publish to "+queue, func() bool {
-		q, err := c.client.Queue(c.t.Context(), queue)
+		q, err := mgmt.Of(c.client).Queue(c.t.Context(), queue)
 		return err == nil && q.Publish.Total.Value > 0
 	})
 }

@@ -6,7 +6,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
@@ -23,7 +23,7 @@ var streamCases = cases{
 		c.start(worker{name: "analytics", queue: "events", prefetch: 1, args: first})
 		c.paste(c.finds("warning stream-lag events", saying("analytics (127.0.0.1) is 500 messages behind")))
 		brokertest.Eventually(c.t, "the retention has doubled", func() bool {
-			q, err := c.client.Queue(c.t.Context(), "events")
+			q, err := mgmt.Of(c.client).Queue(c.t.Context(), "events")
 			return err == nil && q.Settings("").MaxAge.Value == 2*time.Hour
 		})
 	},
@@ -54,9 +54,9 @@ var streamCases = cases{
 	},
 }
 
-func (c *clinic) past(queue string) broker.History {
+func (c *clinic) past(queue string) mgmt.History {
 	c.t.Helper()
-	past, err := c.client.QueueHistory(c.t.Context(), queue)
+	past, err := mgmt.Of(c.client).QueueHistory(c.t.Context(), queue)
 	must(c.t, err)
 	return past
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -57,15 +57,15 @@ func labels(consumers []consumer) string {
 }
 
 // setBy says where one of a queue's settings comes from.
-func (q *queue) setBy(source broker.Source) string {
+func (q *queue) setBy(source mgmt.Source) string {
 	switch source {
-	case broker.FromArgument:
+	case mgmt.FromArgument:
 		return "a queue argument"
-	case broker.FromPolicy:
+	case mgmt.FromPolicy:
 		return "policy " + q.Policies.Name
-	case broker.FromOperatorPolicy:
+	case mgmt.FromOperatorPolicy:
 		return "operator policy " + q.Policies.OperatorName
-	case broker.FromDefault:
+	case mgmt.FromDefault:
 		return "the broker's default"
 	}
 	return "a " + string(source)

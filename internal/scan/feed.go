@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -16,30 +17,30 @@ import (
 type Item struct {
 	*letter.Letter
 	fingerprint message.Fingerprint
-	hold        *broker.Hold // nil where reading only copies
-	held        *broker.Held
+	hold        *hold.Hold // nil where reading only copies
+	held        *hold.Held
 }
 
 // Ack removes the message from its queue; its ID later goes to Options.Removed.
 // It may be called from any goroutine.
 func (i *Item) Ack() { i.hold.Ack(i.held, i.ID) }
 
-// feed is one pass over a Source. Its methods are those of a broker.Hold.
+// feed is one pass over a Source. Its methods are those of a hold.Hold.
 type feed interface {
 	next(ctx context.Context, want int) (*Item, error)
 	Depth() int
 	Ready() bool
 	Err() error
 	Since() time.Time
-	Release() (broker.Released, error)
+	Release() (hold.Released, error)
 }
 
 // unknownDepth is the depth of a stream, whose reader knows where it ends.
 const unknownDepth = math.MaxInt32
 
-func (s *Source) feed(ctx context.Context, opts broker.HoldOptions) (feed, error) {
+func (s *Source) feed(ctx context.Context, opts hold.Options) (feed, error) {
 	if !s.Copies() {
-		hold, err := s.client.OpenHold(ctx, s.Queue, opts)
+		hold, err := hold.Open(ctx, s.client, s.Queue, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +52,7 @@ func (s *Source) feed(ctx context.Context, opts broker.HoldOptions) (feed, error
 }
 
 type heldFeed struct {
-	*broker.Hold
+	*hold.Hold
 	source *Source
 }
 
@@ -86,7 +87,7 @@ func (f *copyFeed) Ready() bool      { return true }
 func (f *copyFeed) Err() error       { return nil } // next returns it
 func (f *copyFeed) Since() time.Time { return time.Time{} }
 
-func (f *copyFeed) Release() (broker.Released, error) {
+func (f *copyFeed) Release() (hold.Released, error) {
 	f.stop()
-	return broker.Released{}, nil
+	return hold.Released{}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -78,7 +78,7 @@ func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, 
 }
 
 func (r *Reader) resume(ctx context.Context) (err error) {
-	r.feed, err = r.source.feed(ctx, broker.HoldOptions{
+	r.feed, err = r.source.feed(ctx, hold.Options{
 		MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, Force: r.req.Force, Removed: r.opts.Removed,
 	})
 	if err != nil {
@@ -91,7 +91,7 @@ func (r *Reader) resume(ctx context.Context) (err error) {
 	return nil
 }
 
-// Next returns the next selected letter, or io.EOF. It returns broker.ErrBound
+// Next returns the next selected letter, or io.EOF. It returns hold.ErrBound
 // while too much is held; acks make room. Unless told to wait, it returns nil
 // when no message is at hand.
 func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
@@ -110,8 +110,8 @@ func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
 			return nil, nil
 		}
 		item, err := r.feed.next(ctx, want)
-		r.noChannel = errors.Is(err, broker.ErrNoChannel)
-		if r.bound, r.exhausted = errors.Is(err, broker.ErrBound), errors.Is(err, io.EOF); err != nil {
+		r.noChannel = errors.Is(err, hold.ErrNoChannel)
+		if r.bound, r.exhausted = errors.Is(err, hold.ErrBound), errors.Is(err, io.EOF); err != nil {
 			return nil, err
 		}
 		if item = r.consider(item); item != nil {
@@ -298,7 +298,7 @@ func (r *Reader) Each(ctx context.Context, visit func(*Item) bool) error {
 			break
 		}
 	}
-	if closing := r.Close(); closing != nil || errors.Is(err, io.EOF) || errors.Is(err, broker.ErrBound) {
+	if closing := r.Close(); closing != nil || errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) {
 		return closing
 	}
 	return err

@@ -21,7 +21,7 @@ type Request struct {
 	Limit  int // the most that is selected
 
 	// Scan is the most messages that are looked at. Without it any number
-	// are, as long as those that stay fit broker.DefaultMaxHeld.
+	// are, as long as those that stay fit hold.DefaultMaxHeld.
 	Scan      int
 	ScanBytes int64
 	MaxBody   int64

@@ -11,6 +11,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
@@ -21,7 +23,7 @@ import (
 // Source is a queue, a stream or a file that can be read any number of times.
 type Source struct {
 	Name   string
-	Queue  broker.Queue // only a name without the management API; zero for a file
+	Queue  mgmt.Queue // only a name without the management API; zero for a file
 	Parser letter.Parser
 	// Topology loads the vhost's topology when it is first needed.
 	Topology func() (*topology.Topology, error)
@@ -47,23 +49,23 @@ func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, err
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	from, err := broker.ParseStreamStart(cmp.Or(req.From, "first"))
+	from, err := stream.ParseStart(cmp.Or(req.From, "first"))
 	if err != nil {
 		return nil, err
 	}
 	s := newSource(ctx, c, req.Queue, req)
-	if s.Queue, err = c.Queue(ctx, req.Queue); errors.Is(err, broker.ErrNoAPI) {
+	if s.Queue, err = mgmt.Of(c).Queue(ctx, req.Queue); errors.Is(err, broker.ErrNoAPI) {
 		noAPI := err
-		s.Queue = broker.Queue{Name: req.Queue}
+		s.Queue = mgmt.Queue{Name: req.Queue}
 		s.Topology = func() (*topology.Topology, error) { return nil, noAPI }
 		s.Parser.Frameworks = framework.NewReader(nil, req.Conventions...)
 	} else if err != nil {
 		return nil, err
 	}
 	switch {
-	case s.Queue.Type == broker.Stream, s.Queue.Type == "" && req.From != "":
+	case s.Queue.Type == mgmt.Stream, s.Queue.Type == "" && req.From != "":
 		s.copies = func(ctx context.Context, each func(*Item) bool) error {
-			return c.ReadStream(ctx, req.Queue, from, func(m message.Message, offset int64) (bool, error) {
+			return stream.Read(ctx, c, req.Queue, from, func(m message.Message, offset int64) (bool, error) {
 				l := s.Parser.Parse(req.Queue, m)
 				l.Offset = broker.Some(offset)
 				return each(&Item{Letter: l}), nil

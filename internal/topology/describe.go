@@ -9,26 +9,27 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
 // SettingRow is one effective setting of a queue.
 type SettingRow struct {
-	Name   string        `json:"name"`  // as a policy spells it
-	Value  string        `json:"-"`     // for people
-	Raw    any           `json:"value"` // durations in milliseconds; nil for none or unknown
-	Known  bool          `json:"known"`
-	Source string        `json:"-"` // for people: "policy orders"
-	From   broker.Source `json:"source"`
-	Policy string        `json:"policy"`
+	Name   string      `json:"name"`  // as a policy spells it
+	Value  string      `json:"-"`     // for people
+	Raw    any         `json:"value"` // durations in milliseconds; nil for none or unknown
+	Known  bool        `json:"known"`
+	Source string      `json:"-"` // for people: "policy orders"
+	From   mgmt.Source `json:"source"`
+	Policy string      `json:"policy"`
 }
 
 // SettingRows lists the settings that are in effect for a queue, and the ones
 // whose absence loses messages or fills a disk.
-func SettingRows(q broker.Queue, version broker.Version) []SettingRow {
+func SettingRows(q mgmt.Queue, version broker.Version) []SettingRow {
 	s, r := q.Settings(version), &settingRows{policies: q.Policies}
 	text := func(s string) string { return cmp.Or(s, `""`) }
-	if q.Type == broker.Stream {
+	if q.Type == mgmt.Stream {
 		r.always("max-age", addSetting(r, "max-age", s.MaxAge, exactly), s.PoliciesKnown)
 		r.always("max-length-bytes", addSetting(r, "max-length-bytes", s.MaxBytes, human.Bytes), s.PoliciesKnown)
 		addSetting(r, "stream-max-segment-size-bytes", s.SegmentBytes, human.Bytes)
@@ -38,7 +39,7 @@ func SettingRows(q broker.Queue, version broker.Version) []SettingRow {
 	r.always("dead-letter-exchange", addSetting(r, "dead-letter-exchange", s.DeadLetterExchange, exchange), s.PoliciesKnown)
 	addSetting(r, "dead-letter-routing-key", s.DeadLetterKey, text)
 	addSetting(r, "dead-letter-strategy", s.DeadLetterStrategy, text)
-	if q.Type == broker.Quorum {
+	if q.Type == mgmt.Quorum {
 		limit := human.Count[int64]
 		if !s.DeliveryLimitKnown {
 			limit = func(n int64) string { return human.Count(n) + " or less" }
@@ -61,12 +62,12 @@ func SettingRows(q broker.Queue, version broker.Version) []SettingRow {
 }
 
 type settingRows struct {
-	policies broker.Policies
+	policies mgmt.Policies
 	rows     []SettingRow
 }
 
 // addSetting adds a row for a setting if it is set, and reports whether it was.
-func addSetting[T any](r *settingRows, name string, s broker.Setting[T], write func(T) string) bool {
+func addSetting[T any](r *settingRows, name string, s mgmt.Setting[T], write func(T) string) bool {
 	if !s.Set() {
 		return false
 	}
@@ -75,9 +76,9 @@ func addSetting[T any](r *settingRows, name string, s broker.Setting[T], write f
 		row.Raw = d.Milliseconds()
 	}
 	switch s.Source {
-	case broker.FromPolicy:
+	case mgmt.FromPolicy:
 		row.Policy = r.policies.Name
-	case broker.FromOperatorPolicy:
+	case mgmt.FromOperatorPolicy:
 		row.Policy = r.policies.OperatorName
 	}
 	row.Source = strings.TrimSpace(string(s.Source) + " " + row.Policy)
@@ -112,9 +113,9 @@ func exactly(d time.Duration) string {
 
 // EmptyIn says when a queue's ready messages will be gone at the present pace:
 // a duration, "never", "?" if that is unknown, or "" if there is nothing to wait for.
-func EmptyIn(q broker.Queue) string {
+func EmptyIn(q mgmt.Queue) string {
 	switch {
-	case q.Type == broker.Stream || q.Ready.Known && q.Ready.Value == 0:
+	case q.Type == mgmt.Stream || q.Ready.Known && q.Ready.Value == 0:
 		return ""
 	case !q.Ready.Known || !q.Growth.Known:
 		return "?"
@@ -141,7 +142,7 @@ type Replica struct {
 }
 
 // Replicas lists a queue's members in order of name; nil if it has none, or the broker does not say.
-func Replicas(q broker.Queue) (replicas []Replica) {
+func Replicas(q mgmt.Queue) (replicas []Replica) {
 	for _, node := range slices.Sorted(slices.Values(q.Members)) {
 		online := broker.Opt[bool]{Value: slices.Contains(q.Online, node), Known: q.Online != nil}
 		replicas = append(replicas, Replica{node, node == q.Leader, online})
@@ -150,7 +151,7 @@ func Replicas(q broker.Queue) (replicas []Replica) {
 }
 
 // Trouble names what keeps a queue from serving, or soon may; "" if nothing is known to.
-func Trouble(q broker.Queue) string {
+func Trouble(q mgmt.Queue) string {
 	switch {
 	case q.Online != nil && len(q.Online) < len(q.Members) && q.Down():
 		return fmt.Sprintf("down, %d of %d online", len(q.Online), len(q.Members))

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // EdgeKind is why messages move along an edge.
@@ -127,7 +127,7 @@ func (t *Topology) deathLabel(i int) string {
 	if s.MessageTTL.Set() {
 		causes = append(causes, "after "+exactly(s.MessageTTL.Value))
 	}
-	if (s.MaxLength.Set() || s.MaxBytes.Set()) && s.Overflow.Value != broker.RejectPublish {
+	if (s.MaxLength.Set() || s.MaxBytes.Set()) && s.Overflow.Value != mgmt.RejectPublish {
 		causes = append(causes, "full")
 	}
 	label := strings.Join(causes, ", ")
@@ -138,7 +138,7 @@ func (t *Topology) deathLabel(i int) string {
 }
 
 // bindingLabel is the part of a binding that its exchange looks at.
-func bindingLabel(e broker.Exchange, b broker.Binding) string {
+func bindingLabel(e mgmt.Exchange, b mgmt.Binding) string {
 	switch e.Type {
 	case "fanout":
 		return ""

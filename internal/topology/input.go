@@ -7,7 +7,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -71,5 +71,5 @@ func parseHeader(pair string) (name string, value any, err error) {
 	if _, isList := value.([]any); isCopyHeader(name) && !isList {
 		return "", nil, fmt.Errorf("the broker takes only a list of routing keys as %s", name)
 	}
-	return name, broker.TableValue(value), err
+	return name, mgmt.TableValue(value), err
 }

@@ -7,15 +7,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // ListQueues is a way to list a client's queues, such as Client.Queues.
-type ListQueues func(context.Context) ([]broker.Queue, error)
+type ListQueues func(context.Context) ([]mgmt.Queue, error)
 
 // Load reads the client's vhost from the management API.
 func Load(ctx context.Context, client *broker.Client) (*Topology, error) {
-	return LoadWith(ctx, client, client.Queues)
+	return LoadWith(ctx, client, mgmt.Of(client).Queues)
 }
 
 // LoadWith is Load with another way to list the queues.
@@ -28,28 +29,28 @@ func LoadWith(ctx context.Context, client *broker.Client, listQueues ListQueues)
 }
 
 // LoadEach reads every vhost that the client covers, with one request for each kind of list.
-func LoadEach(ctx context.Context, client *broker.Client, listQueues ListQueues) (broker.Overview, map[string]*Topology, error) {
+func LoadEach(ctx context.Context, client *broker.Client, listQueues ListQueues) (mgmt.Overview, map[string]*Topology, error) {
 	var (
-		overview  broker.Overview
-		queues    []broker.Queue
-		exchanges []broker.Exchange
-		bindings  []broker.Binding
+		overview  mgmt.Overview
+		queues    []mgmt.Queue
+		exchanges []mgmt.Exchange
+		bindings  []mgmt.Binding
 	)
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { overview, err = client.Overview(ctx); return err })
+	group.Go(func() (err error) { overview, err = mgmt.Of(client).Overview(ctx); return err })
 	group.Go(func() (err error) { queues, err = listQueues(ctx); return err })
-	group.Go(func() (err error) { exchanges, err = client.Exchanges(ctx); return err })
-	group.Go(func() (err error) { bindings, err = client.Bindings(ctx); return err })
+	group.Go(func() (err error) { exchanges, err = mgmt.Of(client).Exchanges(ctx); return err })
+	group.Go(func() (err error) { bindings, err = mgmt.Of(client).Bindings(ctx); return err })
 	if err := group.Wait(); err != nil {
-		return broker.Overview{}, nil, err
+		return mgmt.Overview{}, nil, err
 	}
 	vhosts := map[string]bool{}
 	if client.Vhost() != broker.AllVhosts {
 		vhosts[client.Vhost()] = true
 	}
-	queuesIn := byVhost(queues, vhosts, func(q broker.Queue) string { return q.Vhost })
-	exchangesIn := byVhost(exchanges, vhosts, func(e broker.Exchange) string { return e.Vhost })
-	bindingsIn := byVhost(bindings, vhosts, func(b broker.Binding) string { return b.Vhost })
+	queuesIn := byVhost(queues, vhosts, func(q mgmt.Queue) string { return q.Vhost })
+	exchangesIn := byVhost(exchanges, vhosts, func(e mgmt.Exchange) string { return e.Vhost })
+	bindingsIn := byVhost(bindings, vhosts, func(b mgmt.Binding) string { return b.Vhost })
 	each := make(map[string]*Topology, len(vhosts))
 	for vhost := range vhosts {
 		each[vhost] = New(overview.Version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // Role is what a queue is for.
@@ -88,7 +88,7 @@ func (t *Topology) collects(i int, roles map[string]Role) bool {
 
 // fedOtherwise reports whether a queue is bound to an exchange from which no dead letter reaches it.
 func (t *Topology) fedOtherwise(queue string) bool {
-	return slices.ContainsFunc(t.to[QueueNode(queue)], func(b broker.Binding) bool {
+	return slices.ContainsFunc(t.to[QueueNode(queue)], func(b mgmt.Binding) bool {
 		return !t.deadLetters().taken[link{ExchangeNode(b.Source), QueueNode(queue), Bound}]
 	})
 }

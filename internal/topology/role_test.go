@@ -10,7 +10,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/demo"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -174,16 +174,16 @@ func TestUpstreamDrawsOnlyTheQueuesWhoseDeadLettersArrive(t *testing.T) {
 
 func TestDrawingGrowsWithTheTopology(t *testing.T) {
 	allocated := func(pairs int) uint64 {
-		var queues []broker.Queue
-		var bindings []broker.Binding
+		var queues []mgmt.Queue
+		var bindings []mgmt.Binding
 		for i := range pairs {
 			name := fmt.Sprint("q", i)
-			queues = append(queues, broker.Queue{Name: name, Arguments: through("dlx")}, broker.Queue{Name: name + ".held"})
-			bindings = append(bindings, broker.Binding{Source: "in", Destination: name, Key: name}, broker.Binding{Source: "dlx", Destination: name + ".held", Key: name})
+			queues = append(queues, mgmt.Queue{Name: name, Arguments: through("dlx")}, mgmt.Queue{Name: name + ".held"})
+			bindings = append(bindings, mgmt.Binding{Source: "in", Destination: name, Key: name}, mgmt.Binding{Source: "dlx", Destination: name + ".held", Key: name})
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		built := topology.New("4.2.5", queues, []broker.Exchange{{Name: "in", Type: "topic"}, {Name: "dlx", Type: "direct"}}, bindings)
+		built := topology.New("4.2.5", queues, []mgmt.Exchange{{Name: "in", Type: "topic"}, {Name: "dlx", Type: "direct"}}, bindings)
 		drawn := diagram.Text{Topology: built, Width: 80}.Tree(built.Forest()[0])
 		runtime.ReadMemStats(&after)
 		if lines := strings.Count(drawn, "\n"); lines != 3*pairs+1 {

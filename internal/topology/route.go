@@ -6,7 +6,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // Route is where a message would go.
@@ -89,7 +89,7 @@ func (w *walk) throughDefault() {
 	}
 }
 
-func (w *walk) through(e broker.Exchange) {
+func (w *walk) through(e mgmt.Exchange) {
 	bindings := w.from[e.Name]
 	matched := map[int]string{} // the key with which each binding matched
 	doubtful, someMiss := false, false

@@ -9,7 +9,7 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -68,13 +68,13 @@ func TestRouteNeverGuesses(t *testing.T) {
 // bound is an exchange "x" with a queue for each key, named after it. Some of
 // these keys would stall a real broker.
 func bound(kind string, keys ...string) *topology.Topology {
-	var queues []broker.Queue
-	var bindings []broker.Binding
+	var queues []mgmt.Queue
+	var bindings []mgmt.Binding
 	for _, key := range keys {
-		queues = append(queues, broker.Queue{Name: key})
-		bindings = append(bindings, broker.Binding{Source: "x", Destination: key, Key: key})
+		queues = append(queues, mgmt.Queue{Name: key})
+		bindings = append(bindings, mgmt.Binding{Source: "x", Destination: key, Key: key})
 	}
-	return topology.New("4.2.5", queues, []broker.Exchange{{Name: "x", Type: kind}}, bindings)
+	return topology.New("4.2.5", queues, []mgmt.Exchange{{Name: "x", Type: kind}}, bindings)
 }
 
 // A matcher that backtracks needs more than 10^37 steps for these, so it never ends.
@@ -92,15 +92,15 @@ func TestRouteEndsOnTheLongestPatterns(t *testing.T) {
 func TestRouteEndsInADenseMeshOfExchanges(t *testing.T) {
 	t.Parallel()
 	const size = 60
-	var exchanges []broker.Exchange
-	bindings := []broker.Binding{{Source: fmt.Sprint(size - 1), Destination: "q"}}
+	var exchanges []mgmt.Exchange
+	bindings := []mgmt.Binding{{Source: fmt.Sprint(size - 1), Destination: "q"}}
 	for from := range size {
-		exchanges = append(exchanges, broker.Exchange{Name: fmt.Sprint(from), Type: "fanout"})
+		exchanges = append(exchanges, mgmt.Exchange{Name: fmt.Sprint(from), Type: "fanout"})
 		for to := range size {
-			bindings = append(bindings, broker.Binding{Source: fmt.Sprint(from), Destination: fmt.Sprint(to), ToExchange: true})
+			bindings = append(bindings, mgmt.Binding{Source: fmt.Sprint(from), Destination: fmt.Sprint(to), ToExchange: true})
 		}
 	}
-	mesh := topology.New("4.2.5", []broker.Queue{{Name: "q"}}, exchanges, bindings)
+	mesh := topology.New("4.2.5", []mgmt.Queue{{Name: "q"}}, exchanges, bindings)
 	requireNames(t, "queues", mesh.Route("0", "", nil).Queues, "q")
 	for name, tree := range map[string]*topology.Branch{
 		"route": mesh.Explain("0", "", nil).Tree, "forest": mesh.Forest()[0], "upstream": mesh.Upstream(topology.QueueNode("q")),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -54,17 +55,17 @@ func (t *Topology) partitionAll() map[string]SuperStream {
 	return all
 }
 
-func (t *Topology) partition(e broker.Exchange) SuperStream {
-	var bindings []broker.Binding
+func (t *Topology) partition(e mgmt.Exchange) SuperStream {
+	var bindings []mgmt.Binding
 	for _, b := range t.from[e.Name] {
 		if b.ToExchange || b.Arguments[partitionOrder] == nil && e.Arguments["x-super-stream"] != true {
 			continue
 		}
-		if q, _ := t.Queue(b.Destination); q.Type == broker.Stream {
+		if q, _ := t.Queue(b.Destination); q.Type == mgmt.Stream {
 			bindings = append(bindings, b)
 		}
 	}
-	slices.SortStableFunc(bindings, func(a, b broker.Binding) int {
+	slices.SortStableFunc(bindings, func(a, b mgmt.Binding) int {
 		first, _ := message.Int(a.Arguments[partitionOrder])
 		second, _ := message.Int(b.Arguments[partitionOrder])
 		return cmp.Compare(first, second)

@@ -9,19 +9,20 @@ import (
 	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
 // Topology is a snapshot. It is safe for concurrent use; callers must not
 // change the slices that it returns.
 type Topology struct {
 	version   broker.Version
-	queues    []broker.Queue
-	exchanges []broker.Exchange
-	bindings  []broker.Binding
+	queues    []mgmt.Queue
+	exchanges []mgmt.Exchange
+	bindings  []mgmt.Binding
 
 	queueAt, exchangeAt map[string]int
-	from                map[string][]broker.Binding
-	to                  map[Node][]broker.Binding
+	from                map[string][]mgmt.Binding
+	to                  map[Node][]mgmt.Binding
 
 	// Worked out when first needed: a redrive only routes.
 	tries       func() map[string]*trie
@@ -32,15 +33,15 @@ type Topology struct {
 }
 
 // New builds a topology from copies of one vhost's lists.
-func New(version broker.Version, queues []broker.Queue, exchanges []broker.Exchange, bindings []broker.Binding) *Topology {
+func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange, bindings []mgmt.Binding) *Topology {
 	t := &Topology{
 		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges), bindings: slices.Clone(bindings),
 		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{},
-		from: map[string][]broker.Binding{}, to: map[Node][]broker.Binding{},
+		from: map[string][]mgmt.Binding{}, to: map[Node][]mgmt.Binding{},
 	}
-	slices.SortFunc(t.queues, func(a, b broker.Queue) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(t.exchanges, func(a, b broker.Exchange) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortStableFunc(t.bindings, func(a, b broker.Binding) int {
+	slices.SortFunc(t.queues, func(a, b mgmt.Queue) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(t.exchanges, func(a, b mgmt.Exchange) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(t.bindings, func(a, b mgmt.Binding) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Key, b.Key))
 	})
 	for i, q := range t.queues {
@@ -65,42 +66,42 @@ func New(version broker.Version, queues []broker.Queue, exchanges []broker.Excha
 func (t *Topology) Version() broker.Version { return t.version }
 
 // Queues returns the queues in order of name.
-func (t *Topology) Queues() []broker.Queue { return t.queues }
+func (t *Topology) Queues() []mgmt.Queue { return t.queues }
 
 // Exchanges returns the exchanges in order of name.
-func (t *Topology) Exchanges() []broker.Exchange { return t.exchanges }
+func (t *Topology) Exchanges() []mgmt.Exchange { return t.exchanges }
 
 // Bindings returns all bindings but the default exchange's.
-func (t *Topology) Bindings() []broker.Binding { return t.bindings }
+func (t *Topology) Bindings() []mgmt.Binding { return t.bindings }
 
 // BindingsFrom returns an exchange's bindings.
-func (t *Topology) BindingsFrom(exchange string) []broker.Binding { return t.from[exchange] }
+func (t *Topology) BindingsFrom(exchange string) []mgmt.Binding { return t.from[exchange] }
 
 // BindingsTo returns the bindings that lead to a queue or an exchange.
-func (t *Topology) BindingsTo(n Node) []broker.Binding { return t.to[n] }
+func (t *Topology) BindingsTo(n Node) []mgmt.Binding { return t.to[n] }
 
 // Queue finds a queue.
-func (t *Topology) Queue(name string) (broker.Queue, bool) {
+func (t *Topology) Queue(name string) (mgmt.Queue, bool) {
 	if i, ok := t.queueAt[name]; ok {
 		return t.queues[i], true
 	}
-	return broker.Queue{}, false
+	return mgmt.Queue{}, false
 }
 
 // Exchange finds an exchange.
-func (t *Topology) Exchange(name string) (broker.Exchange, bool) {
+func (t *Topology) Exchange(name string) (mgmt.Exchange, bool) {
 	if i, ok := t.exchangeAt[name]; ok {
 		return t.exchanges[i], true
 	}
-	return broker.Exchange{}, false
+	return mgmt.Exchange{}, false
 }
 
 // Settings returns a queue's effective settings; for a missing queue all are unknown.
-func (t *Topology) Settings(queue string) broker.Settings {
+func (t *Topology) Settings(queue string) mgmt.Settings {
 	if i, ok := t.queueAt[queue]; ok {
 		return t.settingsAt(i)
 	}
-	return broker.Settings{}
+	return mgmt.Settings{}
 }
 
 // Kind tells queues from exchanges, which may share a name.
@@ -137,11 +138,11 @@ func (t *Topology) Has(n Node) bool {
 	return ok || n.Name == ""
 }
 
-func destination(b broker.Binding) Node {
+func destination(b mgmt.Binding) Node {
 	if b.ToExchange {
 		return ExchangeNode(b.Destination)
 	}
 	return QueueNode(b.Destination)
 }
 
-func (t *Topology) settingsAt(i int) broker.Settings { return t.queues[i].Settings(t.version) }
+func (t *Topology) settingsAt(i int) mgmt.Settings { return t.queues[i].Settings(t.version) }

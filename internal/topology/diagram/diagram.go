@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -86,7 +87,7 @@ func Facts(t *topology.Topology, n topology.Node) string {
 	q, _ := t.Queue(n.Name)
 	role := t.Role(n.Name)
 	facts := []string{q.Ready.Format(human.Count) + " ready"}
-	if q.Type == broker.Stream {
+	if q.Type == mgmt.Stream {
 		facts = []string{"stream of " + q.Ready.Format(human.Count)}
 	} else if q.Unacked.Value > 0 {
 		facts = append(facts, human.Count(q.Unacked.Value)+" unacked")
@@ -94,7 +95,7 @@ func Facts(t *topology.Topology, n topology.Node) string {
 	switch {
 	case q.Consumers.Value > 0:
 		facts = append(facts, human.Plural(q.Consumers.Value, "consumer"))
-	case role != topology.Work || q.Type == broker.Stream:
+	case role != topology.Work || q.Type == mgmt.Stream:
 	case q.Consumers.Known:
 		facts = append(facts, "no consumer")
 	}

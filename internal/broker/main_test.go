@@ -1,9 +1,0 @@
-package broker_test
-
-import (
-	"testing"
-
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
-)
-
-func TestMain(m *testing.M) { brokertest.Main(m) }

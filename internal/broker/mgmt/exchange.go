@@ -1,0 +1,76 @@
+package mgmt
+
+import (
+	"context"
+	"slices"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
+
+// Exchange is an exchange; the default one has the name "".
+type Exchange struct {
+	Name, Vhost                   string
+	Type                          string
+	Durable, AutoDelete, Internal bool
+	Arguments                     amqp.Table
+	Policy                        string
+
+	Alternate        Setting[string]
+	AlternateUnknown bool // a policy applies whose definition could not be read
+
+	// Both count only what channels publish straight to this exchange. They
+	// are unknown until something is.
+	PublishIn, PublishOut Flow
+}
+
+// Exchanges lists the exchanges, with alternate exchanges set by policy too.
+func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
+	exchanges, err := getList(ctx, api, api.scoped("exchanges"), nil, func(o object) Exchange {
+		arguments := o.table("arguments")
+		return Exchange{
+			Name: o.text("name"), Vhost: o.text("vhost"), Type: o.text("type"),
+			Durable: o.flag("durable"), AutoDelete: o.flag("auto_delete"), Internal: o.flag("internal"),
+			Arguments: arguments, Policy: o.text("policy"),
+			Alternate: textSetting(arguments["alternate-exchange"], FromArgument),
+			PublishIn: o.flow("publish_in"), PublishOut: o.flow("publish_out"),
+		}
+	})
+	needsPolicy := func(e Exchange) bool { return e.Policy != "" && e.Name != "" && !e.Alternate.Set() }
+	if !slices.ContainsFunc(exchanges, needsPolicy) {
+		return exchanges, err
+	}
+	policies, _ := api.Policies(ctx) // without them the exchanges are still worth having
+	book := newPolicyBook(policies, nil)
+	for i, e := range exchanges {
+		if needsPolicy(e) {
+			policy, found := book.own[[2]string{e.Vhost, e.Policy}]
+			exchanges[i].Alternate = textSetting(policy.Definition["alternate-exchange"], FromPolicy)
+			exchanges[i].AlternateUnknown = !found
+		}
+	}
+	return exchanges, nil
+}
+
+// Binding leads from an exchange to a queue or to another exchange.
+type Binding struct {
+	Vhost       string
+	Source      string
+	Destination string
+	ToExchange  bool
+	Key         string
+	Arguments   amqp.Table
+}
+
+// Bindings lists the bindings, but for the default exchange's one to each queue.
+func (api API) Bindings(ctx context.Context) ([]Binding, error) {
+	bindings, err := getList(ctx, api, api.scoped("bindings"), nil, func(o object) Binding {
+		if o.text("source") == "" {
+			return Binding{}
+		}
+		return Binding{
+			Vhost: o.text("vhost"), Source: o.text("source"), Destination: o.text("destination"),
+			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"), Arguments: o.tableOrNil("arguments"),
+		}
+	})
+	return slices.Clone(slices.DeleteFunc(bindings, func(b Binding) bool { return b.Source == "" })), err
+}

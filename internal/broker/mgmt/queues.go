@@ -1,0 +1,234 @@
+package mgmt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+)
+
+// MaxPageSize is the most queues that the management API puts on a page.
+const MaxPageSize = 500
+
+// Page is part of the queue list, in order of vhost and name.
+type Page struct {
+	Queues []Queue
+	Pages  int
+	Total  int // queues on all pages
+}
+
+// QueuePage returns one page, counted from 1, in one request. Policies are as
+// the statistics give them: unknown for a new queue.
+func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
+	query := columns(definitionColumns, statisticsColumns)
+	query.Set("page", strconv.Itoa(page))
+	query.Set("page_size", strconv.Itoa(min(size, MaxPageSize)))
+	o, err := api.getObject(ctx, api.scoped("queues"), query)
+	return Page{readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value)}, err
+}
+
+// Queues returns every queue in order of vhost and name, with rates and with
+// the policies that apply now. Counts lag as the statistics do.
+func (api API) Queues(ctx context.Context) ([]Queue, error) { return api.queues(ctx, false) }
+
+// QueuesNow is Queues with counts asked of the queues themselves, which costs
+// the broker more. A classic queue's are current; a quorum queue's still lag.
+func (api API) QueuesNow(ctx context.Context) ([]Queue, error) { return api.queues(ctx, true) }
+
+func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
+	policies := api.startPolicies(ctx)
+	queues, steady, err := api.allPages(ctx)
+	book := policies()
+	if err != nil {
+		return nil, err
+	}
+	totals = totals || slices.ContainsFunc(queues, func(q Queue) bool { return !q.Ready.Known && q.Type != Stream })
+	if totals || !steady || !book.empty() {
+		current, err := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, totals), readQueue)
+		if err != nil {
+			return nil, err
+		}
+		queues = mergeQueues(current, queues, totals)
+	}
+	slices.SortFunc(queues, func(a, b Queue) int { return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name)) })
+	api.complete(ctx, queues, book)
+	return queues, nil
+}
+
+// allPages is not steady if queues came or went meanwhile, which shifts the
+// pages, so that some queues may be missing or there twice.
+func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err error) {
+	first, err := api.QueuePage(ctx, 1, MaxPageSize)
+	if err != nil {
+		return nil, false, err
+	}
+	pages := make([]Page, max(first.Pages, 1))
+	pages[0] = first
+	var group errgroup.Group
+	group.SetLimit(2)
+	for i := 1; i < len(pages); i++ {
+		group.Go(func() (err error) {
+			if pages[i], err = api.QueuePage(ctx, i+1, MaxPageSize); errors.Is(err, broker.ErrNoAPI) {
+				return err
+			}
+			return nil // a page past the end of a list that shrank is refused
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, false, err
+	}
+	queues, steady = make([]Queue, 0, first.Total), true
+	for _, page := range pages {
+		queues, steady = append(queues, page.Queues...), steady && page.Total == first.Total
+	}
+	return queues, steady, nil
+}
+
+// currentQuery asks for the queues' own records instead of the statistics.
+func currentQuery(wanted string, totals bool) url.Values {
+	query := columns(wanted)
+	query.Set("disable_stats", "true")
+	query.Set("enable_queue_totals", strconv.FormatBool(totals))
+	return query
+}
+
+// mergeQueues trusts the current list to be whole unless it has totals: the
+// broker then leaves out, without a word, the queues that are slow to answer.
+func mergeQueues(current, withStats []Queue, totals bool) []Queue {
+	unmatched := make(map[[2]string]*Queue, len(withStats))
+	for i, q := range withStats {
+		unmatched[[2]string{q.Vhost, q.Name}] = &withStats[i]
+	}
+	for i, q := range current {
+		place := [2]string{q.Vhost, q.Name}
+		current[i] = q.withStatistics(*cmp.Or(unmatched[place], &q))
+		delete(unmatched, place)
+	}
+	for _, q := range unmatched {
+		if totals {
+			current = append(current, *q)
+		}
+	}
+	return current
+}
+
+// complete resolves policies, and tells queues that never had traffic from a
+// broker that keeps no rates: neither has message_stats.
+func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
+	var ratesKept broker.Opt[bool]
+	for i := range queues {
+		q := &queues[i]
+		book.resolve(q)
+		if !q.Consumers.Known || q.Publish.Total.Known {
+			continue
+		}
+		if !ratesKept.Known {
+			overview, err := api.Overview(ctx)
+			ratesKept = broker.Some(err == nil && overview.Rates)
+		}
+		if ratesKept.Value {
+			q.Publish, q.Deliver, q.Ack, q.Redeliver = noFlow, noFlow, noFlow, noFlow
+		}
+	}
+}
+
+// Queue returns one queue, with the policies that apply now.
+func (api API) Queue(ctx context.Context, name string) (Queue, error) {
+	if name == "" || name == "." || name == ".." { // no path can name these
+		queues, err := api.QueuesNow(ctx)
+		return api.queueNamed(name, queues, err)
+	}
+	path := api.scoped("queues") + "/" + url.PathEscape(name)
+	policies := api.startPolicies(ctx)
+	var current, stats Queue
+	var group errgroup.Group
+	fetch := func(into *Queue, query url.Values) {
+		group.Go(func() error {
+			o, err := api.getObject(ctx, path, query)
+			*into = readQueue(o)
+			return err
+		})
+	}
+	fetch(&current, currentQuery(definitionColumns, true))
+	fetch(&stats, columns(definitionColumns, statisticsColumns))
+	err, book := group.Wait(), policies()
+	if errors.Is(err, broker.ErrNotFound) {
+		return Queue{}, api.notAQueue(ctx, name)
+	}
+	if err == nil && !current.Ready.Known && !book.empty() {
+		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
+		records, listErr := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
+		current, err = api.queueNamed(name, records, listErr)
+	}
+	if err != nil {
+		return Queue{}, err
+	}
+	queues := []Queue{current.withStatistics(stats)}
+	api.complete(ctx, queues, book)
+	return queues[0], nil
+}
+
+func (api API) queueNamed(name string, queues []Queue, err error) (Queue, error) {
+	if i := slices.IndexFunc(queues, func(q Queue) bool { return q.Name == name }); i >= 0 {
+		return queues[i], nil
+	}
+	return Queue{}, cmp.Or(err, api.client.NoSuchQueue(name))
+}
+
+// notAQueue is NoSuchQueue that knows an exchange or a super stream of the name.
+func (api API) notAQueue(ctx context.Context, name string) error {
+	_, err := api.getObject(ctx, api.scoped("exchanges")+"/"+url.PathEscape(name), columns("name"))
+	if errors.Is(err, broker.ErrNotFound) {
+		return api.client.NoSuchQueue(name)
+	} else if err != nil {
+		return err
+	}
+	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name, broker.ErrNotFound, api.client.Vhost()).
+		Then("See its queues or partitions: %s", safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
+}
+
+// QueueCount is the part of a queue that changes from second to second.
+type QueueCount struct {
+	Name, Vhost               string
+	Ready, Unacked, Consumers broker.Opt[int64]
+	PublishRate, DeliverRate  broker.Opt[float64] // unknown for a queue that never had traffic
+}
+
+// QueueCounts is the cheapest poll of every queue: one request, few columns.
+// With statistics off it asks the queues themselves.
+func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
+	query := columns("name,messages_ready,messages_unacknowledged,consumers",
+		"message_stats.publish_details.rate,message_stats.deliver_get_details.rate")
+	if api.client.Vhost() == broker.AllVhosts {
+		query = columns(query.Get("columns"), "vhost")
+	}
+	query.Set("enable_queue_totals", "true")
+	read := func(o object) QueueCount {
+		return QueueCount{
+			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), api.client.Vhost()),
+			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"), Consumers: o.count("consumers"),
+			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
+		}
+	}
+	counts, err := getList(ctx, api, api.scoped("queues"), query, read)
+	if err != nil || slices.ContainsFunc(counts, func(q QueueCount) bool { return q.Consumers.Known }) {
+		return counts, err
+	}
+	// Without statistics, the queues that were slow to answer are missing.
+	answered := make(map[[2]string]QueueCount, len(counts))
+	for _, q := range counts {
+		answered[[2]string{q.Vhost, q.Name}] = q
+	}
+	return getList(ctx, api, api.scoped("queues"), currentQuery("name,vhost", false), func(o object) QueueCount {
+		q := read(o)
+		return cmp.Or(answered[[2]string{q.Vhost, q.Name}], q)
+	})
+}

@@ -1,0 +1,9 @@
+package stream_test
+
+import (
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/internal/brokertest"
+)
+
+func TestMain(m *testing.M) { brokertest.Main(m) }
