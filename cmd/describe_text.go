@@ -99,7 +99,7 @@ func (d *queueDescription) messages() string {
 		return q.Ready.Format(human.Count) + " kept"
 	}
 	emptyIn := topology.EmptyIn(q)
-	return joinFacts(q.Ready.Format(human.Count)+" ready", q.Unacked.Format(human.Count)+" unacked",
+	return joinFacts(q.Ready.Format(human.Count)+" ready", q.Unacked.Format(human.Count)+" unacked", q.Hidden(),
 		textIf(q.Bytes.Value > 0, human.Bytes(q.Bytes.Value)), textIf(q.Growth.Value != 0, signedRate(q.Growth.Value)+"/s"),
 		textIf(q.Growth.Value < 0 && emptyIn != "", "empty in "+emptyIn))
 }

@@ -18,6 +18,8 @@ type queueSummary struct {
 	State           broker.Opt[string]         `json:"state"`
 	Ready           broker.Opt[int64]          `json:"ready"`
 	Unacked         broker.Opt[int64]          `json:"unacked"`
+	Delayed         broker.Opt[int64]          `json:"delayed"`
+	HeldDead        broker.Opt[int64]          `json:"held_dead"`
 	Consumers       broker.Opt[int64]          `json:"consumers"`
 	PublishRate     broker.Opt[float64]        `json:"publish_rate"`
 	DeliverRate     broker.Opt[float64]        `json:"deliver_rate"`
@@ -27,17 +29,18 @@ type queueSummary struct {
 	Sources         []string                   `json:"sources"`
 	Members         []topology.Replica         `json:"members"`
 
-	trouble string
+	trouble, hidden string
 }
 
 func summarizeQueue(t *topology.Topology, q mgmt.Queue) queueSummary {
 	role := t.Role(q.Name)
 	return queueSummary{
 		Name: q.Name, Vhost: q.Vhost, Type: broker.Some(q.Type), State: broker.Opt[string]{Value: q.State, Known: q.State != ""},
-		Ready: q.Ready, Unacked: q.Unacked, Consumers: q.Consumers,
+		Ready: q.Ready, Unacked: q.Unacked, Delayed: q.Delayed, HeldDead: q.HeldDead, Consumers: q.Consumers,
 		PublishRate: q.Publish.Rate, DeliverRate: q.Deliver.Rate, Growth: q.Growth,
 		DeadLetterQueue: broker.Some(role == topology.DeadLetterQueue), Role: broker.Some(role),
-		Sources: append([]string{}, t.Sources(q.Name)...), Members: topology.Replicas(q), trouble: topology.Trouble(q),
+		Sources: append([]string{}, t.Sources(q.Name)...), Members: topology.Replicas(q),
+		trouble: topology.Trouble(q), hidden: q.Hidden(),
 	}
 }
 

@@ -23,7 +23,7 @@ func (o queuesOptions) table(list queueList) *table {
 	if o.dead {
 		t := newTable(withVhost("VHOST", "QUEUE", "TYPE", ">READY", ">UNACKED", ">CONS", ">GROWTH/s", "FROM")...)
 		for _, q := range list.Queues {
-			t.add(withVhost(q.Vhost, append(q.counts(q.Name), q.Growth.Format(signedRate), joinFacts(q.alarm(), fewNames(q.Sources)))...)...)
+			t.add(withVhost(q.Vhost, append(q.counts(q.Name), q.Growth.Format(signedRate), joinFacts(q.alarm(), q.hidden, fewNames(q.Sources)))...)...)
 		}
 		return t
 	}
@@ -75,11 +75,11 @@ func (q queueSummary) inflow() string {
 func (q queueSummary) note() string {
 	switch {
 	case q.Role.Known && q.Role.Value != topology.Work:
-		return joinFacts(q.alarm(), q.Role.Value.Short())
+		return joinFacts(q.alarm(), q.hidden, q.Role.Value.Short())
 	case q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) && q.Type.Known && q.Type.Value != mgmt.Stream:
-		return joinFacts(q.alarm(), "no consumer")
+		return joinFacts(q.alarm(), q.hidden, "no consumer")
 	}
-	return q.alarm()
+	return joinFacts(q.alarm(), q.hidden)
 }
 
 func (q queueSummary) alarm() string {

@@ -13,8 +13,6 @@ const (
 	// probedKeys is how many keys of a topic exchange must pass before the
 	// user is taken to have no topic permissions there. Each costs round trips.
 	probedKeys = 32
-	// probedSize is the body size above which the broker's max_message_size is asked.
-	probedSize = 1 << 20
 )
 
 // probes ask the broker, without delivering anything, what it would refuse: a
@@ -24,11 +22,10 @@ type probes struct {
 	publisher *publish.Publisher
 	refusals  map[address]error // nil for what passed
 	passed    map[string]int    // keys by exchange; negative once one was refused
-	largest   int               // the largest body that passed
 }
 
 func newProbes(publisher *publish.Publisher) probes {
-	return probes{publisher: publisher, refusals: map[address]error{}, passed: map[string]int{}, largest: probedSize}
+	return probes{publisher: publisher, refusals: map[address]error{}, passed: map[string]int{}}
 }
 
 // mayPublish returns why the broker would refuse this address, if it would.
@@ -65,15 +62,8 @@ func (p *probes) mayActAs(ctx context.Context, m *message.Message, ours string) 
 
 // fits returns publish.ErrTooLarge for a message that the broker would not take.
 func (p *probes) fits(ctx context.Context, m *message.Message) error {
-	switch {
-	case p.publisher == nil:
+	if p.publisher == nil {
 		return nil
-	case len(m.Body) <= p.largest:
-		return p.publisher.Fits(*m)
 	}
-	err := p.publisher.Try(ctx, *m)
-	if err == nil {
-		p.largest = len(m.Body)
-	}
-	return err
+	return p.publisher.Takes(ctx, *m)
 }

@@ -143,6 +143,9 @@ func (a *app) queueDetails(d *document, p place, offsets map[string]int64) {
 		}
 		return
 	}
+	if hidden := q.Hidden(); hidden != "" {
+		d.field("also holds", warning.of(hidden))
+	}
 	if q.Bytes.Value > 0 {
 		d.field("size", plain.of(human.Bytes(q.Bytes.Value)))
 	}

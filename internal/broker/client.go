@@ -162,13 +162,3 @@ func (c *Client) renewToken(ctx context.Context, refused string) string {
 	}
 	return c.token()
 }
-
-// MayChange is the one check of read-only mode. Nothing can publish or ack
-// without passing it, since OpenPublisher and OpenHold call it.
-func (c *Client) MayChange() error {
-	if c.ReadOnly() {
-		return problem.New(problem.Refused, "read-only mode is on, so nothing may be published or removed").
-			Then("Leave out --read-only, or use a context without read_only.")
-	}
-	return nil
-}

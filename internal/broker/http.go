@@ -134,21 +134,11 @@ func (c *Client) probeAPI(ctx context.Context, address string) error {
 
 // fetch makes one request of one node.
 func (c *Client) fetch(ctx context.Context, address, path string, into any) error {
-	root := address
-	if !strings.HasSuffix(root, "/") {
-		root += "/api/"
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, root+path, nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, apiRoot(address)+path, nil)
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Accept", "application/json")
-	req.Header.Set("User-Agent", "bolthole")
-	if token := c.token(); token != "" {
-		req.Header.Set("Authorization", "Bearer "+token)
-	} else {
-		req.SetBasicAuth(c.opts.APIUser, c.opts.APIPassword)
-	}
+	c.sign(req)
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return c.explainTransport(address, errors.Unwrap(err))
@@ -167,4 +157,21 @@ func (c *Client) fetch(ctx context.Context, address, path string, into any) erro
 		return fmt.Errorf("read the management API's answer for %s: %w", what, err)
 	}
 	return nil
+}
+
+func apiRoot(address string) string {
+	if strings.HasSuffix(address, "/") {
+		return address
+	}
+	return address + "/api/"
+}
+
+func (c *Client) sign(req *http.Request) {
+	req.Header.Set("Accept", "application/json")
+	req.Header.Set("User-Agent", "bolthole")
+	if token := c.token(); token != "" {
+		req.Header.Set("Authorization", "Bearer "+token)
+	} else {
+		req.SetBasicAuth(c.opts.APIUser, c.opts.APIPassword)
+	}
 }

@@ -3,6 +3,8 @@ package mgmt
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -123,4 +125,12 @@ func (api API) StreamConsumers(ctx context.Context) ([]StreamConsumer, error) {
 			Active: o["active"] != false, Offset: o.count("offset"), Lag: o.count("offset_lag"), Consumed: o.count("consumed"),
 		}
 	})
+}
+
+// AMQP10Connected reports whether a client that this user may see is connected to the vhost with AMQP 1.0.
+func (api API) AMQP10Connected(ctx context.Context) (bool, error) {
+	protocols, err := getList(ctx, api, api.underVhost("connections"), columns("protocol"), func(o object) string {
+		return strings.ReplaceAll(o.text("protocol"), "-", ".")
+	})
+	return slices.ContainsFunc(protocols, func(p string) bool { return strings.HasSuffix(p, "AMQP 1.0") }), err
 }

@@ -43,7 +43,7 @@ func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
 	book := newPolicyBook(policies, nil)
 	for i, e := range exchanges {
 		if needsPolicy(e) {
-			policy, found := book.own[[2]string{e.Vhost, e.Policy}]
+			policy, found := named(book.byVhost[e.Vhost], e.Policy)
 			exchanges[i].Alternate = textSetting(policy.Definition["alternate-exchange"], FromPolicy)
 			exchanges[i].AlternateUnknown = !found
 		}

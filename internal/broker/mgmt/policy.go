@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
@@ -18,9 +21,10 @@ type Policies struct {
 	Known              bool // false: one may apply that the broker does not show
 	Name, OperatorName string
 	Effective          amqp.Table // both definitions, merged
-	Own                amqp.Table // the policy's definition alone; nil when only the merge is known
+	Own, Operator      amqp.Table // each definition alone; nil when only the merge is known
 
 	current bool // Name is from the queue's record, not from lagging statistics
+	whole   bool // so is all the rest
 }
 
 // Policy is a policy or an operator policy.
@@ -58,7 +62,6 @@ func (api API) policies(ctx context.Context, kind string) ([]Policy, error) {
 // but late, and not at all for a new queue or with the collector off.
 type policyBook struct {
 	readable bool
-	own      map[[2]string]Policy // by vhost and name
 	byVhost  map[string][]Policy
 	operator map[string][]Policy // by vhost
 }
@@ -79,9 +82,8 @@ func (api API) startPolicies(ctx context.Context) func() *policyBook {
 }
 
 func newPolicyBook(own, operator []Policy) *policyBook {
-	b := &policyBook{readable: true, own: map[[2]string]Policy{}, byVhost: map[string][]Policy{}, operator: map[string][]Policy{}}
+	b := &policyBook{readable: true, byVhost: map[string][]Policy{}, operator: map[string][]Policy{}}
 	for _, p := range own {
-		b.own[[2]string{p.Vhost, p.Name}] = p
 		b.byVhost[p.Vhost] = append(b.byVhost[p.Vhost], p)
 	}
 	for _, p := range operator {
@@ -90,7 +92,7 @@ func newPolicyBook(own, operator []Policy) *policyBook {
 	return b
 }
 
-func (b *policyBook) empty() bool { return len(b.own) == 0 && len(b.operator) == 0 }
+func (b *policyBook) empty() bool { return len(b.byVhost) == 0 && len(b.operator) == 0 }
 
 // resolve replaces what the statistics said of a queue's policies. Where the
 // book cannot settle it, their word stands, or the policies stay unknown.
@@ -99,17 +101,21 @@ func (b *policyBook) resolve(q *Queue) {
 		return
 	}
 	reported := q.Policies
-	own, sure := b.own[[2]string{q.Vhost, reported.Name}]
+	own, sure := named(b.byVhost[q.Vhost], reported.Name)
 	if !reported.current {
 		own, sure = choosePolicy(b.byVhost[q.Vhost], *q, reported.Name)
-	} else if reported.Name == "" {
-		sure = true
 	}
-	operator, operatorSure := choosePolicy(b.operator[q.Vhost], *q, reported.OperatorName)
+	operator, operatorSure := named(b.operator[q.Vhost], reported.OperatorName)
+	if !reported.whole {
+		operator, operatorSure = choosePolicy(b.operator[q.Vhost], *q, reported.OperatorName)
+	}
 	if !sure || !operatorSure {
 		return
 	}
-	q.Policies = Policies{Known: true, Name: own.Name, OperatorName: operator.Name, Effective: own.Definition, Own: own.Definition}
+	q.Policies = Policies{
+		Known: true, Name: own.Name, OperatorName: operator.Name,
+		Effective: own.Definition, Own: own.Definition, Operator: operator.Definition,
+	}
 	if operator.Name == "" {
 		return
 	}
@@ -127,11 +133,20 @@ func (b *policyBook) resolve(q *Queue) {
 	}
 }
 
+// named finds the policy that the broker names, which is none for "".
+func named(policies []Policy, name string) (p Policy, found bool) {
+	if i := slices.IndexFunc(policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
+		return policies[i], true
+	}
+	return Policy{}, name == ""
+}
+
 // stricter compares limits, of which a negative one means no limit.
 func stricter(a, b int64) bool { return a >= 0 && (b < 0 || a < b) }
 
-// choosePolicy picks the policy that the broker applies, or none. It is not
-// sure when a pattern needs PCRE or priorities tie, unless the broker named one.
+// choosePolicy picks the policy that the broker applies, or none, for when its
+// own word is late or missing. Only that word settles a tie of priorities, a
+// pattern that needs PCRE, or a key whose effect on the choice is not known.
 func choosePolicy(policies []Policy, q Queue, reported string) (chosen Policy, sure bool) {
 	sure = true
 	for _, p := range policies {
@@ -144,24 +159,70 @@ func choosePolicy(policies []Policy, q Queue, reported string) (chosen Policy, s
 		if p.Name == reported {
 			return p, true
 		}
-		if p.pattern == nil && q.Policies.Known {
+		certain := p.pattern != nil && p.suits(q.Type)
+		if !certain && q.Policies.Known {
 			continue // the broker would have named it
 		}
-		sure = sure && chosen.Name == "" && p.pattern != nil
+		sure = sure && chosen.Name == "" && certain
 		chosen = p
 	}
 	return chosen, sure
 }
 
-// foreignKeys make the broker pass over a whole policy for a type of queue.
-var foreignKeys = map[QueueType][]string{
-	Classic: {"delivery-limit", "dead-letter-strategy", "max-age", "stream-max-segment-size-bytes", "initial-cluster-size"},
-	Quorum:  {"ha-mode", "ha-params", "ha-sync-mode", "queue-mode", "max-age", "stream-max-segment-size-bytes"},
-	Stream: {"ha-mode", "ha-params", "ha-sync-mode", "queue-mode", "dead-letter-exchange", "dead-letter-routing-key",
-		"dead-letter-strategy", "max-length", "message-ttl", "expires", "overflow", "delivery-limit", "max-in-memory-length", "max-in-memory-bytes"},
+// The broker passes over a whole policy that has one key which the queue's type
+// does not support. These lists hold what all of 3.10 to 4.3 agree on.
+var (
+	queueKeys   = []string{"dead-letter-exchange", "dead-letter-routing-key", "max-length", "message-ttl", "expires", "overflow"}
+	mirrorKeys  = []string{"ha-mode", "ha-params", "ha-sync-mode", "ha-promote-on-shutdown", "ha-promote-on-failure"}
+	classicKeys = slices.Concat(mirrorKeys, []string{"queue-mode", "queue-master-locator"})
+	quorumKeys  = []string{"delivery-limit", "dead-letter-strategy"}
+	memoryKeys  = []string{"max-in-memory-length", "max-in-memory-bytes"}
+	streamKeys  = []string{"max-age", "stream-max-segment-size-bytes", "initial-cluster-size"}
+	sharedKeys  = []string{
+		"alternate-exchange", "max-length-bytes", "consumer-timeout", "queue-version",
+		"federation-upstream", "federation-upstream-set", "delayed-retry-type", "delayed-retry-min", "delayed-retry-max",
+	}
+
+	supportedKeys = map[QueueType][]string{
+		Classic: slices.Concat(sharedKeys, queueKeys, classicKeys),
+		Quorum:  slices.Concat(sharedKeys, queueKeys, quorumKeys, memoryKeys, []string{"queue-leader-locator", "target-group-size"}),
+		Stream:  slices.Concat(sharedKeys, streamKeys, []string{"queue-leader-locator"}),
+	}
+	foreignKeys = map[QueueType][]string{
+		Classic: slices.Concat(quorumKeys, streamKeys, []string{"target-group-size"}),
+		Quorum:  slices.Concat(classicKeys, streamKeys),
+		Stream:  slices.Concat(queueKeys, classicKeys, quorumKeys, memoryKeys, []string{"target-group-size"}),
+	}
+)
+
+// covers reports whether the broker may apply the policy to this type of queue.
+func (p Policy) covers(kind QueueType) bool {
+	applies := slices.Contains([]string{"all", "queues", string(kind) + "_queues", string(kind) + "s"}, p.ApplyTo)
+	return applies && !slices.ContainsFunc(foreignKeys[kind], func(key string) bool { return p.Definition[key] != nil })
 }
 
-func (p Policy) covers(kind QueueType) bool {
-	applies := p.ApplyTo == "all" || p.ApplyTo == "queues" || p.ApplyTo == string(kind)+"_queues" || p.ApplyTo == string(kind)+"s"
-	return applies && !slices.ContainsFunc(foreignKeys[kind], func(key string) bool { return p.Definition[key] != nil })
+// suits reports whether every key of the policy is known to be supported by this type of queue.
+func (p Policy) suits(kind QueueType) bool {
+	for key := range p.Definition {
+		if !slices.Contains(supportedKeys[kind], key) {
+			return false
+		}
+	}
+	return true
+}
+
+// PutPolicy sets a policy in the client's vhost. Read-only mode refuses it.
+func (api API) PutPolicy(ctx context.Context, p Policy) error {
+	return api.client.Change(ctx, func(admin *rabbithole.Client) (*http.Response, error) {
+		return admin.PutPolicy(api.client.Vhost(), p.Name, rabbithole.Policy{
+			Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: int(p.Priority), Definition: rabbithole.PolicyDefinition(p.Definition),
+		})
+	})
+}
+
+// MaySetPolicies reports whether the user has a tag that permits PutPolicy.
+func (api API) MaySetPolicies(ctx context.Context) (bool, error) {
+	o, err := api.getObject(ctx, "whoami", nil)
+	tags := append(o.texts("tags"), strings.Split(o.text("tags"), ",")...) // one text before RabbitMQ 3.9
+	return slices.Contains(tags, "policymaker") || slices.Contains(tags, "administrator"), err
 }

@@ -5,10 +5,12 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
 // QueueType is a queue's x-queue-type. Plugins add others.
@@ -42,6 +44,15 @@ type Queue struct {
 	Growth                    broker.Opt[float64] // change of Ready a second
 	ConsumerCapacity          broker.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
+	// These are in the queue, and neither ready nor unacked.
+	HeldDead     broker.Opt[int64] // dead letters that their target has not taken yet
+	Delayed      broker.Opt[int64] // returned messages that a delayed retry hides
+	DelayedUntil time.Time         // when the last of those is ready again
+
+	// EnforcedLimit is the delivery limit as the queue itself last gave it,
+	// negative for none. It lags, and is unknown before RabbitMQ 4.0.
+	EnforcedLimit broker.Opt[int64]
+
 	// Publish counts what channels publish: dead letters arrive without it.
 	// Deliver covers consumers and basic.get, with and without acks.
 	Publish, Deliver, Ack, Redeliver Flow
@@ -55,10 +66,23 @@ func (q Queue) Messages() broker.Opt[int64] {
 	return broker.Some(q.Ready.Value + q.Unacked.Value)
 }
 
+// Hidden says in words what the queue holds that is neither ready nor unacked, or returns "".
+func (q Queue) Hidden() string {
+	var parts []string
+	if q.Delayed.Value > 0 {
+		parts = append(parts, human.Count(q.Delayed.Value)+" delayed")
+	}
+	if q.HeldDead.Value > 0 {
+		parts = append(parts, human.Plural(q.HeldDead.Value, "undelivered dead letter"))
+	}
+	return strings.Join(parts, ", ")
+}
+
 const (
 	definitionColumns = "name,vhost,type,durable,auto_delete,exclusive,arguments,policy,operator_policy," +
 		"effective_policy_definition,state,node,leader,members,online,messages_ready,messages_unacknowledged"
 	statisticsColumns = "consumers,messages_persistent,message_bytes,message_bytes_ready,consumer_utilisation," +
+		"messages_dlx,messages_delayed,last_delayed_at,delivery_limit," +
 		"messages_ready_details.rate,message_stats.publish,message_stats.publish_details.rate," +
 		"message_stats.deliver_get,message_stats.deliver_get_details.rate,message_stats.ack," +
 		"message_stats.ack_details.rate,message_stats.redeliver,message_stats.redeliver_details.rate"
@@ -96,7 +120,28 @@ func readQueue(o object) Queue {
 	if q.Type == Stream {
 		q.Leader = cmp.Or(q.Leader, q.Node) // 3.10 reports only the node
 	}
+	q.readHidden(o)
+	q.EnforcedLimit = o.count("delivery_limit")
+	if o.text("delivery_limit") == "unlimited" {
+		q.EnforcedLimit = broker.Some[int64](-1)
+	}
 	return q.withoutFalseZeros()
+}
+
+// readHidden reads the counts of what is neither ready nor unacked. Only a quorum
+// queue has such messages, and it leaves out a count that its version lacks.
+func (q *Queue) readHidden(o object) {
+	q.HeldDead, q.Delayed = o.count("messages_dlx"), o.count("messages_delayed")
+	none := broker.Some[int64](0)
+	if q.Type == Classic || q.Type == Stream {
+		q.HeldDead = none
+	}
+	if q.HeldDead.Known {
+		q.Delayed = q.Delayed.Or(none)
+	}
+	if last := o.count("last_delayed_at"); last.Known {
+		q.DelayedUntil = time.UnixMilli(last.Value)
+	}
 }
 
 // Down reports whether the queue is known to be unable to serve.
@@ -124,6 +169,7 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	}
 	if q.Policies.Known {
 		merged.Policies = q.Policies
+		merged.Policies.whole = true
 	}
 	// Without statistics a stream's record does not name its policy.
 	if q.Type != Stream || q.Policies.Name != "" {

@@ -57,6 +57,10 @@ type Settings struct {
 	DeliveryLimit      Setting[int64]
 	DeliveryLimitKnown bool
 
+	// DelayedRetry is which returns hide a message, for at most RetryDelay: all, failed or returned.
+	DelayedRetry Setting[string]
+	RetryDelay   time.Duration
+
 	MaxAge       Setting[time.Duration] // a stream's retention, beside MaxBytes
 	SegmentBytes Setting[int64]
 }
@@ -96,19 +100,36 @@ func (q Queue) Settings(version broker.Version) Settings {
 		s.Overflow = dropHead
 	}
 	s.DeadLetterStrategy = q.text("dead-letter-strategy")
-	s.DeliveryLimit, s.DeliveryLimitKnown = q.limit("delivery-limit"), q.Policies.Known
-	switch limit := &s.DeliveryLimit; {
-	case limit.Set() && limit.Value >= 0:
-	case !version.AtLeast(0, 0):
-		*limit, s.DeliveryLimitKnown = Setting[int64]{}, false
-	case limit.Set() && version.AtLeast(4, 0):
-		*limit = Setting[int64]{} // negative lifts the limit
-	case limit.Set():
-		limit.Value = 0 // before 4.0 the first return exceeds a negative limit
-	case version.AtLeast(4, 0) && q.Policies.Known:
-		*limit = Setting[int64]{defaultDeliveryLimit, FromDefault}
+	if !version.AtLeast(4, 0) {
+		s.Expires = milliseconds(first(q.policyNumber("expires"), q.argumentNumber("expires")))
+	}
+	s.DeliveryLimit, s.DeliveryLimitKnown = q.deliveryLimit(version)
+	retry, delay := first(q.policyText("delayed-retry-type"), q.argumentText("delayed-retry-type")), q.limit("delayed-retry-min")
+	if version.AtLeast(4, 3) && retry.Set() && retry.Value != "disabled" && delay.Value > 0 {
+		s.DelayedRetry, s.RetryDelay = retry, milliseconds(first(q.limit("delayed-retry-max"), delay)).Value
 	}
 	return s
+}
+
+func (q Queue) deliveryLimit(version broker.Version) (limit Setting[int64], known bool) {
+	limit, known = q.limit("delivery-limit"), q.Policies.Known
+	argument := q.argumentNumber("delivery-limit")
+	switch {
+	case !version.AtLeast(0, 0) && (!limit.Set() || limit.Value < 0):
+		return Setting[int64]{}, false
+	case !version.AtLeast(0, 0):
+		return limit, known && argument.Value >= 0
+	case !version.AtLeast(4, 0) && argument.Value < 0:
+		// Before 4.0 the lower number wins, and the first return exceeds a negative limit.
+		return Setting[int64]{0, FromArgument}, true
+	case limit.Value < 0 && version.AtLeast(4, 0):
+		return Setting[int64]{}, known
+	case limit.Value < 0:
+		return Setting[int64]{0, limit.Source}, known
+	case !limit.Set() && version.AtLeast(4, 0) && known:
+		return Setting[int64]{defaultDeliveryLimit, FromDefault}, true
+	}
+	return limit, known
 }
 
 func first[T any](preferred, other Setting[T]) Setting[T] {

@@ -32,12 +32,12 @@ var (
 // Outcome is what became of a publish.
 type Outcome int
 
-// Only Confirmed means that a queue has the message.
+// Only Confirmed means that a queue has the message. An outcome that was never set is in doubt.
 const (
-	Confirmed  Outcome = iota
-	Unroutable         // it reached no queue
-	Rejected           // a queue refused it, as a full one does
-	InDoubt            // it may or may not have arrived
+	InDoubt Outcome = iota // it may or may not have arrived
+	Confirmed
+	Unroutable // it reached no queue
+	Rejected   // a queue refused it, as a full one does
 )
 
 // Options say how a Publisher meets a resource alarm.
@@ -57,6 +57,7 @@ type Publisher struct {
 	returns   chan amqp.Return
 	alarmWait time.Duration
 	users     map[string]bool // what MayActAs has learned
+	sizes     sizes           // what Takes has learned
 	closeOnce sync.Once
 	done      sync.WaitGroup
 
@@ -117,7 +118,7 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 // window. If it returns nil, done is called once, in order of sending, on
 // another goroutine. An error means that nothing was sent.
 func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outcome)) error {
-	if err := p.Fits(m); err != nil {
+	if err := p.fitsFrame(m); err != nil {
 		return err
 	}
 	pub := &pending{Message: m, size: int64(len(m.Body)), done: done, sent: make(chan struct{})}
@@ -139,13 +140,17 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 	defer close(pub.sent)
 	p.outlet.gather.Store(true)
 	defer p.outlet.gather.Store(false)
-	// After an error there is no confirm, and part of it may be sent: it is in doubt.
-	pub.confirm, _ = p.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, true, false, m.Publishing)
-	return nil
+	confirm, err := p.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, true, false, m.Publishing)
+	if err == nil {
+		pub.confirm = confirm
+	} else if !p.ch.IsClosed() { // else the broker's reason for closing it is the better one
+		p.fail(fmt.Errorf("publish: %w", err))
+	}
+	return nil // without a confirm it is in doubt, since part of it may have been sent
 }
 
-// Fits returns ErrTooLarge if m's headers would make the broker close the connection.
-func (p *Publisher) Fits(m message.Message) error {
+// fitsFrame returns ErrTooLarge if m's headers would make the broker close the connection.
+func (p *Publisher) fitsFrame(m message.Message) error {
 	if limit := p.link.Config.FrameSize; limit > 0 && m.HeaderSize() > limit {
 		return fmt.Errorf("%w: its headers exceed the broker's frame_max of %d bytes", ErrTooLarge, limit)
 	}

@@ -19,7 +19,7 @@ var errForeignUser = errors.New("its user_id is another user's")
 // publish is checked at once, and its transaction is then rolled back. It
 // returns ErrForbidden, ErrNotFound for the exchange, ErrTooLarge or ErrBlocked.
 func (p *Publisher) Try(ctx context.Context, m message.Message) error {
-	if err := p.Fits(m); err != nil {
+	if err := p.fitsFrame(m); err != nil {
 		return err
 	}
 	var reason *amqp.Error
@@ -69,6 +69,37 @@ func (p *Publisher) MayActAs(ctx context.Context, exchange, key, user string) (b
 		p.users[user] = allowed
 	}
 	return allowed, nil
+}
+
+// sizes is what is known of the broker's max_message_size, which it does not tell.
+type sizes struct {
+	taken   int // the largest body that passed
+	refused int // the smallest that did not; 0 if none
+}
+
+// Takes returns ErrTooLarge for a message whose size would make the broker
+// close the channel. The address must be a permitted one.
+func (p *Publisher) Takes(ctx context.Context, m message.Message) error {
+	size, known := len(m.Body), &p.sizes
+	// Trying more than is needed answers for the next messages too.
+	for try := min(max(2*size, 16<<10), size+1<<20); size > known.taken; try = size {
+		if known.refused > 0 {
+			if size >= known.refused {
+				return fmt.Errorf("%w: the body exceeds the broker's max_message_size", ErrTooLarge)
+			}
+			try = min(try, (size+known.refused)/2)
+		}
+		probe := message.Message{Exchange: m.Exchange, Key: m.Key, Publishing: amqp.Publishing{Body: make([]byte, try)}}
+		switch err := p.Try(ctx, probe); {
+		case errors.Is(err, ErrTooLarge):
+			known.refused = try
+		case err != nil:
+			return err
+		default:
+			known.taken = try
+		}
+	}
+	return p.fitsFrame(m)
 }
 
 // ask runs requests on the publishing connection, which an alarm can block.
