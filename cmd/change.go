@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"bufio"
 	"context"
 	"fmt"
 	"strconv"
@@ -88,6 +87,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 	}
 	req.Context, req.Conventions = t.context, t.conventions
 	status := a.newStatus()
+	req.Notice = status.notice
 	if ch.yes && !ch.dryRun {
 		var plan *redrive.Plan
 		result, err := redrive.Run(ctx, t.client, req, func(p *redrive.Plan) { plan = p; _ = printLines(a.err, p.Lines()) }, status.moving)
@@ -101,8 +101,13 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 		}
 	}
 	req.Progress = status.scanning
-	plan, err := redrive.Prepare(ctx, t.client, req)
-	if status.clear(); err != nil {
+	var plan *redrive.Plan
+	err = a.offeringLift(ctx, &req.Request, func() (err error) {
+		defer status.clear()
+		plan, err = redrive.Prepare(ctx, t.client, req)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if ch.dryRun {
@@ -122,7 +127,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 
 // mayAsk refuses, before any message is read, a change that nobody could confirm.
 func (a *app) mayAsk(ctx context.Context, c *broker.Client, req redrive.Request) error {
-	if err := c.MayChange(); err != nil || isTerminal(a.in) && isTerminal(a.err) {
+	if err := c.MayChange(); err != nil || a.canAsk() {
 		return err
 	}
 	if err := req.Check(ctx, c); err != nil {
@@ -134,20 +139,9 @@ func (a *app) mayAsk(ctx context.Context, c *broker.Client, req redrive.Request)
 
 // confirm asks for something that habit cannot supply.
 func (a *app) confirm(ctx context.Context, count int) error {
-	fmt.Fprintf(a.err, "Type %d to go ahead: ", count)
-	typed := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.in).ReadString('\n')
-		typed <- line
-	}()
-	select {
-	case line := <-typed:
-		if strings.ReplaceAll(strings.TrimSpace(line), ",", "") != strconv.Itoa(count) {
-			return problem.New(problem.Refused, "declined; nothing was changed")
-		}
-		return nil
-	case <-ctx.Done():
-		fmt.Fprintln(a.err)
-		return ctx.Err()
+	typed, err := a.ask(ctx, fmt.Sprintf("Type %d to go ahead:", count))
+	if err == nil && strings.ReplaceAll(typed, ",", "") != strconv.Itoa(count) {
+		return problem.New(problem.Refused, "declined; no message was moved")
 	}
+	return err
 }

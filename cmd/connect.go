@@ -34,7 +34,7 @@ func (f *connectionFlags) register(global *pflag.FlagSet) {
 	f.set.String("key-file", "", "private key `FILE` of the client certificate")
 	f.set.String("server-name", "", "expect `NAME` in the broker's certificate")
 	f.set.Bool("insecure", false, "do not check the broker's certificate")
-	f.set.Bool("read-only", false, "never publish or remove a message")
+	f.set.Bool("read-only", false, "never publish or remove a message, or set a policy")
 	f.set.Duration("timeout", broker.DefaultTimeout, "wait at most `DURATION` for each answer from the broker")
 	global.AddFlagSet(f.set)
 }

@@ -66,12 +66,14 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress = t.conventions, status.scanning
+	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
 	var snapshot *inspect.Snapshot
-	write := func(w io.Writer) (err error) {
-		defer status.clear()
-		snapshot, err = inspect.Export(ctx, t.client, req, w)
-		return err
+	write := func(w io.Writer) error {
+		return a.offeringLift(ctx, &req, func() (err error) {
+			defer status.clear()
+			snapshot, err = inspect.Export(ctx, t.client, req, w)
+			return err
+		})
 	}
 	toFile := opts.file != "" && opts.file != "-"
 	if toFile {

@@ -83,8 +83,13 @@ func (a *app) showRun(name string) error {
 		return human.Count(*n)
 	}
 	field("run", r.Run)
-	field("action", fmt.Sprintf("%s from %s to %s", r.Action, r.Source, r.Target))
-	field("selection", cmp.Or(r.Selection, "all"))
+	if p := r.Policy; p != nil {
+		field("action", fmt.Sprintf("%s on %s", r.Action, r.Source))
+		field("policy", p.Lines()...)
+	} else {
+		field("action", fmt.Sprintf("%s from %s to %s", r.Action, r.Source, r.Target))
+		field("selection", cmp.Or(r.Selection, "all"))
+	}
 	field("reason", r.Reason)
 	field("by", fmt.Sprintf("%s on %s, as broker user %s", cmp.Or(r.User, "?"), cmp.Or(r.Host, "?"), cmp.Or(r.BrokerUser, "?")))
 	field("broker", fmt.Sprintf("%s, vhost %s", r.Broker, r.Vhost))

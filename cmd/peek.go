@@ -29,8 +29,9 @@ func (a *app) peekCommand() *cobra.Command {
 		Short: "Read messages and leave them in their queue",
 		Long: `Read messages and leave them in their queue, in their order.
 
-Each read of a quorum queue counts against its delivery limit. Before that could
-delete a message, peek renews it; where it cannot, it refuses to read.
+A read of a quorum queue can count against its delivery limit. Where that might
+delete a message, peek renews it if a copy is provably the same, and otherwise
+refuses to read. --lift-limit takes the limit away with a policy.
 
 ` + filterHelp,
 		Example: `  bolthole peek orders.dlq --group-by error
@@ -65,9 +66,14 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress = t.conventions, status.scanning
-	snapshot, err := inspect.Peek(ctx, t.client, req)
-	if status.clear(); err != nil {
+	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
+	var snapshot *inspect.Snapshot
+	err = a.offeringLift(ctx, &req, func() (err error) {
+		defer status.clear()
+		snapshot, err = inspect.Peek(ctx, t.client, req)
+		return err
+	})
+	if err != nil {
 		return a.scanEnd(snapshot, err)
 	}
 

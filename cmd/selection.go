@@ -41,6 +41,7 @@ func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
 	if ofQueue {
 		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(hold.DefaultMaxHeld)+" are held)")
 		s.flags.Var(&s.scanBytes, "scan-bytes", "hold at most `SIZE` of messages unacked")
+		s.flags.BoolVar(&s.request.LiftLimit, "lift-limit", false, "first set a policy that takes the queue's delivery limit away")
 		s.flags.StringVar(&s.request.From, "from", "", "in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
 	}
 }
@@ -90,8 +91,11 @@ func (a *app) scanEnd(snapshot *inspect.Snapshot, err error) error {
 	for _, warning := range snapshot.Warnings {
 		a.warn("%s", warning)
 	}
-	if err == nil && snapshot.Cut {
+	switch harmed := snapshot.Did.Harmed(); {
+	case err == nil && (snapshot.Cut || harmed):
 		return exitPartial
+	case harmed:
+		return &problem.Error{Kind: problem.Partial, Cause: err}
 	}
 	return err
 }

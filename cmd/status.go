@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -24,6 +25,8 @@ const (
 // rewritten, and elsewhere as a plain line now and then.
 type status struct {
 	w       io.Writer
+	mu      sync.Mutex
+	noticed string
 	shown   time.Time
 	drawn   bool
 	waiting bool
@@ -32,6 +35,8 @@ type status struct {
 func (a *app) newStatus() *status { return &status{w: a.err, shown: time.Now()} }
 
 func (s *status) show(text string, news bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	terminal, since := isTerminal(s.w), time.Since(s.shown)
 	switch text = safe.Line(text); {
 	case terminal && since >= redrawEvery:
@@ -48,7 +53,20 @@ func (s *status) show(text string, news bool) {
 	s.shown = time.Now()
 }
 
+// notice prints a line that stays, unless it has just been printed.
+func (s *status) notice(text string) {
+	s.clear()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if text != s.noticed {
+		fmt.Fprintln(s.w, safe.Line(text))
+	}
+	s.noticed = text
+}
+
 func (s *status) clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.drawn {
 		fmt.Fprint(s.w, "\r", ansi.EraseLineRight)
 	}

@@ -135,19 +135,6 @@ func TestRenewalPastTheBoundSaysThatOrderChanged(t *testing.T) {
 	v.Expect("dlq", slices.Concat(bt.Count(3, 10), bt.Count(0, 3))...)
 }
 
-func TestRenewalIntoAFullQueueLosesNothing(t *testing.T) {
-	t.Parallel()
-	for _, overflow := range []string{"drop-head", "reject-publish"} {
-		v := bt.New(t)
-		v.Queue("dlq", quorum, limit(6), amqp.Table{"x-max-length": int32(10), "x-overflow": overflow})
-		v.Publish("", "dlq", bt.Numbered(10)...)
-		for range 10 {
-			shows(t, peek(t, v.Client(), inspect.Request{Limit: 4}), bt.Count(0, 4))
-		}
-		v.Expect("dlq", bt.Count(0, 10)...)
-	}
-}
-
 func TestAnUnsafeReadIsRefusedBeforeAnyDelivery(t *testing.T) {
 	t.Parallel()
 	v := bt.New(t)

@@ -79,7 +79,7 @@ func (r *run) canaryGraves() map[string]int {
 		}
 	}
 	if !r.source.Copies() {
-		_, moved := r.ledger.done()
+		_, moved := r.done()
 		depths[r.source.Name] = r.reader.Depth() - moved
 	}
 	maps.DeleteFunc(depths, func(name string, _ int) bool { return r.targets[name] != nil && r.targets[name].used })

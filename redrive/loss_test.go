@@ -10,10 +10,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -154,7 +153,7 @@ func TestReadOnlyPublishesAndRemovesNothing(t *testing.T) {
 	}
 	// The refusal is the broker layer's own, whoever calls it.
 	_, publishing := publish.Open(t.Context(), c, publish.Options{})
-	_, removing := hold.Open(t.Context(), c, mgmt.Queue{Name: "dlq", Type: mgmt.Classic}, hold.Options{Removed: func([]string) {}})
+	_, removing := guarded.Open(t.Context(), c, "dlq", guarded.Options{Removes: true}, &guarded.Effects{})
 	if problem.KindOf(publishing) != problem.Refused || problem.KindOf(removing) != problem.Refused {
 		t.Errorf("publishing gave %v, and removing %v", publishing, removing)
 	}

@@ -24,7 +24,6 @@ type move struct {
 	changes, warnings []string
 	backup            bool // the original is saved before it leaves
 	restores          bool // an import that puts a message back as it was
-	confirmed         bool // the ledger's lock guards this
 }
 
 var toBackup = &route{label: "a backup file, which is synced before any is removed"}

@@ -70,7 +70,7 @@ func (r *run) waitFor(ctx context.Context, m *move) error {
 // awaitRoom waits as long as --max-depth asks. For a length limit it waits only
 // while a consumer could make room, and no longer than the timeout.
 func (r *run) awaitRoom(ctx context.Context, t *target, m *move) error {
-	if err := r.flush(); err != nil {
+	if err := r.transfer.Flush(); err != nil {
 		return err
 	}
 	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, recount) {

@@ -92,12 +92,12 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 		})
 		p.report = reader.Report()
 		if err = cmp.Or(failure, err); err != nil {
-			return withWarnings(err, p.report.Warnings)
+			return problem.With(err, p.report.Warnings...)
 		}
-		switch p.sample = unbounded && p.report.Cut; {
+		switch p.sample = unbounded && p.report.AtBound; {
 		case p.sample:
 			p.req.Limit = min(p.report.Depth, cmp.Or(req.Limit, p.report.Depth))
-			p.report.Cut, p.report.Warnings = false, p.report.Effects
+			p.report.Cut, p.report.AtBound, p.report.Warnings = false, false, p.report.Effects
 		case p.source.Copies():
 			p.req.Limit = p.report.Matched
 		default:
@@ -105,14 +105,6 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 		}
 		return nil
 	})
-}
-
-// withWarnings keeps what a read did to its queue from being lost with its error.
-func withWarnings(err error, warnings []string) error {
-	if len(warnings) == 0 {
-		return err
-	}
-	return &problem.Error{Kind: problem.KindOf(err), Cause: err, Next: warnings}
 }
 
 // PrepareFor plans the move of letters that have been read already. It reads no message.

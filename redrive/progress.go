@@ -31,7 +31,7 @@ func (r *run) reportProgress(report func(Progress)) (stop func()) {
 	}
 	samples := []sample{{at: time.Now()}}
 	tell := func() {
-		done, moved := r.ledger.done()
+		done, moved := r.done()
 		now := sample{time.Now(), moved}
 		samples = append(samples[max(len(samples)-25, 0):], now)
 		p := Progress{Done: done, Total: total, Rate: float64(moved-samples[0].moved) / max(now.at.Sub(samples[0].at).Seconds(), 1e-3)}

@@ -3,20 +3,13 @@ package redrive
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
-	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/problem"
-)
-
-// A chunk is what one line of the journal announces, and one sync of a backup covers.
-const (
-	chunkMessages = 256
-	chunkBytes    = 8 << 20
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
 // lookAhead makes the plan from the first messages, and keeps them for the run.
@@ -74,10 +67,10 @@ func (r *run) step(ctx context.Context) error {
 func (r *run) read(ctx context.Context) error {
 	began := time.Now()
 	defer func() { r.rounds.read(time.Since(began)) }()
-	chunk := load{chunkMessages, chunkBytes}
+	chunk := load{transfer.ChunkMessages, transfer.ChunkBytes}
 	err := r.fill(ctx, chunk, false)
 	if errors.Is(err, hold.ErrBound) && len(r.queue) == 0 {
-		if err = r.flush(); err == nil {
+		if err = r.transfer.Flush(); err == nil {
 			err = r.fill(ctx, chunk, false)
 		}
 	}
@@ -96,7 +89,7 @@ func (r *run) fill(ctx context.Context, most load, wait bool) error {
 			return err
 		}
 		if r.rounds.owes(item) {
-			item.Ack()
+			item.Ack(item.ID, r.transfer)
 			continue
 		}
 		m, err := r.decide(ctx, item.Letter)
@@ -111,7 +104,7 @@ func (r *run) fill(ctx context.Context, most load, wait bool) error {
 
 // takeChunk takes from the front of the queue what may be sent now.
 func (r *run) takeChunk() (chunk []*move) {
-	for bytes := 0; len(r.queue) > 0 && len(chunk) < chunkMessages && bytes < chunkBytes; {
+	for bytes := 0; len(r.queue) > 0 && len(chunk) < transfer.ChunkMessages && bytes < transfer.ChunkBytes; {
 		m := r.queue[0]
 		if why := m.obstacle(); why != "" {
 			r.keep(m, why)
@@ -138,82 +131,46 @@ func (m *move) obstacle() string {
 
 func (r *run) keep(m *move, why string) {
 	r.reader.Keep(m.item)
-	r.ledger.stay(why)
+	r.stays.add(why)
 }
 
-// send records a chunk, saves what must be saved, and only then publishes.
 func (r *run) send(ctx context.Context, chunk []*move) error {
-	err := r.journalFailed(r.ledger.sending(chunk))
-	if err == nil {
-		err = r.save(chunk)
-	}
-	for ; err == nil && len(chunk) > 0; chunk = chunk[1:] {
-		m := chunk[0]
-		if r.req.Drop {
-			r.settle(m, publish.Confirmed)
-		} else if err = r.publisher.Send(ctx, m.copy, func(outcome publish.Outcome) { r.settle(m, outcome) }); err != nil {
-			break
+	moves := make([]*transfer.Move, len(chunk))
+	for i, m := range chunk {
+		moves[i] = &transfer.Move{ID: m.letter.ID, Forks: len(m.route.to) != 1}
+		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome) }
+		if !r.req.Drop {
+			moves[i].Copy = &m.copy
 		}
-	}
-	if err != nil {
-		r.ledger.withdrawn(chunk...)
-	}
-	return err
-}
-
-func (r *run) save(chunk []*move) error {
-	var originals []message.Message
-	for _, m := range chunk {
 		if m.backup {
-			originals = append(originals, m.letter.Message)
+			moves[i].Backup = &m.letter.Message
+		}
+		if !r.source.Copies() {
+			moves[i].Original = m.item
 		}
 	}
-	if len(originals) == 0 {
-		return nil
-	}
-	if err := r.openBackup(); err != nil {
-		return problem.New(problem.Refused, "an error envelope must be saved before it is unwrapped, but %w", err)
-	}
-	first := r.backup.Path() == ""
-	if err := r.backup.Save(originals); err != nil {
-		return fmt.Errorf("stopped before removing anything unsaved: %w", err)
-	} else if first {
-		return r.journalFailed(r.ledger.journal.Backup(r.backup.Path()))
-	}
-	return nil
+	return r.transfer.Send(ctx, moves)
 }
 
-// settle acts on the outcome of a publish. It runs on the publisher's goroutine.
-func (r *run) settle(m *move, outcome publish.Outcome) {
+// settled learns from the outcome of a publish. It runs on the publisher's goroutine.
+func (r *run) settled(m *move, outcome publish.Outcome) {
 	to := m.route.to
 	switch {
-	case outcome == publish.Confirmed && r.source.Copies():
-		r.ledger.copiedFrom(m)
 	case outcome == publish.Confirmed:
-		r.ledger.confirmed(m)
-		m.item.Ack()
+		r.stays.copied(m.letter.Offset)
+		*m.letter = letter.Letter{ID: m.letter.ID} // the item is kept until its ack is taken
+	case outcome == publish.Unroutable && len(to) == 1:
+		r.closeTarget(m, to[0].name+" was deleted or unbound during the run")
 	case outcome == publish.Unroutable:
-		why := "the broker routed them to no queue"
-		if len(to) == 1 {
-			why = to[0].name + " was deleted or unbound during the run"
-			to[0].close(why)
-		}
-		r.ledger.withdrawn(m)
-		r.keep(m, why)
+		r.keep(m, "the broker routed them to no queue")
 	case outcome == publish.Rejected && len(to) == 1:
-		why := to[0].name + " refused them, as a full queue does"
-		to[0].close(why)
-		r.ledger.withdrawn(m)
-		r.keep(m, why)
+		r.closeTarget(m, to[0].name+" refused them, as a full queue does")
 	default: // of several queues, those that did not refuse it have it
 		r.keep(m, "")
 	}
 }
 
-// flush waits for the outcome of all that was sent.
-func (r *run) flush() error {
-	if r.publisher == nil {
-		return nil
-	}
-	return r.publisher.Flush()
+func (r *run) closeTarget(m *move, why string) {
+	m.route.to[0].close(why)
+	r.keep(m, why)
 }

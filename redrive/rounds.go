@@ -54,7 +54,7 @@ func (r *rounds) owes(item *scan.Item) bool {
 
 // pause ends a round: it settles what is in flight and gives back the rest.
 func (r *run) pause() error {
-	if err := r.flush(); err != nil || r.source.Copies() {
+	if err := r.transfer.Flush(); err != nil || r.source.Copies() {
 		return err
 	}
 	held := r.reader.HeldFor()
@@ -70,9 +70,9 @@ func (r *run) pause() error {
 		return err
 	}
 
-	for _, m := range r.ledger.unacked() {
-		if !r.rounds.owed[m.item] {
-			r.rounds.owed[m.item], again = true, append(again, m.item)
+	for _, m := range r.transfer.Unremoved() {
+		if item := m.Original.(*scan.Item); !r.rounds.owed[item] {
+			r.rounds.owed[item], again = true, append(again, item)
 		}
 	}
 	r.reader.Again(again)
@@ -80,7 +80,7 @@ func (r *run) pause() error {
 		r.rounds.length = min(r.rounds.length, held)
 	}
 	r.rounds.length /= 3
-	if done, _ := r.ledger.done(); done > r.rounds.done {
+	if done, _ := r.done(); done > r.rounds.done {
 		r.rounds.done, r.rounds.stalls = done, 0
 	} else if r.rounds.stalls++; r.rounds.stalls >= mostStalls {
 		return problem.New(problem.Failed, "%w, %d times with nothing moved", err, mostStalls).

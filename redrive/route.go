@@ -8,7 +8,6 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
@@ -104,7 +103,7 @@ func (p *planner) routeToQueue(ctx context.Context, at address, headers amqp.Tab
 
 // namesQueue reports whether the default exchange would deliver this key somewhere.
 func (p *planner) namesQueue(key string) (bool, error) {
-	if hold.IsReplyAddress(key) {
+	if mgmt.IsReplyAddress(key) {
 		return true, nil
 	}
 	if p.topology != nil {

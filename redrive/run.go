@@ -12,23 +12,22 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/scan"
-	"github.com/bolthole-dev/bolthole/internal/state"
+	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
 // run carries out a plan.
 type run struct {
 	*planner
-	plan   *Plan
-	start  journal.Start
-	reader *scan.Reader
-	ledger *ledger
-	backup *state.Backup
+	plan     *Plan
+	start    journal.Start
+	reader   *scan.Reader
+	transfer *transfer.Transfer
+	stays    stays
 
 	queue    []*move // decided, and not yet sent
 	sent     int
@@ -37,7 +36,6 @@ type run struct {
 	rounds   rounds
 	warnings []string
 	doubts   []string // from renewals in other queues
-	unlogged bool     // the journal has failed
 
 	waiting  atomic.Pointer[string]
 	expected atomic.Int64 // an estimate of how many will be selected in all
@@ -77,7 +75,8 @@ func (p *Plan) Run(ctx context.Context, progress func(Progress)) (Result, error)
 }
 
 func (p *Plan) run(ctx context.Context, progress func(Progress), first func(*run) error) (Result, error) {
-	r := &run{plan: p, start: hold.NewRun(p.client, string(p.req.action()), p.source.Name), ledger: newLedger(), rounds: newRounds(p.source)}
+	r := &run{plan: p, stays: stays{why: counts{}}, rounds: newRounds(p.source)}
+	r.start = transfer.NewRun(p.client, string(p.req.action()), p.source.Name)
 	r.start.Context, r.start.Reason, r.start.Target = p.req.Context, p.req.Reason, p.req.target()
 	r.start.Selection = safe.Command(p.asked.Flags()...)
 	var err error
@@ -85,12 +84,15 @@ func (p *Plan) run(ctx context.Context, progress func(Progress), first func(*run
 		return Result{}, err
 	}
 	defer r.close()
-	defer func() { r.backup.Close() }()
+	r.transfer = transfer.New(transfer.Options{
+		Run: r.start, Publisher: r.publisher, NeedsJournal: r.req.Drop, SourceErr: func() error { return r.reader.Err() },
+	})
 	if err := r.begin(ctx); err != nil {
+		r.transfer.Finish(journal.End{})
 		return Result{}, err
 	}
 	if err = first(r); err == nil {
-		err = r.beginJournal()
+		err = r.transfer.Begin()
 	}
 	if err == nil {
 		stop := r.reportProgress(progress)
@@ -103,45 +105,20 @@ func (p *Plan) run(ctx context.Context, progress func(Progress), first func(*run
 // begin opens the source, after all that could refuse the run without a read.
 func (r *run) begin(ctx context.Context) (err error) {
 	if r.req.Drop || r.req.Body != nil {
-		if err := r.openBackup(); err != nil {
-			return problem.New(problem.Refused, "the originals must be saved first, but %w", err)
+		if err := r.transfer.OpenBackup(); err != nil {
+			return err
 		}
 	}
-	opts := scan.Options{Run: r.start.Run, Removed: r.ledger.removed}
+	opts := scan.Options{Run: r.start.Run, Removes: !r.source.Copies()}
 	if r.reader, err = r.source.Read(ctx, r.req.Request, opts); err == nil {
 		r.setPace()
 	}
 	return err
 }
 
-func (r *run) openBackup() (err error) {
-	if r.backup == nil {
-		r.backup, err = state.CreateBackup("backups", r.start.Run, r.source.Name)
-	}
-	return err
-}
-
-func (r *run) beginJournal() (err error) {
-	r.ledger.journal, err = journal.Begin(r.start)
-	return r.journalFailed(err)
-}
-
-// journalFailed lets a redrive go on without its record, and stops a drop.
-func (r *run) journalFailed(err error) error {
-	switch {
-	case err == nil:
-	case r.req.Drop:
-		return problem.New(problem.Refused, "a drop must keep a journal, but %w", err)
-	case !r.unlogged:
-		r.unlogged = true
-		r.warnings = append(r.warnings, fmt.Sprintf("this run's journal is missing or incomplete: %v", err))
-	}
-	return nil
-}
-
 // finish settles what is in flight, gives back the rest, and records the end.
 func (r *run) finish(ctx context.Context, err error) (Result, error) {
-	published := r.flush()
+	published := r.transfer.Flush()
 	if r.rounds.lost = cmp.Or(r.rounds.lost, r.reader.Close()); err == nil || ctx.Err() != nil {
 		err = cmp.Or(published, r.rounds.lost, err)
 	}
@@ -164,23 +141,23 @@ func (r *run) finish(ctx context.Context, err error) (Result, error) {
 		}
 	}
 
-	ended := time.Now().UTC()
 	end := journal.End{
-		Outcome: outcome, Ended: &ended, Scanned: &result.Scanned, Matched: &result.Matched, Moved: result.Moved, Kept: &result.Kept,
-		InDoubt: result.InDoubt, InDoubtIDs: result.InDoubtIDs, Backup: result.Backup, Warnings: result.Warnings,
+		Outcome: outcome, Scanned: &result.Scanned, Matched: &result.Matched, Moved: result.Moved, Kept: &result.Kept,
+		InDoubtIDs: result.InDoubtIDs, Warnings: result.Warnings,
 	}
 	if err != nil && outcome != journal.Interrupted {
 		end.Error = err.Error()
 	}
-	if failed := r.ledger.journal.Finish(end); failed != nil && !r.unlogged {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the end of this run is not in its journal: %v", failed))
+	r.transfer.Finish(end)
+	if failed := r.transfer.JournalErr(); failed != nil {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("this run's journal is missing or incomplete: %v", failed))
 	}
 	return result, err
 }
 
 func (r *run) result(report scan.Report) Result {
 	result := r.plan.newResult(report)
-	stays := r.ledger.stays
+	stays := r.stays.why
 	if r.plan.pinned { // the run did not meet those that the plan kept back
 		for why, count := range r.plan.stays {
 			stays[why] += count
@@ -188,7 +165,7 @@ func (r *run) result(report scan.Report) Result {
 		}
 		result.Scanned = max(result.Scanned, r.plan.report.Scanned, result.Matched)
 	}
-	moved, doubts := r.ledger.tally(r.doubtfulCommits())
+	moved, doubts := r.transfer.Tally(r.loss())
 	result.Run, result.Elapsed, result.Moved = r.start.Run, time.Since(r.start.Started), moved
 	result.Kept, result.Stayed = result.Scanned-moved-len(doubts), result.Matched-moved-len(doubts)
 	result.InDoubtIDs = append(result.InDoubtIDs, slices.Concat(doubts, report.InDoubt, r.doubts)...)
@@ -200,26 +177,24 @@ func (r *run) result(report scan.Report) Result {
 		}
 	}
 	result.shown = append(result.shown, r.plan.stays.lines(stayLine)...)
-	if result.Backup = r.backup.Path(); result.Backup != "" {
+	if result.Backup = r.transfer.BackupPath(); result.Backup != "" {
 		result.Restore = r.suggest("import", result.Backup, "--to-queue", r.source.Name)
 	}
-	if result.Offset = r.ledger.offset; result.Moved == result.Matched {
+	if result.Offset = r.stays.offset; result.Moved == result.Matched {
 		result.Offset = report.Offset
 	}
 	return result
 }
 
-// doubtfulCommits is how many of the last commits of acks may not have lasted.
-// A broker that dies forgets the acks that it has not written; a quorum queue
-// can miss the last ones of a connection that is cut.
-func (r *run) doubtfulCommits() int {
+// loss says which of the last acks may not have lasted.
+func (r *run) loss() transfer.Loss {
 	switch {
 	case r.rounds.lost == nil:
-		return 0
+		return transfer.NoLoss
 	case !r.gauge.Survived():
-		return len(r.ledger.recent)
+		return transfer.RecentAcks
 	case r.source.Queue.Type != mgmt.Classic:
-		return 2
+		return transfer.LastAcks
 	}
-	return 0
+	return transfer.NoLoss
 }

@@ -110,6 +110,9 @@ func (s *history) preview() (d document) {
 	d.field("counts", dotted(of(&r.Moved, "moved"), of(r.Kept, "kept"), of(&r.InDoubt, "in doubt"), of(r.Scanned, "scanned")))
 	d.field("from", plain.of(r.Source))
 	d.field("to", plain.of(r.Target))
+	if r.Policy != nil {
+		d.field("policy", plain.of(strings.Join(r.Policy.Lines(), ", ")))
+	}
 	d.field("selection", plain.of(brief(r.Selection)))
 	d.field("reason", plain.of(r.Reason))
 	when := plain.of(s.a.clock(r.Started))

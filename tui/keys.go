@@ -79,6 +79,8 @@ func messageActions() []action {
 		return ""
 	}
 	return []action{
+		on("L", "lift limit", "set a policy that takes the delivery limit away, then read", (*letterList).liftLimit).
+			only(where((*letterList).liftable)),
 		on("F", "read anyway", "read a queue that was refused as unsafe", (*letterList).askForce).only(where((*letterList).refused)),
 		with("r", "redrive", "plan a redrive of the marked rows, or else this one", (*app).redrive).unless(readOnly, noLetters).greyed(),
 		with("d", "drop", "plan to drop them, with a backup", (*app).drop).unless(readOnly, noLetters, because(inStream)).greyed(),

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -28,6 +30,7 @@ type reading struct {
 	fetch          task
 	busy           bool
 	scanned, depth int
+	notice         string // what the read is waiting for, or what it risks
 
 	snap    *inspect.Snapshot // nil until one is in
 	err     error
@@ -52,11 +55,13 @@ func (a *app) read(p place) {
 
 func (r *reading) reread() {
 	a, ctx, req := r.a, r.fetch.restart(r.a.ctx), r.req
-	r.busy, r.stale, r.scanned, r.depth = true, false, 0, 0
+	r.busy, r.stale, r.scanned, r.depth, r.notice = true, false, 0, 0, ""
+	r.req.LiftLimit = false // it was asked for once
 	a.work.Go(func() {
 		counting, done := context.WithCancel(ctx)
 		report := relay(counting, a, func(n [2]int) { r.scanned, r.depth = n[0], n[1] })
 		req.Progress = func(scanned, depth int) { report([2]int{scanned, depth}) }
+		req.Notice = relay(counting, a, func(text string) { r.notice = text })
 		a.holding.Lock()
 		snap, err := inspect.Peek(ctx, r.client, req)
 		a.holding.Unlock()
@@ -121,10 +126,20 @@ func (r *reading) refused() bool {
 	return !r.busy && r.snap == nil && !r.req.Force && problem.KindOf(r.err) == problem.Refused
 }
 
+func (r *reading) liftable() bool {
+	_, liftable := guarded.Liftable(r.err)
+	return liftable && r.refused()
+}
+
+func (r *reading) liftLimit() {
+	r.req.LiftLimit = true
+	r.reread()
+}
+
 func (r *reading) askForce() {
 	r.a.ask(&prompt{
 		label: "Type the queue's name to read it anyway:",
-		hint:  "Reading may make the broker delete messages. Those at risk go to a rescue file first.",
+		hint:  fmt.Sprintf("It may delete messages. They go to a rescue file; a crash can lose %d.", guarded.MostUnsaved),
 		submit: func(text string) error {
 			if text != strings.TrimSpace(r.at.Name) {
 				return usage("that is not the name of %s", r.at.Name)
@@ -157,11 +172,13 @@ func (r *reading) waiting() []line {
 	case r.busy && r.depth > 0:
 		return []line{plain.f("Reading %s…", r.at.Name), nil,
 			cat(bar(int64(r.scanned), int64(r.depth), 40, accent), dim.f("  %s of %s", count(r.scanned), count(r.depth))), nil,
-			dim.of("The messages stay in the queue. Esc stops.")}
+			dim.of("The messages stay in the queue. Esc stops."), dim.of(r.notice)}
 	case r.busy:
-		return []line{plain.f("Reading %s…", r.at.Name)}
+		return []line{plain.f("Reading %s…", r.at.Name), nil, dim.of(r.notice)}
 	case len(r.letters) > 0:
 		return nil
+	case r.liftable():
+		return append(errorLines(r.err), nil, cat(strong.of("L"), plain.of(" sets that policy, and reads the messages.")))
 	case r.err != nil:
 		return errorLines(r.err)
 	case len(r.snap.Letters) > 0:

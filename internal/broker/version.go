@@ -13,3 +13,7 @@ func (v Version) AtLeast(major, minor int) bool {
 	}
 	return gotMajor > major || gotMajor == major && gotMinor >= minor
 }
+
+// NackIsFree reports whether a quorum queue takes nacked messages back without
+// counting that against its delivery limit.
+func (v Version) NackIsFree() bool { return v.AtLeast(4, 3) }

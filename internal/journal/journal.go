@@ -33,6 +33,28 @@ type Start struct {
 	Selection  string    `json:"selection"`
 	Target     string    `json:"target"`
 	Reason     string    `json:"reason"`
+
+	Policy *PolicyChange `json:"policy,omitempty"` // of a run that sets one
+}
+
+// PolicyChange is a policy that a run sets, and the one that applied to the queue before.
+type PolicyChange struct {
+	Name                string         `json:"name"`
+	Definition          map[string]any `json:"definition"`
+	Displaced           string         `json:"displaced"`
+	DisplacedDefinition map[string]any `json:"displaced_definition"`
+}
+
+// Lines are the change in words.
+func (p PolicyChange) Lines() []string {
+	named := func(name string, definition map[string]any) string {
+		text, _ := json.Marshal(definition) // it came from JSON
+		return name + " " + string(text)
+	}
+	if p.Displaced == "" {
+		return []string{named(p.Name, p.Definition), "where none applied"}
+	}
+	return []string{named(p.Name, p.Definition), "in place of " + named(p.Displaced, p.DisplacedDefinition)}
 }
 
 // Outcome says how a run ended.

@@ -2,6 +2,7 @@ package message
 
 import (
 	"slices"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 )
@@ -98,4 +99,14 @@ func (m Message) WithoutHistory() Message {
 	}
 	m.Headers = headers
 	return m
+}
+
+// FromAMQP10 reports whether the broker left a mark on converting m from AMQP 1.0. Most such messages have none.
+func (m Message) FromAMQP10() bool {
+	for name := range m.Headers {
+		if strings.HasPrefix(name, "x-amqp-1.0-") {
+			return true
+		}
+	}
+	return m.Type == "amqp-1.0"
 }

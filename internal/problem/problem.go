@@ -50,3 +50,11 @@ func KindOf(err error) Kind {
 	}
 	return Failed
 }
+
+// With adds lines to an error, and keeps its kind.
+func With(err error, lines ...string) error {
+	if len(lines) == 0 {
+		return err
+	}
+	return &Error{Kind: KindOf(err), Cause: err, Next: lines}
+}

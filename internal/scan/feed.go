@@ -9,6 +9,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -17,34 +18,33 @@ import (
 type Item struct {
 	*letter.Letter
 	fingerprint message.Fingerprint
-	hold        *hold.Hold // nil where reading only copies
-	held        *hold.Held
+	held        *guarded.Message // nil where reading only copies
 }
 
-// Ack removes the message from its queue; its ID later goes to Options.Removed.
-// It may be called from any goroutine.
-func (i *Item) Ack() { i.hold.Ack(i.held, i.ID) }
+// Ack removes the message from its queue. The id goes to the receipt once the
+// broker has taken the ack. It may be called from any goroutine.
+func (i *Item) Ack(id string, receipt hold.Receipt) { i.held.Ack(id, receipt) }
 
-// feed is one pass over a Source. Its methods are those of a hold.Hold.
+// feed is one pass over a Source. Its methods are those of a guarded.Read.
 type feed interface {
 	next(ctx context.Context, want int) (*Item, error)
 	Depth() int
 	Ready() bool
 	Err() error
 	Since() time.Time
-	Release() (hold.Released, error)
+	Release() error
 }
 
 // unknownDepth is the depth of a stream, whose reader knows where it ends.
 const unknownDepth = math.MaxInt32
 
-func (s *Source) feed(ctx context.Context, opts hold.Options) (feed, error) {
+func (s *Source) feed(ctx context.Context, opts guarded.Options, effects *guarded.Effects) (feed, error) {
 	if !s.Copies() {
-		hold, err := hold.Open(ctx, s.client, s.Queue, opts)
+		read, err := guarded.Open(ctx, s.client, s.Name, opts, effects)
 		if err != nil {
 			return nil, err
 		}
-		return heldFeed{hold, s}, nil
+		return heldFeed{read, s}, nil
 	}
 	f := &copyFeed{depth: int(s.size.Or(broker.Some[int64](unknownDepth)).Value)}
 	f.pull, f.stop = iter.Pull(func(yield func(*Item) bool) { f.err = s.copies(ctx, yield) })
@@ -52,7 +52,7 @@ func (s *Source) feed(ctx context.Context, opts hold.Options) (feed, error) {
 }
 
 type heldFeed struct {
-	*hold.Hold
+	*guarded.Read
 	source *Source
 }
 
@@ -63,7 +63,7 @@ func (f heldFeed) next(ctx context.Context, want int) (*Item, error) {
 	}
 	l := f.source.Parser.Parse(f.source.Name, held.Message)
 	l.ReturnsLeft = held.ReturnsLeft
-	return &Item{Letter: l, hold: f.Hold, held: held}, nil
+	return &Item{Letter: l, held: held}, nil
 }
 
 type copyFeed struct {
@@ -87,7 +87,7 @@ func (f *copyFeed) Ready() bool      { return true }
 func (f *copyFeed) Err() error       { return nil } // next returns it
 func (f *copyFeed) Since() time.Time { return time.Time{} }
 
-func (f *copyFeed) Release() (hold.Released, error) {
+func (f *copyFeed) Release() error {
 	f.stop()
-	return hold.Released{}, nil
+	return nil
 }

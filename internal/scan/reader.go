@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 const (
@@ -24,8 +26,8 @@ const (
 
 // Options are what a run adds to a Request.
 type Options struct {
-	// Removed permits Item.Ack, and is told the IDs that have left the queue.
-	Removed func(ids []string)
+	// Removes says that Item.Ack will be called.
+	Removes bool
 	// Run names a run whose own copies, should they come back, are passed over uncounted.
 	Run string
 }
@@ -44,11 +46,12 @@ type Reader struct {
 	opts   Options
 	tally
 
-	feed   feed // nil between rounds
-	left   int  // how many more this round may take
-	reread int  // of those, how many earlier rounds have seen
-	skip   map[message.Fingerprint]int
-	again  map[message.Fingerprint][]*Item
+	feed     feed // nil between rounds
+	stepFrom int  // where the search for a message that breaks the connection begins; 0 if there is none
+	left     int  // how many more this round may take
+	reread   int  // of those, how many earlier rounds have seen
+	skip     map[message.Fingerprint]int
+	again    map[message.Fingerprint][]*Item
 
 	twins  map[message.Fingerprint]int // nil where they need not be told apart
 	wanted map[string]bool             // the IDs not yet found
@@ -71,16 +74,17 @@ func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, 
 		r.wanted[id] = true
 	}
 	if err := r.resume(ctx); err != nil {
-		return nil, err
+		return nil, problem.With(err, r.effects.Changes()...)
 	}
 	r.depth = r.feed.Depth()
 	return r, nil
 }
 
 func (r *Reader) resume(ctx context.Context) (err error) {
-	r.feed, err = r.source.feed(ctx, hold.Options{
-		MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, Force: r.req.Force, Removed: r.opts.Removed,
-	})
+	r.feed, err = r.source.feed(ctx, guarded.Options{
+		Options: hold.Options{MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, StepFrom: r.stepFrom},
+		Force:   r.req.Force, LiftLimit: r.req.LiftLimit, Removes: r.opts.Removes, Notice: r.req.Notice,
+	}, &r.effects)
 	if err != nil {
 		return err
 	}
@@ -193,7 +197,7 @@ func (r *Reader) consider(item *Item) *Item {
 			delete(r.again, fingerprint)
 		}
 		r.reread--
-		waiting[0].hold, waiting[0].held = item.hold, item.held
+		waiting[0].held = item.held
 		return waiting[0]
 	}
 	if r.skip[fingerprint] > 0 {
@@ -213,12 +217,21 @@ func (r *Reader) consider(item *Item) *Item {
 	if r.scanned++; r.req.Progress != nil && r.scanned%progressEvery == 0 {
 		r.req.Progress(r.scanned, r.Depth())
 	}
-	if !r.selects(item) {
+	if r.passUnreadable(item) || !r.selects(item) {
 		r.Keep(item)
 		return nil
 	}
 	r.matched++
 	return item
+}
+
+// passUnreadable reports whether an item lacks its headers. It can be neither judged nor copied, so it stays.
+func (r *Reader) passUnreadable(item *Item) bool {
+	if item.held == nil || item.held.Unreadable == "" {
+		return false
+	}
+	r.unreadable = append(r.unreadable, Unreadable{r.scanned, item.Message.MessageId, item.held.Unreadable})
+	return true
 }
 
 func (r *Reader) selects(item *Item) bool {
@@ -238,12 +251,16 @@ func (r *Reader) selects(item *Item) bool {
 // Keep notes that an item stays in its queue, so that a later round passes it
 // over. It may be called from any goroutine.
 func (r *Reader) Keep(item *Item) {
-	if item.hold != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.kept[item.fingerprint]++
+	if item.held != nil {
+		r.remember(item)
 		r.staying.Add(1)
 	}
+}
+
+func (r *Reader) remember(item *Item) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.kept[item.fingerprint]++
 }
 
 // Again has the next round hand out these same items, where it finds their messages.
@@ -283,18 +300,40 @@ func (r *Reader) Close() error {
 	if r.feed == nil {
 		return nil
 	}
-	released, err := r.feed.Release()
+	err := r.feed.Release()
 	r.feed = nil
-	r.renewed += released.Renewed
-	r.warnings, r.inDoubt = append(r.warnings, released.Warnings...), append(r.inDoubt, released.InDoubt...)
 	return err
 }
 
-// Each calls visit for every selected letter while it returns true, then closes the Reader.
+// Each calls visit for every selected letter while it returns true, then closes
+// the Reader. A message that breaks the connection ends it early, and is in the Report.
 func (r *Reader) Each(ctx context.Context, visit func(*Item) bool) error {
+	err := r.eachInRound(ctx, visit)
+	broken, ok := errors.AsType[*hold.Break](err)
+	if ok && !broken.Exact {
+		// Messages ahead of the culprit can be lost with the connection. A second round takes them one by one.
+		r.stepFrom = broken.Position
+		err = r.eachInRound(ctx, visit)
+		if _, refused := errors.AsType[*guarded.Refusal](err); refused {
+			err = broken
+		}
+		broken, ok = errors.AsType[*hold.Break](err)
+	}
+	if ok {
+		r.broken = broken
+		return nil
+	}
+	return err
+}
+
+func (r *Reader) eachInRound(ctx context.Context, visit func(*Item) bool) error {
 	item, err := r.Next(ctx, true)
 	for ; err == nil; item, err = r.Next(ctx, true) {
-		if r.bound = !visit(item); r.bound {
+		if item.held != nil {
+			r.remember(item)
+		}
+		r.bound = !visit(item)
+		if r.bound {
 			break
 		}
 	}

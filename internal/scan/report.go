@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
 // tally is what a Reader has seen so far.
 type tally struct {
 	depth, scanned, matched int
-	renewed                 int
 	offset                  broker.Opt[int64]
 	exhausted               bool // the source had no more
 	bound                   bool // the last attempt to read met the scan bound
@@ -22,8 +23,17 @@ type tally struct {
 	failures int // of the filter; the first is kept
 	failedID string
 	failure  error
-	warnings []string
-	inDoubt  []string
+
+	effects    guarded.Effects
+	unreadable []Unreadable
+	broken     *hold.Break
+}
+
+// Unreadable is a message whose headers cannot be decoded.
+type Unreadable struct {
+	Position  int
+	MessageID string
+	Cause     string
 }
 
 // Report says how much of a source a scan covered, and what it did to it.
@@ -31,12 +41,15 @@ type Report struct {
 	Depth            int // ready at the start; of a stream, what has been read
 	Scanned, Matched int
 	Complete         bool // every message was looked at
-	Cut              bool // the scan bound ended it before all that was asked for was found
+	Cut              bool // some that were asked for are known to have been out of reach
+	AtBound          bool // that was because of the scan bound
 	Renewed          int
 	Offset           broker.Opt[int64] // the last one read from a stream
 	InDoubt          []string          // ids that a renewal, cut short, may have left twice
 	Warnings         []string
 	Effects          []string // those of the warnings that say what the read did to the queue
+
+	Did guarded.Effects // the values that Renewed, InDoubt and Effects are made from
 }
 
 // Depth is how many messages there were at the start, or 0 if that is unknown.
@@ -49,14 +62,30 @@ func (r *Reader) Depth() int {
 
 // Report describes the scan so far. What giving messages back did is in it after Close.
 func (r *Reader) Report() Report {
+	did := r.effects
+	covered := r.exhausted || r.scanned >= r.depth
 	rep := Report{
-		Depth: max(r.Depth(), r.scanned), Scanned: r.scanned, Matched: r.matched, Renewed: r.renewed, Offset: r.offset,
-		Complete: r.exhausted || r.scanned >= r.depth, InDoubt: r.inDoubt, Effects: slices.Compact(slices.Clone(r.warnings)),
+		Depth: max(r.Depth(), r.scanned), Scanned: r.scanned, Matched: r.matched, Offset: r.offset,
+		Did: did, Renewed: did.Renewed, InDoubt: did.InDoubt, Effects: did.Changes(),
 	}
-	rep.Warnings = slices.Clone(rep.Effects)
+	rep.AtBound = !covered && !r.satisfied() && (r.bound || r.scanned == r.req.Scan)
+	rep.Cut = rep.AtBound || len(r.unreadable) > 0 || !r.satisfied() && (r.broken != nil || did.Unseen() > 0)
+	rep.Complete = covered && !rep.Cut && !did.Overlapped && did.Unseen() == 0
+	rep.Warnings = slices.Concat(rep.Effects, did.Gaps())
 	warn := func(format string, args ...any) { rep.Warnings = append(rep.Warnings, fmt.Sprintf(format, args...)) }
 	name, q := r.source.Name, r.source.Queue
-	if rep.Cut = !rep.Complete && !r.satisfied() && (r.bound || r.scanned == r.req.Scan); rep.Cut {
+	if r.broken != nil {
+		warn("%v. It and those behind it were not read; an AMQP 1.0 client can read or remove it", r.broken)
+	}
+	for i, u := range r.unreadable {
+		if i == few {
+			warn("%s more cannot be read either", human.Count(len(r.unreadable)-few))
+			break
+		}
+		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. The management API's \"get messages\" shows it",
+			human.Count(u.Position), name, u.MessageID, u.Cause)
+	}
+	if rep.AtBound {
 		of := ""
 		if r.Depth() > 0 {
 			of = " of " + human.Count(r.depth)
@@ -76,21 +105,20 @@ func (r *Reader) Report() Report {
 	if r.failures > 0 {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"), r.failedID, r.failure)
 	}
-	if missing := slices.Sorted(maps.Keys(r.wanted)); len(missing) > 0 && rep.Complete {
+	if missing := slices.Sorted(maps.Keys(r.wanted)); len(missing) > 0 && covered {
 		warn("%s not in %s now: %s", human.Plural(len(missing), "selected message"), name, FewOf(missing))
 	}
 	if gone := r.unfinished(); gone > 0 && r.exhausted {
 		warn("%s left %s meanwhile, by expiry or to another reader", human.Plural(gone, "selected message"), name)
 	}
-	if !r.source.Copies() && q.Unacked.Value > 0 && q.Consumers.Value > 0 {
-		warn("consumers of %s hold about %s unacked, which cannot be read", name, human.Plural(q.Unacked.Value, "message"))
-	}
 	return rep
 }
 
+// few is how many of a kind are listed.
+const few = 5
+
 // FewOf lists the first few ids.
 func FewOf(ids []string) string {
-	const few = 5
 	if len(ids) > few {
 		return fmt.Sprintf("%s and %s more", strings.Join(ids[:few], ", "), human.Count(len(ids)-few))
 	}

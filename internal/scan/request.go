@@ -26,11 +26,14 @@ type Request struct {
 	ScanBytes int64
 	MaxBody   int64
 	Force     bool   // read a queue that the guard would refuse
+	LiftLimit bool   // first take the queue's delivery limit away, with a policy
 	From      string // where in a stream to begin
 
 	Conventions []framework.Convention
 	// Progress, if not nil, is called now and then on the scanning goroutine.
 	Progress func(scanned, depth int)
+	// Notice, if not nil, is told of a wait or a risk before it begins, on the scanning goroutine.
+	Notice func(text string)
 }
 
 // Selective reports whether some of the messages that are read may be passed over.

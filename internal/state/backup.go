@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -72,4 +73,40 @@ func (b *Backup) Close() {
 	if b.synced == 0 {
 		_ = os.Remove(b.file.Name())
 	}
+}
+
+// Keep closes the file with only the messages for which keep is true; it is
+// given their places, from 1. If that fails, the file holds them all.
+func (b *Backup) Keep(keep func(place int) bool) error {
+	all, err := os.Open(b.file.Name())
+	if err != nil {
+		return err
+	}
+	defer all.Close()
+	kept, err := os.OpenFile(b.file.Name()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(kept.Name())
+	lines, out := bufio.NewReader(all), bufio.NewWriter(kept)
+	for place := 1; err == nil; place++ {
+		var line []byte
+		if line, err = lines.ReadBytes('\n'); err == nil && keep(place) {
+			_, err = out.Write(line)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	// Windows renames no open file.
+	if err := errors.Join(err, out.Flush(), kept.Sync(), kept.Close(), all.Close(), b.file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(kept.Name(), b.file.Name())
+}
+
+// Discard closes the file and removes it.
+func (b *Backup) Discard() {
+	b.synced = 0
+	b.Close()
 }

@@ -1,4 +1,4 @@
-// Package state finds the folder for journals, backups and rescue files, and
+// Package state finds the folder for journals, backups, rescue files and records of reads, and
 // writes messages there durably.
 package state
 
@@ -31,9 +31,21 @@ func Folders(kind string) []string {
 
 // Create makes a file that only its owner can read, and makes its name durable.
 func Create(kind, name string) (*os.File, error) {
+	file, err := open(kind, name, os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	if folder, err := os.Open(filepath.Dir(file.Name())); err == nil {
+		_ = folder.Sync() // not every system can sync a folder
+		_ = folder.Close()
+	}
+	return file, nil
+}
+
+func open(kind, name string, flag int) (*os.File, error) {
 	var first error
 	for _, dir := range Folders(kind) {
-		file, err := createIn(dir, name)
+		file, err := openIn(dir, name, flag)
 		if err == nil {
 			return file, nil
 		} else if first == nil {
@@ -43,7 +55,7 @@ func Create(kind, name string) (*os.File, error) {
 	return nil, fmt.Errorf("no folder is writable (%w); set %s to one that is", first, Env)
 }
 
-func createIn(dir, name string) (*os.File, error) {
+func openIn(dir, name string, flag int) (*os.File, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -51,18 +63,19 @@ func createIn(dir, name string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if folder, err := os.Open(dir); err == nil {
-		_ = folder.Sync() // not every system can sync a folder
-		_ = folder.Close()
-	}
-	return file, nil
+	return os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|flag, 0o600)
 }
 
 // NewID returns a name for a run or a file that sorts by time.
 func NewID() string {
 	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:5])
+}
+
+// Touch returns the path of a file that can be written, and makes it if it is not there.
+func Touch(kind, name string) (string, error) {
+	file, err := open(kind, name, 0)
+	if err != nil {
+		return "", err
+	}
+	return file.Name(), file.Close()
 }

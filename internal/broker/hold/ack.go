@@ -2,7 +2,6 @@ package hold
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
@@ -13,29 +12,27 @@ import (
 // settleEvery is the longest that an ack waits for others to join it.
 const settleEvery = 250 * time.Millisecond
 
+// Receipt is told the ids of acked messages once the broker has taken their acks.
+type Receipt interface{ Removed(ids []string) }
+
 type ack struct {
-	index int
-	label string
+	index   int
+	id      string
+	receipt Receipt
 }
 
-// Ack removes a message from its queue. The ack is sent soon after, and the
-// label then goes to Options.Removed.
-func (h *Hold) Ack(held *Held, label string) {
-	if h.opts.Removed == nil {
-		panic("broker: Ack on a Hold that was opened only to read")
+// Ack removes a message from its queue. The ack is sent soon after, and its id
+// then goes to the receipt. In read-only mode it fails the Hold instead.
+func (h *Hold) Ack(held *Held, id string, receipt Receipt) {
+	if err := h.client.MayChange(); err != nil {
+		h.fail(err)
+		return
 	}
-	h.ack(held, label)
-}
-
-func (h *Hold) ack(held *Held, label string) {
 	h.mu.Lock()
 	b := held.batch
 	held.Message = message.Message{} // the caller may keep held until its ack is settled
 	b.acked[held.index], b.unacked = true, b.unacked-1
-	if b.held != nil {
-		b.held[held.index] = nil
-	}
-	b.pending = append(b.pending, ack{held.index, label})
+	b.pending = append(b.pending, ack{held.index, id, receipt})
 	h.held, h.heldBytes = h.held-1, h.heldBytes-held.size
 	due := b.due()
 	h.mu.Unlock()
@@ -44,37 +41,65 @@ func (h *Hold) ack(held *Held, label string) {
 	}
 }
 
+// Acked reports whether Ack has been called for a message.
+func (h *Hold) Acked(held *Held) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return held.batch.acked[held.index]
+}
+
+// Settle, after a Drain, returns once the broker has taken every ack so far.
+// Making sure of that can take one more message, which it passes on.
+func (h *Hold) Settle(each func(*Held)) error {
+	h.sendPending(true)
+	h.mu.Lock()
+	unheard := slices.ContainsFunc(h.batches, func(b *batch) bool { return len(b.unheard) > 0 })
+	h.mu.Unlock()
+	if unheard && !h.link.IsClosed() {
+		if _, err := h.probe(each); err == nil {
+			h.reportHeard()
+		}
+	}
+	return h.Err()
+}
+
 func (b *batch) due() bool {
 	return b.complete && len(b.pending) > 0 && (b.unacked == 0 || len(b.pending) > len(b.acked)/2)
 }
 
 func (h *Hold) wakeSettler() {
 	select {
-	case h.settle <- struct{}{}:
+	case h.acksDue <- struct{}{}:
 	default:
 	}
 }
 
 func (h *Hold) settleLoop() {
-	defer close(h.settled)
 	tick := time.NewTicker(settleEvery)
 	defer tick.Stop()
-	for last := false; !last; {
-		all := false
+	for {
 		select {
-		case <-h.settle:
+		case <-h.acksDue:
+			h.sendPending(false)
 		case <-tick.C:
-			all = true
+			h.sendPending(true)
+		case <-h.closing:
+			return
 		}
-		h.mu.Lock()
-		last = h.closing
-		due := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool {
-			return !b.due() && (!all && !last || !b.complete || len(b.pending) == 0)
-		})
-		h.mu.Unlock()
-		for _, b := range due {
-			h.sendAcks(b)
-		}
+	}
+}
+
+// sendPending sends the acks that are due, or all.
+func (h *Hold) sendPending(all bool) {
+	h.sendingAcks.Lock()
+	defer h.sendingAcks.Unlock()
+	h.mu.Lock()
+	due := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool {
+		return !b.due() && (!all || !b.complete || len(b.pending) == 0)
+	})
+	h.mu.Unlock()
+	for _, b := range due {
+		h.sendAcks(b)
 	}
 }
 
@@ -122,7 +147,8 @@ func (h *Hold) sendAcks(b *batch) {
 		return err
 	})
 	h.mu.Lock()
-	if b.sending = false; err == nil {
+	b.sending = false
+	if err == nil {
 		b.unheard = append(b.unheard, acks...)
 	}
 	h.mu.Unlock()
@@ -133,20 +159,20 @@ func (h *Hold) sendAcks(b *batch) {
 	}
 }
 
-func (h *Hold) reportRemoved(acks []ack) {
-	labels := make([]string, 0, len(acks))
-	var renewed []string
-	for _, a := range acks {
-		if id, ok := strings.CutPrefix(a.label, renewedLabel); ok {
-			renewed = append(renewed, id)
-		} else {
-			labels = append(labels, a.label)
+// reportHeard reports the committed acks, now that the queue has answered. A
+// commit shows only that the channel has sent them; if that was to a leader
+// that died, it sends them again to the next one, provided it is still open.
+func (h *Hold) reportHeard() {
+	h.mu.Lock()
+	removed := map[Receipt][]string{}
+	for _, b := range h.batches {
+		for _, a := range b.unheard {
+			removed[a.receipt] = append(removed[a.receipt], a.id)
 		}
+		b.unheard = nil
 	}
-	if len(renewed) > 0 {
-		h.guard.record.close(renewed, true)
-	}
-	if len(labels) > 0 {
-		h.opts.Removed(labels)
+	h.mu.Unlock()
+	for receipt, ids := range removed {
+		receipt.Removed(ids)
 	}
 }

@@ -1,108 +1,148 @@
 package hold
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
 const (
 	batchMessages = 1500
 	batchBytes    = 16 << 20
-	// guessedSize stands for the size of a message until one is known.
+	// batchConsumers is under the 32 up to which RabbitMQ 3 takes a closed channel's consumers in order of their tags.
+	batchConsumers = 16
+	// guessedSize stands for the size of a message until sizeSample of them have been seen.
 	guessedSize = 1 << 20
+	sizeSample  = 16
 	idleCheck   = 200 * time.Millisecond
-	consumerTag = "bolthole"
 )
 
-// batch is a run of messages, taken on a channel of their own by a consumer
-// whose prefetch is exactly their number and which is cancelled before any is
-// acked. So nothing is delivered that was not asked for, and closing the
-// channels in order gives a quorum queue its messages back in order. It also
-// keeps acks cheap: the broker finds each by walking its channel's unacked list.
+// batch is a run of messages on a channel of their own. Each fetch adds to it
+// through a consumer whose prefetch is exactly the number wanted, and which is
+// cancelled before any is acked. So nothing is delivered that was not asked
+// for, and closing the channels in order gives a quorum queue its messages back
+// in order. It also keeps acks cheap: the broker finds each by walking its
+// channel's unacked list.
 type batch struct {
 	lane
 	opened time.Time
 
 	// Hold.mu guards the rest.
-	complete bool    // its consumer is gone
-	acked    []bool  // by position, which is the delivery tag less one
-	held     []*Held // by position, nil once acked; kept only for a guard
+	complete bool   // no consumer is taking more
+	starts   []int  // the index at which each fetch began
+	acked    []bool // by index, which is the delivery tag less one
 	unacked  int
 	pending  []ack // acked, and not yet sent
 	sending  bool
 	unheard  []ack // committed, and the queue has not answered since
-	prefix   int   // this many positions at the front are acked and sent
+	prefix   int   // this many indexes at the front are acked and sent
 }
 
-// fetched is what came of one batch.
+// holders is how many of its consumers still hold a message.
+func (b *batch) holders() (count int) {
+	end := len(b.acked)
+	for _, start := range slices.Backward(b.starts) {
+		if slices.Contains(b.acked[start:end], false) {
+			count++
+		}
+		end = start
+	}
+	return count
+}
+
+// consumerTag names the consumer of the latest fetch. Tags sort in the order of their fetches.
+func (b *batch) consumerTag() string { return fmt.Sprintf("bolthole-%02d", len(b.starts)) }
+
+// fetched is what came of one fetch.
 type fetched struct {
 	asked, count int
 	bytes        int64
+	consumed     bool // the broker was asked to deliver
 	exhausted    bool // the queue had no more
-	returned     bool // the last message had been delivered before
 }
 
-// batchSize is how many messages the next batch may have, at most want.
-func (h *Hold) batchSize(want int) int {
-	each := int64(guessedSize)
-	if h.last.count > 0 {
-		each = h.last.bytes/int64(h.last.count) + 1
-	} else if h.queue.ReadyBytes.Value > 0 && h.queue.Ready.Value > 0 {
-		each = h.queue.ReadyBytes.Value/h.queue.Ready.Value + 1
-	}
+// fetchSize is how many messages the next fetch may take, at most want.
+func (h *Hold) fetchSize(want int) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	each := h.last.bytes/int64(max(h.last.count, 1)) + 1
+	if q := h.queue; h.taken < sizeSample && q.ReadyBytes.Value > 0 && q.Ready.Value > 0 {
+		each = max(each, q.ReadyBytes.Value/q.Ready.Value+1)
+	} else if h.taken < sizeSample {
+		each = max(each, guessedSize)
+	}
 	bytes := min(batchBytes, h.opts.MaxBytes-h.heldBytes)
 	if bytes <= 0 {
 		return 0
 	}
-	return min(want, batchMessages, h.opts.MaxHeld-h.held, int(max(bytes/each, 1)))
+	if h.opts.StepFrom > 0 {
+		want = min(want, max(h.opts.StepFrom-1-h.taken, 1))
+	}
+	return min(want, cmp.Or(h.roomInLastBatch(), batchMessages), h.opts.MaxHeld-h.held, int(max(bytes/each, 1)))
 }
 
-func (h *Hold) fetch(size int) fetched {
-	got := fetched{asked: size, returned: h.last.returned}
-	err := h.call(func() error {
-		b, now, err := h.openBatch(size)
+// roomInLastBatch is how many more messages the newest channel can take. A read
+// that keeps to one channel keeps its order even if it is killed.
+func (h *Hold) roomInLastBatch() int {
+	if len(h.batches) == 0 {
+		return 0
+	}
+	b := h.batches[len(h.batches)-1]
+	if b.unacked == 0 || b.unacked < len(b.acked) || len(b.starts) >= batchConsumers {
+		return 0
+	}
+	return batchMessages - len(b.acked)
+}
+
+// startFetch has take fill a batch, on another goroutine.
+func (h *Hold) startFetch(size int, take func(*batch, *fetched) error) {
+	done := make(chan fetched, 1)
+	h.fetching, h.asked = done, h.asked+size
+	go func() {
+		got := fetched{asked: size}
+		err := h.call(func() error {
+			b, err := h.openBatch(size)
+			if err != nil {
+				return err
+			}
+			defer h.completeBatch(b)
+			return take(b, &got)
+		})
 		if err != nil {
-			return err
+			h.fail(err)
 		}
-		defer h.completeBatch(b)
-		if now.Messages > size {
-			h.prepareLane(size)
-		}
-		// Leaving an auto-delete queue as its last consumer deletes it; basic.get is no consumer.
-		if h.queue.AutoDelete || h.queue.Type == "" {
-			return h.getBatch(b, &got)
-		}
-		if got.exhausted = now.Messages == 0 && !h.silent(now); got.exhausted {
-			return nil
-		}
-		return h.consumeBatch(b, min(size, max(now.Messages, 1)), &got)
-	})
-	if err != nil {
-		h.fail(err)
-	}
-	return got
+		done <- got
+	}()
 }
 
-func (h *Hold) openBatch(size int) (b *batch, now amqp.Queue, err error) {
-	b = &batch{}
-	if b.lane, err = h.takeLane(size); err != nil {
-		return nil, now, err
-	}
-	b.opened = time.Now()
-	go h.watch(b.ch.NotifyClose(make(chan *amqp.Error, 1)))
+func (h *Hold) endFetch(got fetched) {
+	h.fetching, h.last = nil, got
+	h.asked -= got.asked - got.count
+}
+
+func (h *Hold) openBatch(size int) (*batch, error) {
 	h.mu.Lock()
-	h.batches = append(h.batches, b)
-	h.mu.Unlock()
-	now, err = broker.DeclarePassive(b.ch, h.queue.Name)
-	return b, now, err
+	defer h.mu.Unlock()
+	if h.roomInLastBatch() < size {
+		h.mu.Unlock()
+		lane, err := h.takeLane(size)
+		h.mu.Lock()
+		if err != nil {
+			return nil, err
+		}
+		go h.watch(lane.ch.NotifyClose(make(chan *amqp.Error, 1)))
+		h.batches = append(h.batches, &batch{lane: lane, opened: time.Now()})
+	}
+	b := h.batches[len(h.batches)-1]
+	b.complete, b.starts = false, append(b.starts, len(b.acked))
+	return b, nil
 }
 
 func (h *Hold) completeBatch(b *batch) {
@@ -112,24 +152,84 @@ func (h *Hold) completeBatch(b *batch) {
 	h.wakeSettler()
 }
 
-func (h *Hold) getBatch(b *batch, got *fetched) error {
+// takeReady takes the messages that are ready, as many as were asked for.
+func (h *Hold) takeReady(b *batch, got *fetched) error {
+	now, err := h.countRivals(b)
+	if err != nil {
+		return err
+	}
+	if now.Messages > got.asked && len(b.acked)+got.asked >= batchMessages {
+		h.prepareLane(batchMessages)
+	}
+	// Leaving an auto-delete queue as its last consumer deletes it; basic.get is no consumer.
+	if h.queue.AutoDelete || h.queue.Type == "" {
+		return h.get(b, got)
+	}
+	if now.Messages == 0 && !h.silent(now) {
+		got.exhausted = true
+		return nil
+	}
+	return h.consume(b, min(got.asked, max(now.Messages, 1)), got)
+}
+
+// countRivals asks for the queue's counts, and notes the consumers that cannot
+// be ours. A quorum queue counts a cancelled one for as long as it holds messages.
+func (h *Hold) countRivals(b *batch) (amqp.Queue, error) {
+	ours := 0
+	h.mu.Lock()
+	for _, other := range h.batches {
+		ours += len(other.starts)
+	}
+	h.mu.Unlock()
+	now, err := broker.DeclarePassive(b.ch, h.queue.Name)
+	if h.queue.Type == mgmt.Classic {
+		ours = 1
+	}
+	h.noteRivals(now.Consumers - (ours - 1)) // the consumer of this fetch has not begun
+	return now, err
+}
+
+func (h *Hold) noteRivals(count int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.rivals = max(h.rivals, count)
+}
+
+func (h *Hold) get(b *batch, got *fetched) error {
 	for got.count < got.asked && !got.exhausted {
+		got.consumed = true
 		d, ok, err := b.ch.Get(h.queue.Name, false)
 		if err != nil {
 			return err
 		}
-		if got.exhausted = !ok; ok {
+		got.exhausted = !ok
+		if ok {
 			h.receive(b, &d, got)
 		}
 	}
 	return nil
 }
 
-func (h *Hold) consumeBatch(b *batch, size int, got *fetched) error {
+func (h *Hold) subscribe(b *batch, size int, got *fetched) (<-chan amqp.Delivery, error) {
 	if err := b.setPrefetch(size); err != nil {
+		return nil, err
+	}
+	got.consumed = true
+	return b.ch.Consume(h.queue.Name, b.consumerTag(), false, false, false, false, nil)
+}
+
+func (h *Hold) unsubscribe(b *batch, deliveries <-chan amqp.Delivery, got *fetched) error {
+	if err := b.ch.Cancel(b.consumerTag(), false); err != nil {
 		return err
 	}
-	deliveries, err := b.ch.Consume(h.queue.Name, consumerTag, false, false, false, false, nil)
+	for d := range deliveries {
+		h.receive(b, &d, got)
+	}
+	return nil
+}
+
+func (h *Hold) consume(b *batch, size int, got *fetched) error {
+	deliveries, err := h.subscribe(b, size, got)
 	if err != nil {
 		return err
 	}
@@ -144,7 +244,7 @@ func (h *Hold) consumeBatch(b *batch, size int, got *fetched) error {
 		case d, ok := <-deliveries:
 			if !ok {
 				_, err := broker.DeclarePassive(b.ch, h.queue.Name)
-				return errors.Join(err, errors.New("the broker cancelled the consumer"))
+				return cmp.Or(err, errCancelled)
 			}
 			h.receive(b, &d, got)
 		case <-idle.C:
@@ -165,26 +265,20 @@ func (h *Hold) consumeBatch(b *batch, size int, got *fetched) error {
 			}
 		}
 	}
-	if err := b.ch.Cancel(consumerTag, false); err != nil {
-		return err
-	}
-	for d := range deliveries {
-		h.receive(b, &d, got)
-	}
-	return starved
+	return cmp.Or(h.unsubscribe(b, deliveries, got), starved)
 }
 
 func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {
-	held := &Held{Message: message.FromDelivery(d), batch: b, index: got.count, ReturnsLeft: h.guard.returnsLeft(d)}
+	held := &Held{Message: message.FromDelivery(d), Redelivered: d.Redelivered, batch: b}
+	held.Unreadable = message.Text(held.Headers[unreadableHeader])
+	delete(held.Headers, unreadableHeader)
 	held.size = held.Size()
-	got.count, got.bytes, got.returned = got.count+1, got.bytes+held.size, d.Redelivered
+	got.count, got.bytes = got.count+1, got.bytes+held.size
 
 	h.mu.Lock()
+	h.taken, h.held, h.heldBytes = h.taken+1, h.held+1, h.heldBytes+held.size
+	held.index, held.Position = len(b.acked), h.taken
 	b.acked, b.unacked = append(b.acked, false), b.unacked+1
-	if h.guard != nil {
-		b.held = append(b.held, held)
-	}
-	h.held, h.heldBytes = h.held+1, h.heldBytes+held.size
 	h.mu.Unlock()
 	h.intake.add(held.size)
 	h.arrived <- held

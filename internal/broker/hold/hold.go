@@ -1,4 +1,6 @@
-// Package hold takes messages from a queue unacked, acks some, and gives the rest back.
+// Package hold takes messages from a queue unacked, acks some, and gives the
+// rest back in their order. It does not ask whether that is safe: every read
+// goes through package guarded, which does.
 package hold
 
 import (
@@ -8,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,7 +18,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // The scan bound: the most that a Hold keeps unacked unless told otherwise.
@@ -31,46 +31,48 @@ var (
 	ErrBound = errors.New("the scan bound was reached")
 	// ErrNoChannel is the ErrBound of a broker that allows a connection few channels.
 	ErrNoChannel = fmt.Errorf("%w: the broker's channel_max", ErrBound)
-	// ErrAckTimeout means that the broker took back messages held past its consumer_timeout.
-	ErrAckTimeout = errors.New("the broker's acknowledgement timeout passed")
 )
 
 // Options say how a queue is read.
 type Options struct {
 	MaxHeld  int
 	MaxBytes int64
-	// Force reads a queue that the guard would refuse.
-	Force bool
-	// Removed permits Ack. It is told the labels of acked messages once the broker has taken their acks.
-	Removed func(labels []string)
+	// StepFrom, if not 0, is the position from which messages are taken one at
+	// a time, so that a Break names its message.
+	StepFrom int
 }
 
 // Held is a message that a Hold has taken and not yet acked or released.
 type Held struct {
 	message.Message
-	// ReturnsLeft is how often it can still go back to its queue after this
-	// read. It is unknown where there is no delivery limit.
-	ReturnsLeft broker.Opt[int64]
+	Position    int // in the queue, from 1
+	Redelivered bool
+	// Unreadable, if not "", says why the headers could not be decoded. The
+	// Message lacks them, so it must not stand in for the original.
+	Unreadable string
 
 	batch *batch
 	index int
 	size  int64
 }
 
-// Hold is the one way to read a queue. It takes messages unacked, and at
-// Release gives back, in their order, those that were not acked. It guards
-// them against a delivery limit, for which each such return counts.
-//
-// Ack may be called from any goroutine; the other methods from one.
+// Counts are a queue's ready messages and consumers.
+type Counts struct {
+	Ready, Consumers int
+	// Silent counts may stand for no answer; see Hold.AwaitLeader.
+	Silent bool
+}
+
+// Hold reads one queue on a connection of its own. Ack and Acked may be called
+// from any goroutine; the other methods from one.
 type Hold struct {
-	client    *broker.Client
-	queue     mgmt.Queue
-	opts      Options
-	guard     *guard
-	link      *broker.Link
-	intake    *intake
-	depth     int
-	consumers int // others, when it opened
+	client  *broker.Client
+	opts    Options
+	link    *broker.Link
+	intake  *intake
+	watched sync.WaitGroup // ends once the reason for the connection's end is recorded
+	queue   mgmt.Queue
+	atStart Counts
 
 	arrived  chan *Held
 	fetching chan fetched // nil while no fetch runs
@@ -78,31 +80,27 @@ type Hold struct {
 	last     fetched
 	nextLane func() (lane, error) // waits for the one that is being prepared, if any; only a fetch uses it
 
-	settle  chan struct{}
-	settled chan struct{}
+	sendingAcks sync.Mutex
+	acksDue     chan struct{}
+	closing     chan struct{}
+	settler     sync.WaitGroup
 
 	mu        sync.Mutex
 	batches   []*batch // open ones, oldest first
+	taken     int
 	held      int
 	heldBytes int64
-	closing   bool
+	rivals    int // the most consumers, other than ours, that were seen at once
 	failure   error
 	failed    chan struct{}
 }
 
-// Open prepares to read a queue, as Client.Queue describes it; a Queue with
-// only a name stands for one of which nothing is known. Where reading could
-// lose a message it refuses, before any is read. Release must follow.
-func Open(ctx context.Context, c *broker.Client, q mgmt.Queue, opts Options) (*Hold, error) {
-	if opts.Removed != nil {
-		if err := c.MayChange(); err != nil {
-			return nil, err
-		}
-	}
+// Open connects, and takes no message. Count names the queue, and Release must follow.
+func Open(ctx context.Context, c *broker.Client, opts Options) (*Hold, error) {
 	opts.MaxHeld, opts.MaxBytes = cmp.Or(opts.MaxHeld, DefaultMaxHeld), cmp.Or(opts.MaxBytes, DefaultMaxBytes)
 	h := &Hold{
-		client: c, queue: q, opts: opts, arrived: make(chan *Held, 2*batchMessages),
-		settle: make(chan struct{}, 1), settled: make(chan struct{}), failed: make(chan struct{}),
+		client: c, opts: opts, arrived: make(chan *Held, 2*batchMessages),
+		acksDue: make(chan struct{}, 1), closing: make(chan struct{}), failed: make(chan struct{}),
 	}
 	var err error
 	h.link, err = c.Dial(ctx, "read", func(socket net.Conn) net.Conn {
@@ -112,38 +110,47 @@ func Open(ctx context.Context, c *broker.Client, q mgmt.Queue, opts Options) (*H
 	if err != nil {
 		return nil, err
 	}
-	if err := h.check(ctx); err != nil {
-		h.link.Hangup()
-		return nil, err
-	}
-	go h.watch(h.link.NotifyClose(make(chan *amqp.Error, 1)))
-	go h.settleLoop()
+	closed := h.link.NotifyClose(make(chan *amqp.Error, 1))
+	h.watched.Go(func() { h.watch(closed) })
+	h.settler.Go(h.settleLoop)
 	return h, nil
 }
 
-func (h *Hold) check(ctx context.Context) error {
+// Version is that of the node that the Hold is connected to.
+func (h *Hold) Version() broker.Version { return h.link.Version() }
+
+// Cluster is the name of that node's cluster.
+func (h *Hold) Cluster() string { return h.link.Cluster() }
+
+// Count makes q the queue to read, and asks it for its counts. A Queue with
+// only a name stands for one of which nothing is known. It may be called again
+// until a message is taken.
+func (h *Hold) Count(ctx context.Context, q mgmt.Queue) (Counts, error) {
 	defer context.AfterFunc(ctx, h.link.Cut)()
-	settings := h.queue.Settings(h.link.Version())
-	now, err := h.firstCount(settings)
+	h.queue = q
+	now, err := h.link.Inspect(q.Name)
 	if err != nil {
-		return h.client.ExplainQueueError(h.queue.Name, err)
+		return Counts{}, cmp.Or(ctx.Err(), h.client.ExplainQueueError(q.Name, err))
 	}
-	h.depth, h.consumers = now.Messages, now.Consumers
-	if settings.SingleActiveConsumer.Value && now.Consumers > 0 {
-		return problem.New(problem.Refused, "cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
-			h.queue.Name, now.Messages).Then("Stop its consumers, then try again.")
-	}
-	if h.depth > 0 {
-		h.guard, err = newGuard(ctx, h.client, h.queue, settings, h.link.Version(), h.opts.Force)
-	}
-	return err
+	h.atStart = Counts{now.Messages, now.Consumers, h.silent(now)}
+	return h.atStart, nil
 }
 
-// Depth is how many messages were ready when the Hold opened.
-func (h *Hold) Depth() int { return h.depth }
+// Depth is how many messages were ready at the start.
+func (h *Hold) Depth() int { return h.atStart.Ready }
 
 // Ready reports whether Next has a message at hand.
 func (h *Hold) Ready() bool { return len(h.arrived) > 0 }
+
+// Holding is how many messages are taken and not acked.
+func (h *Hold) Holding() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.held
+}
+
+// Room is how many more the scan bound allows.
+func (h *Hold) Room() int { return h.opts.MaxHeld - h.Holding() }
 
 // Since is when the message held longest was taken; it is zero when none is held.
 func (h *Hold) Since() time.Time {
@@ -160,34 +167,36 @@ func (h *Hold) Since() time.Time {
 // Next returns the next message, io.EOF if the queue has no more, or ErrBound.
 // want is the most that the caller may still take, this one included. The Hold
 // reads ahead, but never past that, since every delivery counts against a limit.
+// After a failure it hands out what had arrived, and then the error.
 func (h *Hold) Next(ctx context.Context, want int) (*Held, error) {
-	if h.depth == 0 { // no guard was set up, so what has come since must not be read
-		return nil, io.EOF
-	}
-	for {
-		if err := errors.Join(ctx.Err(), h.Err()); err != nil {
-			return nil, err
-		}
+	for ctx.Err() == nil {
 		if h.fetching == nil {
-			if err := h.readAhead(want); err != nil && h.asked == 0 {
+			err := h.Err()
+			if err == nil {
+				err = h.readAhead(want)
+			}
+			if err != nil && h.asked == 0 {
 				return nil, err
 			}
 		}
 		select {
 		case held := <-h.arrived:
-			h.asked--
-			h.intake.add(-held.size)
-			return held, nil
-		case h.last = <-h.fetching:
-			h.fetching = nil
-			h.asked -= h.last.asked - h.last.count
-		case <-h.failed:
+			return h.handOut(held), nil
+		case got := <-h.fetching:
+			h.endFetch(got)
 		case <-ctx.Done():
 		}
 	}
+	return nil, ctx.Err()
 }
 
-// readAhead starts the next fetch once the last batch is being handed out.
+func (h *Hold) handOut(held *Held) *Held {
+	h.asked--
+	h.intake.add(-held.size)
+	return held
+}
+
+// readAhead starts the next fetch once the last one's messages are being handed out.
 func (h *Hold) readAhead(want int) error {
 	if h.last.exhausted {
 		return io.EOF
@@ -195,7 +204,7 @@ func (h *Hold) readAhead(want int) error {
 	if h.asked > min(h.last.count, want/2) {
 		return nil
 	}
-	size := h.batchSize(want - h.asked)
+	size := h.fetchSize(want - h.asked)
 	if size <= 0 {
 		return ErrBound
 	} else if !h.channelFree() {
@@ -204,77 +213,44 @@ func (h *Hold) readAhead(want int) error {
 	if size < min(h.asked, want-h.asked) { // near the bound: wait for room rather than spend channels on scraps
 		return nil
 	}
-	done := make(chan fetched, 1)
-	h.fetching, h.asked = done, h.asked+size
-	go func() { done <- h.fetch(size) }()
+	h.startFetch(size, h.takeReady)
 	return nil
 }
 
-// call runs requests that wait for the broker. Their answers queue behind
-// deliveries, so the timeout counts from when the broker last sent anything.
-func (h *Hold) call(requests func() error) error {
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		for wait := h.link.Timeout; wait > 0; wait = h.link.Timeout - h.intake.silence() {
-			select {
-			case <-done:
-				return
-			case <-time.After(wait):
-			}
+// Drain waits for the running fetch, and passes on what Next has not handed out.
+func (h *Hold) Drain(each func(*Held)) {
+	for h.fetching != nil || len(h.arrived) > 0 {
+		select {
+		case held := <-h.arrived:
+			each(h.handOut(held))
+		case got := <-h.fetching:
+			h.endFetch(got)
 		}
-		h.fail(fmt.Errorf("%w within %s", broker.ErrNoAnswer, h.link.Timeout))
-		h.link.Cut()
-	}()
-	return requests()
+	}
 }
 
-func (h *Hold) watch(closed <-chan *amqp.Error) {
-	if err := <-closed; err != nil {
+// Take holds up to count more messages, after a Drain, and passes on each. It
+// returns io.EOF if the queue ran out, or ErrBound.
+func (h *Hold) Take(count int, each func(*Held)) error {
+	if err := h.Err(); err != nil {
+		return err
+	}
+	h.last.exhausted = false
+	if err := h.readAhead(count); err != nil {
+		return err
+	}
+	h.Drain(each)
+	if h.last.exhausted {
+		return io.EOF
+	}
+	return h.Err()
+}
+
+// Remaining is the queue's ready count now.
+func (h *Hold) Remaining() broker.Opt[int] {
+	now, err := h.link.Inspect(h.queue.Name)
+	if err != nil {
 		h.fail(err)
 	}
-}
-
-// fail records the first thing that went wrong, in words that name its cause.
-func (h *Hold) fail(err error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	// A call on a closed channel can fail before the broker's reason for closing it arrives.
-	vague := errors.Is(h.failure, amqp.ErrClosed)
-	if h.failure == nil {
-		close(h.failed)
-	}
-	if h.failure == nil || vague {
-		h.failure = h.explain(err)
-	}
-}
-
-// Err is the first thing that went wrong, if anything has.
-func (h *Hold) Err() error {
-	select {
-	case <-h.failed:
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		return h.failure
-	default:
-		return nil
-	}
-}
-
-func (h *Hold) explain(err error) error {
-	name, text := h.queue.Name, err.Error()
-	switch code := broker.ReplyCode(err); {
-	case code == amqp.PreconditionFailed && strings.Contains(text, "timed out"):
-		return fmt.Errorf("read %s: %w", name, ErrAckTimeout)
-	case code == amqp.AccessRefused && strings.Contains(text, "exclusive use"):
-		return problem.New(problem.Refused, "cannot read %s: it has an exclusive consumer, and delivers to no other", name).
-			Then("Stop that consumer, then try again.")
-	case code == amqp.NotFound || code == amqp.AccessRefused || code == amqp.ResourceLocked:
-		return h.client.ExplainQueueError(name, err)
-	case strings.Contains(text, amqp.ErrSyntax.Reason):
-		return problem.New(problem.Failed, "cannot read past a message in %s: it has a header of a type that AMQP 0-9-1 clients "+
-			"disagree on, such as the 64-bit integer 'L' that some Python clients write", name).
-			Then("RabbitMQ 3.13 and later convert that type; until then the management API's \"get messages\" reads it.")
-	}
-	return fmt.Errorf("lost the connection while reading %s: %w", name, err)
+	return broker.Opt[int]{Value: now.Messages, Known: err == nil && (!h.silent(now) || h.Holding() == 0)}
 }

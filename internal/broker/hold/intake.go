@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/binary"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -26,7 +27,7 @@ var (
 	tuneOKFrame = []byte{1, 0, 0, 0, 0, 0, 12, 0, 10, 0, 31}
 )
 
-// intake is the socket of a Hold. It makes up for two things in the AMQP client.
+// intake is the socket of a Hold. It makes up for three things in the AMQP client.
 //
 // The client buffers deliveries without bound, and prefetch counts messages,
 // not bytes. So intake stops reading while too many bytes wait.
@@ -35,9 +36,14 @@ var (
 // frame_max, and the client then closes the connection: one such message would
 // hide all behind it. So intake shows the client a larger frame_max than is
 // agreed with the broker. That is safe because a Hold publishes nothing here.
+//
+// The client also closes the connection on a header table that it cannot
+// decode. So intake gives it a table that says why, in place of that one.
 type intake struct {
 	net.Conn
 	buffer   *bufio.Reader // the client's own is small
+	passing  int           // bytes of the present frame that are still in buffer
+	replaced []byte        // what is left of a frame that stands in for the broker's
 	frameMax atomic.Uint32 // the broker's own, once seen
 	tuned    atomic.Bool
 	active   atomic.Int64 // when more than a heartbeat last came in
@@ -66,7 +72,7 @@ func (in *intake) Read(p []byte) (int, error) {
 		_ = in.SetReadDeadline(time.Now().Add(time.Minute))
 	}
 
-	n, err := in.buffer.Read(p)
+	n, err := in.readFrames(p)
 	if n > heartbeatSize {
 		in.active.Store(time.Now().UnixNano())
 	}
@@ -79,6 +85,66 @@ func (in *intake) Read(p []byte) (int, error) {
 		}
 	}
 	return n, err
+}
+
+// readFrames waits for some bytes, and then adds those that are at hand.
+func (in *intake) readFrames(p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var read int
+		switch {
+		case len(in.replaced) > 0:
+			read = copy(p[n:], in.replaced)
+			in.replaced = in.replaced[read:]
+		case n > 0 && !in.atHand():
+			return n, nil
+		case in.passing > 0:
+			read, err = in.buffer.Read(p[n:min(n+in.passing, len(p))])
+			in.passing -= read
+		default:
+			err = in.beginFrame()
+		}
+		n += read
+	}
+	return n, err
+}
+
+// atHand reports whether the next step of readFrames has no need to wait.
+func (in *intake) atHand() bool {
+	buffered := in.buffer.Buffered()
+	if in.passing > 0 || buffered < frameStart {
+		return in.passing > 0 && buffered > 0
+	}
+	start, _ := in.buffer.Peek(frameStart)
+	return frameSize(start) <= buffered
+}
+
+func (in *intake) beginFrame() error {
+	start, err := in.buffer.Peek(frameStart)
+	if err != nil {
+		in.passing = len(start)
+		if in.passing > 0 { // the last words of something that is no broker
+			return nil
+		}
+		return err
+	}
+	size := frameSize(start)
+	if start[0] != headerFrame || !in.tuned.Load() {
+		in.passing = size
+		return nil
+	}
+	if size <= in.buffer.Size() {
+		frame, err := in.buffer.Peek(size)
+		if err != nil || headerFault(frame) == "" {
+			in.passing = size
+			return err
+		}
+	}
+	frame := make([]byte, size)
+	if _, err := io.ReadFull(in.buffer, frame); err != nil {
+		return err
+	}
+	in.replaced = readable(frame)
+	return nil
 }
 
 func (in *intake) Write(p []byte) (int, error) {

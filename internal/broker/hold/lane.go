@@ -32,7 +32,9 @@ func (h *Hold) channelFree() bool {
 }
 
 func (h *Hold) openLane(prefetch int) (l lane, err error) {
-	h.closeSpent()
+	if err := h.closeSpent(); err != nil {
+		return l, err
+	}
 	if l.ch, err = h.link.Channel(); err != nil {
 		return l, err
 	}
@@ -45,26 +47,33 @@ func (h *Hold) openLane(prefetch int) (l lane, err error) {
 // prepareLane opens the next batch's channel while this batch comes in. Its
 // round trips would otherwise leave a distant broker idle between the two.
 func (h *Hold) prepareLane(prefetch int) {
+	if h.nextLane != nil {
+		return
+	}
 	next := sync.OnceValues(func() (lane, error) { return h.openLane(prefetch) })
 	h.nextLane = next
-	go func() { _, _ = next() }()
+	go func() { _, _ = next() }() // takeLane gets the same result
 }
 
 func (h *Hold) takeLane(prefetch int) (lane, error) {
 	next := h.nextLane
-	if h.nextLane = nil; next == nil {
+	h.nextLane = nil
+	if next == nil {
 		return h.openLane(prefetch)
 	}
 	return next()
 }
 
-// dropLane waits until no lane is being prepared. One that was closes with the connection.
+// dropLane waits until no lane is being prepared. A lane that is left over closes with the connection.
 func (h *Hold) dropLane() {
 	if h.nextLane != nil {
-		_ = h.call(func() error {
+		err := h.call(func() error {
 			_, err := h.takeLane(0)
 			return err
 		})
+		if err != nil {
+			h.fail(err)
+		}
 	}
 }
 
@@ -73,7 +82,7 @@ func (b *batch) spent() bool {
 }
 
 // closeSpent closes the channels that hold nothing any more.
-func (h *Hold) closeSpent() {
+func (h *Hold) closeSpent() error {
 	h.mu.Lock()
 	var spent []*batch
 	h.batches = slices.DeleteFunc(h.batches, func(b *batch) bool {
@@ -84,6 +93,9 @@ func (h *Hold) closeSpent() {
 	})
 	h.mu.Unlock()
 	for _, b := range spent {
-		_ = b.ch.Close()
+		if err := b.ch.Close(); err != nil {
+			return err
+		}
 	}
+	return nil
 }

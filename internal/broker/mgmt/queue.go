@@ -44,6 +44,9 @@ type Queue struct {
 	Growth                    broker.Opt[float64] // change of Ready a second
 	ConsumerCapacity          broker.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
+	// CountsCurrent says that Ready and Unacked were asked of the queue, not read from the statistics.
+	CountsCurrent bool
+
 	// These are in the queue, and neither ready nor unacked.
 	HeldDead     broker.Opt[int64] // dead letters that their target has not taken yet
 	Delayed      broker.Opt[int64] // returned messages that a delayed retry hides
@@ -163,6 +166,7 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	merged := stats
 	merged.Type, merged.Arguments = q.Type, q.Arguments // it may have been declared anew
 	merged.Ready, merged.Unacked = q.Ready.Or(stats.Ready), q.Unacked.Or(stats.Unacked)
+	merged.CountsCurrent = q.Unacked.Known
 	merged.State = cmp.Or(stats.State, q.State)
 	if q.Online != nil {
 		merged.Members, merged.Online = q.Members, q.Online

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -232,3 +234,24 @@ func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
 		return cmp.Or(answered[[2]string{q.Vhost, q.Name}], q)
 	})
 }
+
+// QueueNames returns a test for whether the default exchange would deliver a
+// routing key somewhere. Where that cannot be learned, the answer is yes.
+func (api API) QueueNames(ctx context.Context) func(key string) bool {
+	list := sync.OnceValues(func() (map[string]bool, error) {
+		names, err := getList(ctx, api, api.scoped("queues"), currentQuery("name", false), func(o object) string { return o.text("name") })
+		set := make(map[string]bool, len(names))
+		for _, name := range names {
+			set[name] = true
+		}
+		return set, err
+	})
+	return func(key string) bool {
+		names, err := list()
+		return err != nil || names[key] || IsReplyAddress(key)
+	}
+}
+
+// IsReplyAddress reports whether a key names a direct reply-to consumer, which
+// the default exchange reaches although no such queue is listed.
+func IsReplyAddress(key string) bool { return strings.HasPrefix(key, "amq.rabbitmq.reply-to") }

@@ -1,0 +1,76 @@
+package guard
+
+import (
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// mostReserved is the most returns that are kept for what cannot be guarded:
+// a crash, a cut connection, another tool.
+const mostReserved = 5
+
+// Budget is the arithmetic of a delivery limit. A message that has spent n
+// returns has Limit - n to spare, and is deleted when that falls below 0.
+type Budget struct {
+	Limited bool // false only where it is known that there is no limit
+	Limit   broker.Opt[int64]
+
+	ReadCost  int64 // of a read that ends well
+	CrashCost int64 // of one that does not
+	Reserve   int64 // what a renewal keeps every message from falling below
+}
+
+// BudgetOf works out a queue's budget.
+func BudgetOf(q mgmt.Queue, version broker.Version) Budget {
+	s := q.Settings(version)
+	known := q.Type == mgmt.Classic || q.Type == mgmt.Quorum && s.DeliveryLimitKnown
+	b := Budget{Limited: !known || s.DeliveryLimit.Set(), ReadCost: 1, CrashCost: 1}
+	b.Limit = broker.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && tested(version)}
+	if version.NackIsFree() {
+		b.ReadCost = 0
+	}
+	if len(q.Members) > 1 { // the death of a node can return a message twice
+		b.CrashCost = 2
+	}
+	b.Reserve = max(b.CrashCost, min(mostReserved, b.Limit.Value-1))
+	return b
+}
+
+// floor is what a read must leave where nothing can be renewed. A run may go
+// one lower than a look, so that a plan which could be made can be carried out.
+func (b Budget) floor(removes bool) int64 {
+	floor := min(mostReserved, max(b.Limit.Value/4, 1))
+	if removes {
+		return floor - 1
+	}
+	return floor
+}
+
+// Spent is how many returns a delivered message has used.
+func Spent(m message.Message, redelivered bool) int64 {
+	if !redelivered { // then the header is the publisher's, left over from another queue
+		return 0
+	}
+	count, _ := message.Int(m.Headers["x-delivery-count"])
+	return max(count, 0)
+}
+
+// Left is how many returns a message has to spare once this read has given it back.
+func (b Budget) Left(spent int64) broker.Opt[int64] {
+	if !b.Limit.Known {
+		return broker.Opt[int64]{}
+	}
+	return broker.Some(b.Limit.Value - spent - b.ReadCost)
+}
+
+// Short reports whether giving a message back would eat into its reserve.
+func (b Budget) Short(spent int64) bool { return b.Limit.Known && b.Left(spent).Value < b.Reserve }
+
+// Doomed reports whether giving it back deletes it.
+func (b Budget) Doomed(spent int64) bool { return b.Left(spent).Value < 0 }
+
+// AtRisk reports whether a crash may delete it.
+func (b Budget) AtRisk(spent int64) bool {
+	return b.Limited && (!b.Limit.Known || b.Limit.Value-spent < b.CrashCost)
+}

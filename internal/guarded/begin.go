@@ -1,0 +1,180 @@
+package guarded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
+	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// begin does all that comes before the caller's first message.
+func (r *Read) begin(ctx context.Context, queue string) error {
+	r.facts = guard.Facts{Queue: mgmt.Queue{Name: queue}, Version: r.hold.Version(), Removes: r.opts.Removes}
+	file := fileName(r.hold.Cluster(), r.client.Vhost(), queue)
+	if err := r.takeTurn(ctx, file); err != nil {
+		return err
+	}
+	if err := r.describe(ctx); err != nil {
+		return err
+	}
+	if r.opts.LiftLimit {
+		if err := r.lift(ctx); err != nil {
+			return err
+		}
+	}
+	if r.facts.Queue.Type != mgmt.Classic {
+		r.record = openRecord(file)
+	}
+	if err := r.awaitOthers(ctx); err != nil {
+		return err
+	}
+
+	q, now := r.facts.Queue, r.atStart
+	if q.Settings(r.facts.Version).SingleActiveConsumer.Value && now.Consumers > 0 {
+		return problem.New(problem.Refused, "cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
+			queue, now.Ready).Then("Stop its consumers, then try again.")
+	}
+	if now.Ready == 0 && !now.Silent {
+		return nil
+	}
+	if err := r.gatherFacts(ctx); err != nil {
+		return err
+	}
+	r.verdict = guard.Decide(r.facts)
+	if r.verdict.Action == guard.Refuse && now.Silent {
+		// Asking whether it is truly empty could cost a message its last return.
+		if q.Messages() == broker.Some[int64](0) && r.effects.Hidden == 0 {
+			r.record.clear()
+		}
+		return nil
+	}
+	if err := r.obey(ctx); err != nil {
+		return err
+	}
+	r.record.begin(r.verdict.Budget, r.facts.Past.AMQP10)
+	return r.checkFirst(ctx)
+}
+
+// describe looks the queue up as it is now, however old the caller's plan is.
+func (r *Read) describe(ctx context.Context) error {
+	q, err := mgmt.Of(r.client).Queue(ctx, r.name())
+	switch {
+	case errors.Is(err, broker.ErrNoAPI):
+		r.facts.Queue = mgmt.Queue{Name: r.name()}
+	case err != nil:
+		return err
+	default:
+		r.facts.Queue = q
+	}
+	return nil
+}
+
+// gatherFacts asks the broker only for what can matter to this queue.
+func (r *Read) gatherFacts(ctx context.Context) error {
+	f := &r.facts
+	f.Past, f.Recorded = r.record.past(f.Queue.Settings(f.Version)), r.record.kept()
+	if !guard.BudgetOf(f.Queue, f.Version).Limit.Known {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		f.CannotPublish, err = r.publishObstacle(ctx)
+		return err
+	})
+	group.Go(func() error {
+		if guard.InheritsCounts(f.Version) {
+			t, err := topology.Load(ctx, r.client)
+			if err == nil {
+				f.Feeders = broker.Some(t.QuorumFeeders(r.name()))
+			}
+			return err
+		}
+		connected, err := mgmt.Of(r.client).AMQP10Connected(ctx)
+		f.Past.AMQP10 = f.Past.AMQP10 || connected
+		if err != nil && !r.keepsStatistics(ctx) { // such a broker lists no protocols
+			return nil
+		}
+		return err
+	})
+	return group.Wait()
+}
+
+func (r *Read) keepsStatistics(ctx context.Context) bool {
+	overview, err := mgmt.Of(r.client).Overview(ctx)
+	return err != nil || overview.Statistics
+}
+
+// publishObstacle says why copies could not be published to the queue, if they could not.
+func (r *Read) publishObstacle(ctx context.Context) (string, error) {
+	if r.client.ReadOnly() {
+		return "read-only mode forbids renewing them", nil
+	}
+	p, err := publish.Open(ctx, r.client, publish.Options{})
+	if err != nil {
+		return "", err
+	}
+	defer p.Close()
+	switch err := p.Try(ctx, message.Message{Key: r.name()}); {
+	case errors.Is(err, broker.ErrForbidden):
+		return fmt.Sprintf("user %q may not publish to renew them", r.client.User()), nil
+	case errors.Is(err, publish.ErrBlocked):
+		return "a resource alarm blocks renewing them", nil
+	default:
+		return "", err
+	}
+}
+
+// obey turns a verdict against the read into an error or, with Force, into precautions.
+func (r *Read) obey(ctx context.Context) error {
+	if r.verdict.Action != guard.Refuse {
+		return nil
+	}
+	if !r.opts.Force {
+		return r.withCures(ctx, r.refusal(r.verdict))
+	}
+	if err := r.openRescue(); err != nil {
+		return r.refusal(r.verdict).Then("--force needs a rescue file, but %v", err)
+	}
+	r.notice("reading %s by force, though %s. Messages go to a rescue file as they arrive; "+
+		"a crash or a cut connection can lose up to %d that are not yet in it", r.name(), r.verdict.Reason, MostUnsaved)
+	return nil
+}
+
+// checkFirst takes one message before any other. The guard knows only our own
+// reads, and the front of a queue is where others leave their mark.
+func (r *Read) checkFirst(ctx context.Context) error {
+	var err error
+	switch {
+	case r.atStart.Silent:
+		err = r.hold.AwaitLeader(ctx, func(held *hold.Held) { r.first = r.admit(held) })
+		r.atEnd = r.atEnd || r.Depth() == 0
+	case r.verdict.Limited && !r.forced():
+		r.first, err = r.Next(ctx, 1)
+	}
+	if r.first == nil || !r.verdict.Limited || r.forced() {
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		return err
+	}
+	seen := r.facts
+	seen.Past.Spent = max(seen.Past.Spent, r.first.spent)
+	verdict := guard.Decide(seen)
+	if verdict.Action != guard.Refuse {
+		return nil
+	}
+	r.verdict = verdict
+	r.stopped = r.obey(ctx)
+	return r.stopped
+}

@@ -1,0 +1,206 @@
+// Package guarded is the one way to read a queue. It waits its turn, gathers
+// the facts, and asks package guard before the first delivery. It keeps a record
+// of the returns that reads use, renews or rescues messages that run short of
+// them, and says in Effects all that it did to the queue.
+package guarded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
+
+// Options say how a queue is read.
+type Options struct {
+	hold.Options
+	Force     bool // read where the guard refuses
+	LiftLimit bool // first take the queue's delivery limit away
+	Removes   bool // messages will be acked
+	// Notice, if not nil, is told of a wait or a risk before it begins.
+	Notice func(text string)
+}
+
+// Message is a message that a Read holds.
+type Message struct {
+	*hold.Held
+	// ReturnsLeft is how often it can still go back to its queue after this
+	// read. It is unknown where there is no delivery limit.
+	ReturnsLeft broker.Opt[int64]
+
+	read  *Read
+	spent int64
+	saved int // its line in the rescue file, from 1; 0 if it has none
+}
+
+// Read is one pass over a queue. Message.Ack may be called from any goroutine;
+// the methods of Read from one.
+type Read struct {
+	client  *broker.Client
+	opts    Options
+	hold    *hold.Hold
+	effects *Effects
+
+	turn    turn
+	atStart hold.Counts
+	facts   guard.Facts
+	verdict guard.Verdict
+	record  *record // nil where none is kept
+	rescue  *rescue // nil until a message is at risk
+
+	first   *Message // taken to check the guard's presumption, and not yet handed out
+	stopped error    // why no more may be taken
+	taken   int
+	atEnd   bool       // no message that was delivered before lies past those taken
+	watched []*Message // those that may need renewal or rescue, in order; some may be acked
+
+	mu    sync.Mutex
+	spent map[int64]int // how many of the held messages have spent so many returns
+}
+
+// Open begins a read, or refuses it. What it does to the queue is added to
+// effects, whatever the error. Release must follow.
+func Open(ctx context.Context, c *broker.Client, queue string, opts Options, effects *Effects) (*Read, error) {
+	if opts.Removes {
+		if err := c.MayChange(); err != nil {
+			return nil, err
+		}
+	}
+	effects.Queue, effects.vhost = queue, c.Vhost()
+	renewed := effects.Renewed
+	r, err := open(ctx, c, queue, opts, effects)
+	if _, refused := errors.AsType[*Refusal](err); refused && effects.Renewed > renewed {
+		// Its messages were too short of returns to be read, and now have them all again.
+		return open(ctx, c, queue, opts, effects)
+	}
+	return r, err
+}
+
+func open(ctx context.Context, c *broker.Client, queue string, opts Options, effects *Effects) (*Read, error) {
+	h, err := hold.Open(ctx, c, opts.Options)
+	if err != nil {
+		return nil, err
+	}
+	r := &Read{client: c, opts: opts, hold: h, effects: effects, spent: map[int64]int{}}
+	if err := r.begin(ctx, queue); err != nil {
+		// A Break is what made the beginning fail; any other failure of the Hold is in err already.
+		released := r.Release()
+		if _, broken := errors.AsType[*hold.Break](released); broken {
+			return nil, released
+		}
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Read) notice(format string, args ...any) {
+	if r.opts.Notice != nil {
+		r.opts.Notice(fmt.Sprintf(format, args...))
+	}
+}
+
+func (r *Read) name() string { return r.facts.Queue.Name }
+
+// Depth is how many messages were ready at the start.
+func (r *Read) Depth() int { return r.hold.Depth() }
+
+// Ready reports whether Next has a message at hand.
+func (r *Read) Ready() bool { return r.first != nil || r.hold.Ready() }
+
+// Since is when the message held longest was taken; it is zero when none is held.
+func (r *Read) Since() time.Time { return r.hold.Since() }
+
+// Err is the first failure of the connection, if there was one.
+func (r *Read) Err() error { return r.hold.Err() }
+
+// Next returns the next message, io.EOF if the queue has no more, or
+// hold.ErrBound. want is the most that the caller may still take.
+func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
+	if m := r.first; m != nil {
+		r.first = nil
+		return m, nil
+	}
+	if r.Depth() == 0 { // the guard may not have allowed it, so what has come since must not be read
+		return nil, io.EOF
+	}
+	if r.stopped != nil {
+		return nil, r.stopped
+	}
+	if r.rescue != nil {
+		want = min(want, rescueWindow)
+		if err := r.rescue.syncIf(!r.hold.Ready()); err != nil {
+			return nil, err
+		}
+	}
+	held, err := r.hold.Next(ctx, want)
+	if errors.Is(err, io.EOF) {
+		r.ranOut()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.admit(held), nil
+}
+
+// admit accounts for a delivery. Every one passes through here, whether or not the caller sees it.
+func (r *Read) admit(held *hold.Held) *Message {
+	m := &Message{Held: held, read: r, spent: guard.Spent(held.Message, held.Redelivered)}
+	r.taken++
+	r.atEnd = !held.Redelivered || r.taken >= r.Depth()
+	v := r.verdict
+	if !v.Limited {
+		return m
+	}
+	m.ReturnsLeft = v.Left(m.spent)
+	r.mu.Lock()
+	r.spent[m.spent]++
+	r.mu.Unlock()
+	r.record.saw(m.spent + v.CrashCost)
+
+	if v.AtRisk(m.spent) {
+		r.save(m)
+		if !v.Renews && !r.forced() && r.stopped == nil {
+			r.stopped = r.refusal(guard.Verdict{Reason: fmt.Sprintf(
+				"other readers have left message %s at its delivery limit of %d, and it cannot be renewed",
+				human.Count(held.Position), v.Limit.Value)}).
+				Then("Lift the limit with --lift-limit, or go on past it with --force.")
+		}
+	}
+	// To keep the order, all behind a renewed message must be renewed too.
+	if v.AtRisk(m.spent) || v.Renews && (len(r.watched) > 0 || v.Short(m.spent)) {
+		r.watched = append(r.watched, m)
+		if len(r.watched) > 2*r.hold.Holding()+renewalWindow {
+			r.forgetAcked()
+		}
+	}
+	return m
+}
+
+// take is admit for a message that the caller never sees.
+func (r *Read) take(held *hold.Held) { r.admit(held) }
+
+func (r *Read) forgetAcked() {
+	r.watched = slices.DeleteFunc(r.watched, func(m *Message) bool { return r.hold.Acked(m.Held) })
+}
+
+// forced reports whether the read goes on against the guard's verdict.
+func (r *Read) forced() bool { return r.opts.Force && r.verdict.Action == guard.Refuse }
+
+// Ack removes the message from its queue. Its id goes to the receipt once the broker has taken the ack.
+func (m *Message) Ack(id string, receipt hold.Receipt) {
+	r := m.read
+	if r.verdict.Limited {
+		r.mu.Lock()
+		r.spent[m.spent]--
+		r.mu.Unlock()
+	}
+	r.hold.Ack(m.Held, id, receipt)
+}

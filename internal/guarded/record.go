@@ -1,0 +1,146 @@
+package guarded
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/state"
+)
+
+const (
+	recordFolder  = "reads"
+	recordVersion = 1
+)
+
+// entry is the content of a record's file.
+type entry struct {
+	Version int `json:"version"`
+	Reads   int `json:"reads"` // how many have begun; it shows that another did meanwhile
+	guard.Past
+
+	Hidden      int64     `json:"hidden,omitempty"` // by a delayed retry, after the last read
+	HiddenUntil time.Time `json:"hidden_until,omitzero"`
+}
+
+// record is what reads have done to one queue. A read is written down as a
+// crash before it begins, and corrected when it ends well. A nil record keeps nothing.
+type record struct {
+	path   string
+	err    error // the first failure; nothing is written after it
+	before entry
+	begun  bool
+	ahead  entry // as begin and saw have left it
+}
+
+func openRecord(file string) *record {
+	rec := &record{}
+	rec.path, rec.err = state.Touch(recordFolder, file+".json")
+	rec.update(func(e *entry) { rec.before = *e }) // writing it back shows that it can be written
+	return rec
+}
+
+func (rec *record) update(change func(*entry)) {
+	if rec.err != nil {
+		return
+	}
+	rec.err = lockedfile.Transform(rec.path, func(text []byte) ([]byte, error) {
+		e := entry{Version: recordVersion}
+		err := json.Unmarshal(text, &e)
+		if e.Version > recordVersion {
+			return nil, fmt.Errorf("%s is in format version %d; a newer bolthole reads it", rec.path, e.Version)
+		} else if err != nil && len(text) > 0 {
+			return nil, fmt.Errorf("%s is damaged, and can be removed: %w", rec.path, err)
+		}
+		change(&e)
+		return json.Marshal(e)
+	})
+}
+
+func (rec *record) kept() bool     { return rec != nil && rec.err == nil }
+func (rec *record) cutShort() bool { return rec != nil && rec.before.Unfinished > 0 }
+
+func (rec *record) hidden() (count int64, until time.Time) {
+	if rec == nil {
+		return 0, until
+	}
+	return rec.before.Hidden, rec.before.HiddenUntil
+}
+
+// past is what still holds of earlier reads. Once a queue's TTL has passed, the messages that they saw are gone.
+func (rec *record) past(s mgmt.Settings) guard.Past {
+	if rec == nil {
+		return guard.Past{}
+	}
+	if s.MessageTTL.Set() && time.Since(rec.before.At) > s.MessageTTL.Value {
+		rec.clear()
+	}
+	return rec.before.Past
+}
+
+// clear forgets the reads of messages that are gone.
+func (rec *record) clear() {
+	if rec != nil {
+		rec.before.Past = guard.Past{}
+		rec.update(func(e *entry) { e.Past = guard.Past{} })
+	}
+}
+
+// begin presumes that the read will be cut short, and so cost every message a return.
+func (rec *record) begin(b guard.Budget, amqp10 bool) {
+	if rec == nil {
+		return
+	}
+	rec.begun = true
+	rec.update(func(e *entry) {
+		e.Reads, e.At, e.Unfinished, e.AMQP10 = e.Reads+1, time.Now().UTC(), e.Unfinished+1, e.AMQP10 || amqp10
+		e.Spent += b.CrashCost
+		rec.ahead = *e
+	})
+}
+
+// saw raises that presumption, for a message that others have returned.
+func (rec *record) saw(spent int64) {
+	if rec != nil && spent > rec.ahead.Spent {
+		rec.ahead.Spent = spent
+		rec.update(func(e *entry) { e.Spent = max(e.Spent, spent) })
+	}
+}
+
+// finding is what a read that ended well has learned.
+type finding struct {
+	spent    int64 // the most, among the messages that it gave back
+	whole    bool  // it saw every message that had been delivered before
+	obstacle string
+	hidden   int64
+	until    time.Time
+}
+
+func (rec *record) finish(found finding) {
+	rec.update(func(e *entry) {
+		switch {
+		case e.Reads != rec.ahead.Reads: // another read's presumption is in it too
+			e.Spent = max(e.Spent, found.spent)
+		case found.whole:
+			e.Spent, e.Obstacle, e.Break = found.spent, "", ""
+		default:
+			e.Spent = max(rec.before.Spent, found.spent)
+		}
+		e.At, e.Unfinished, e.Obstacle = time.Now().UTC(), 0, cmp.Or(found.obstacle, e.Obstacle)
+		if found.hidden > 0 {
+			if time.Now().After(e.HiddenUntil) {
+				e.Hidden = 0
+			}
+			e.Hidden, e.HiddenUntil = e.Hidden+found.hidden, found.until
+		}
+	})
+}
+
+// broke notes a message whose delivery ends the connection.
+func (rec *record) broke(b *hold.Break) { rec.update(func(e *entry) { e.Break = b.Error() }) }

@@ -1,0 +1,144 @@
+package guarded
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// Release gives back every message that was not acked, after renewing or saving
+// those that need it. No context ends it: it is what keeps the messages safe.
+// Its error is the first failure of the connection.
+func (r *Read) Release() error {
+	if r.turn.end != nil {
+		defer r.turn.end()
+	}
+	r.hold.Drain(r.take)
+	var obstacle string
+	if r.hold.Settle(r.take) == nil {
+		r.readOn()
+		obstacle = r.renew()
+		r.readOn()
+		r.putBackDoomed()
+	}
+	r.forgetAcked()
+	unsaved := r.rescue.syncIf(true)
+	back, err := r.hold.Release()
+	r.closeRescue(back.Abrupt)
+	r.noteReturn(back)
+	r.noteInRecord(back, obstacle, err)
+	if broken, ok := errors.AsType[*hold.Break](err); ok {
+		return problem.With(err, r.pastBreak(broken))
+	}
+	if r.forced() {
+		return cmp.Or(err, unsaved)
+	}
+	return err
+}
+
+// readOn makes sure that what goes back keeps its place. A quorum queue puts a
+// returned message ahead of those never delivered, but behind those returned
+// earlier: reading 8 and then 5 would leave 6 7 8 1 2 3 4 5. So it reads on to
+// a message that was never delivered, unless that would endanger more of them.
+func (r *Read) readOn() {
+	for count := 1; r.facts.Queue.Type == mgmt.Quorum && !r.atEnd && r.hold.Holding() > 0; count *= 4 {
+		harmless := r.verdict.Action != guard.Refuse && r.stopped == nil && r.rescue == nil
+		if !harmless || r.needsRenewal() {
+			return
+		}
+		err := r.hold.Take(min(count, renewalWindow), r.take)
+		if errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) && r.hold.Remaining() == broker.Some(0) {
+			r.atEnd = true
+		}
+		if err != nil {
+			return // Release returns a failure
+		}
+		count = min(count, renewalWindow)
+	}
+}
+
+// noteReturn says what giving the messages back did to the queue.
+func (r *Read) noteReturn(back hold.Released) {
+	e, q := r.effects, r.facts.Queue
+	s := q.Settings(r.facts.Version)
+	e.Limit = cmp.Or(r.verdict.Limit.Value, e.Limit)
+	if back.Rivals > r.atStart.Consumers || e.Vanished > 0 && !s.MessageTTL.Set() && !s.MaxLength.Set() && !s.MaxBytes.Set() {
+		e.Overlapped, e.Missed, e.Vanished = true, max(e.Missed, e.Vanished), 0
+	}
+	if q.Type != mgmt.Classic {
+		switch {
+		case back.Abrupt:
+			e.reordered(TakenBack)
+		case back.Count > 0 && (!back.InOrder || !r.atEnd && q.Type == mgmt.Quorum):
+			e.reordered(OutOfPlace)
+		case r.record.cutShort() && r.taken > 0:
+			e.reordered(EarlierCrash)
+		}
+	}
+	e.Stranded = e.Stranded || back.Abrupt && len(q.Members) > 1
+	if r.delays(back) {
+		e.Delayed, e.Delay = e.Delayed+back.Count, s.RetryDelay
+	}
+	// A queue does not count what is held against its length limit, so publishers can fill that room.
+	refuses := s.MaxLength.Set() && s.Overflow.Value != mgmt.DropHead
+	if over := back.Ready.Value - max(int(s.MaxLength.Value)+1, r.Depth()); refuses && back.Ready.Known && over > 0 {
+		e.Overfilled = back.Ready.Value - int(s.MaxLength.Value)
+	}
+}
+
+// delays reports whether a delayed retry hides what went back. A nack is a return, and a crash a failure.
+func (r *Read) delays(back hold.Released) bool {
+	retry := r.facts.Queue.Settings(r.facts.Version).DelayedRetry
+	spared := map[bool]string{false: "failed", true: "returned"}[back.Abrupt]
+	return back.Count > 0 && retry.Set() && retry.Value != spared
+}
+
+func (r *Read) noteInRecord(back hold.Released, obstacle string, err error) {
+	rec := r.record
+	if rec == nil || !rec.begun {
+		return
+	}
+	found := finding{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: obstacle}
+	for spent, count := range r.spent {
+		if count > 0 && !r.verdict.Doomed(spent) {
+			found.spent = max(found.spent, spent+r.verdict.ReadCost)
+		}
+	}
+	if r.delays(back) {
+		found.hidden, found.until = int64(back.Count), time.Now().Add(r.effects.Delay)
+	}
+	if broken, ok := errors.AsType[*hold.Break](err); ok && broken.Exact {
+		rec.broke(broken)
+	}
+	if !back.Abrupt {
+		rec.finish(found)
+	}
+	if !back.Abrupt && found.whole && r.taken == 0 {
+		rec.clear()
+	}
+	if r.verdict.Limited && r.facts.Recorded {
+		r.effects.unrecorded(rec.err)
+	}
+}
+
+// unacked returns the watched messages that are still held and for which keep is true.
+func (r *Read) unacked(keep func(*Message) bool) []*Message {
+	r.forgetAcked()
+	return slices.DeleteFunc(slices.Clone(r.watched), func(m *Message) bool { return !keep(m) })
+}
+
+func (r *Read) pastBreak(b *hold.Break) string {
+	if b.Exact {
+		return "An AMQP 1.0 client can read or remove it."
+	}
+	return "To find it, and see those ahead of it:  " + r.suggest("peek", r.name(), "--limit", strconv.Itoa(r.Depth()))
+}

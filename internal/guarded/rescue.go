@@ -1,0 +1,103 @@
+package guarded
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/state"
+)
+
+// rescueWindow is the most that is asked for at once while messages are at
+// risk, and the most that waits to be synced.
+const rescueWindow = 50
+
+// MostUnsaved is how many messages at risk can be missing from the rescue file at a crash.
+const MostUnsaved = 2 * rescueWindow
+
+// rescue is a file of the messages that a crash could delete. They are saved as
+// they arrive, and when the read ends only those that need it are kept.
+type rescue struct {
+	file     *state.Backup
+	unsynced []message.Message
+	count    int // synced or not
+	err      error
+}
+
+func (r *Read) openRescue() error {
+	if r.rescue == nil {
+		r.rescue = &rescue{}
+		r.rescue.file, r.rescue.err = state.CreateBackup("rescued", state.NewID(), r.name())
+	}
+	return r.rescue.err
+}
+
+// save queues a message for the rescue file. If that fails, the end of the read says so.
+func (r *Read) save(m *Message) {
+	if r.openRescue() == nil && m.Unreadable == "" {
+		r.rescue.unsynced = append(r.rescue.unsynced, m.Message.Clone()) // the caller may change its headers
+		r.rescue.count++
+		m.saved = r.rescue.count
+	}
+}
+
+// syncIf writes what waits, if told to or if that is a whole window.
+func (f *rescue) syncIf(now bool) error {
+	if f == nil {
+		return nil
+	}
+	if f.err == nil && len(f.unsynced) > 0 && (now || len(f.unsynced) >= rescueWindow) {
+		f.err = f.file.Save(f.unsynced)
+		if f.err == nil {
+			f.unsynced = nil
+		}
+	}
+	if f.err != nil {
+		return fmt.Errorf("stopped, since messages at risk cannot be saved: %w", f.err)
+	}
+	return nil
+}
+
+// closeRescue keeps the messages that the broker has deleted, or may have.
+func (r *Read) closeRescue(abrupt bool) {
+	f := r.rescue
+	if f == nil {
+		return
+	}
+	rescued := Rescued{Certain: r.verdict.Limit.Known && !abrupt}
+	keep := map[int]bool{}
+	for _, m := range r.watched {
+		if !r.verdict.Doomed(m.spent) && (rescued.Certain || !r.verdict.AtRisk(m.spent)) {
+			continue
+		}
+		if m.saved > 0 && m.saved <= f.count-len(f.unsynced) {
+			keep[m.saved] = true
+		} else {
+			rescued.Unsaved++
+		}
+	}
+	rescued.Saved, rescued.Failure = len(keep), f.err
+	if abrupt && r.verdict.Limit.Known {
+		rescued.Unseen = MostUnsaved
+	}
+	switch {
+	case f.file == nil:
+	case len(keep) == 0:
+		f.file.Discard()
+	default:
+		rescued.File = f.file.Path()
+		rescued.Restore = r.suggest("import", rescued.File, "--to-queue", r.name())
+		rescued.Failure = cmp.Or(f.err, f.file.Keep(func(place int) bool { return keep[place] }))
+	}
+	if rescued.Saved+rescued.Unsaved > 0 {
+		rescued.Forced = r.forced()
+		rescued.DeadLettered = r.facts.Queue.Settings(r.facts.Version).DeadLetterExchange.Set()
+		r.effects.Rescued = append(r.effects.Rescued, rescued)
+	}
+}
+
+func (r *Read) suggest(words ...string) string {
+	return safe.Command(slices.Concat([]string{"bolthole"}, words, r.client.CommandFlags())...)
+}

@@ -1,0 +1,166 @@
+package guarded
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/state"
+)
+
+const (
+	// readerWait is how long a reader on another machine, which no lock can hold back, is given to finish.
+	readerWait = 4 * time.Second
+	// quietWait is how long a wait may last before it is worth a notice.
+	quietWait = 500 * time.Millisecond
+)
+
+// turn keeps the readers of one queue that share a state folder from overlapping.
+// The system ends it when its process ends, however that does.
+type turn struct {
+	end    func() // nil if it is not held
+	missed bool   // another reader kept it too long
+}
+
+// fileName stands for a queue in the state folder, by whichever address its broker is reached.
+func fileName(cluster, vhost, queue string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", cluster, vhost, queue)))
+}
+
+// takeTurn waits for other readers, up to the timeout. Where no folder is
+// writable there are no turns, and only the broker's counts show an overlap.
+func (r *Read) takeTurn(ctx context.Context, file string) error {
+	path, err := state.Touch(recordFolder, file+".lock")
+	if err != nil {
+		return nil //nolint:nilerr // see above
+	}
+	got, gaveUp := make(chan func()), make(chan struct{})
+	defer close(gaveUp)
+	go func() {
+		unlock, err := lockedfile.MutexAt(path).Lock()
+		if err != nil { // a file system without locks
+			unlock = func() {}
+		}
+		select {
+		case got <- unlock:
+		case <-gaveUp:
+			unlock()
+		}
+	}()
+	slow, late := time.After(quietWait), time.After(r.client.Timeout())
+	for {
+		select {
+		case r.turn.end = <-got:
+			return nil
+		case <-slow:
+			r.notice("waiting for another bolthole, which is reading %s", r.name())
+		case <-late:
+			r.turn.missed = true
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// awaitOthers counts the queue, after a short wait for messages that are out of sight but due back.
+func (r *Read) awaitOthers(ctx context.Context) (err error) {
+	if r.atStart, err = r.hold.Count(ctx, r.facts.Queue); err != nil {
+		return err
+	}
+	recount := func(over func() bool) func() (bool, error) {
+		return func() (bool, error) {
+			err := r.describe(ctx)
+			if err == nil {
+				r.atStart, err = r.hold.Count(ctx, r.facts.Queue)
+			}
+			return over(), err
+		}
+	}
+	// What the statistics knew of at first is an application; a long wait would let a reader into them.
+	established := r.facts.Queue.Consumers.Value > 0 && !r.record.cutShort()
+	alone := func() bool { return established || !r.otherReader() }
+	if !alone() && !r.turn.missed {
+		if _, err := poll(ctx, min(readerWait, r.client.Timeout()), recount(alone)); err != nil {
+			return err
+		}
+	}
+
+	count, until := r.hidden()
+	if wait := time.Until(until); count > 0 && r.atStart.Consumers == 0 && wait < r.client.Timeout() {
+		r.notice("waiting %s for %s that a delayed retry hides in %s", human.Duration(wait), human.Plural(count, "message"), r.name())
+		due := int64(r.atStart.Ready) + count
+		back := func() bool { return int64(r.atStart.Ready) >= due }
+		if _, err := poll(ctx, wait+time.Second, recount(back)); err != nil {
+			return err
+		}
+		count, until = r.hidden()
+		if back() {
+			count = 0
+		}
+	}
+
+	e, q := r.effects, r.facts.Queue
+	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0
+	e.Overlapped = e.Overlapped || r.turn.missed || !alone()
+	switch {
+	case r.atStart.Consumers > 0:
+		e.WithConsumers = q.Unacked.Value
+	case !alone():
+		e.Missed = max(e.Missed, int(q.Unacked.Value))
+	}
+	return nil
+}
+
+// otherReader reports signs of a reader. A quorum queue counts its cancelled
+// consumers; a classic queue does not, but its unacked count is current.
+func (r *Read) otherReader() bool {
+	q := r.facts.Queue
+	if q.Type == mgmt.Classic {
+		return q.Unacked.Value > 0 && r.atStart.Consumers == 0 && q.CountsCurrent
+	}
+	return r.atStart.Consumers > 0 && q.Type == mgmt.Quorum && !q.Settings(r.facts.Version).SingleActiveConsumer.Value
+}
+
+// hidden is how many messages a delayed retry hides, and until when. The
+// statistics lag, so the record tells of those that our last read gave back.
+func (r *Read) hidden() (count int64, until time.Time) {
+	if q := r.facts.Queue; time.Now().Before(q.DelayedUntil) {
+		count, until = q.Delayed.Value, q.DelayedUntil
+	}
+	if ours, oursUntil := r.record.hidden(); time.Now().Before(oursUntil) {
+		count = max(count, ours)
+		if oursUntil.After(until) {
+			until = oursUntil
+		}
+	}
+	return count, until
+}
+
+// ranOut notes a queue that had fewer messages than were counted at the start.
+func (r *Read) ranOut() {
+	r.atEnd = true
+	if r.atStart.Consumers == 0 && r.taken < r.Depth() {
+		r.effects.Vanished = max(r.effects.Vanished, r.Depth()-r.taken)
+	}
+}
+
+// poll calls done until it returns true or an error, or the time is up.
+func poll(ctx context.Context, patience time.Duration, done func() (bool, error)) (bool, error) {
+	deadline := time.Now().Add(patience)
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+		if ok, err := done(); ok || err != nil || time.Now().After(deadline) {
+			return ok, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package transfer
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/bolthole-dev/bolthole/internal/journal"
+)
+
+// forgettable is how many acks a broker that dies may not have written yet: a
+// classic queue's journal holds this many before it is flushed.
+const forgettable = 32_768
+
+// Loss says how the connection that held the originals ended, and so which acks may not have lasted.
+type Loss int
+
+// The losses.
+const (
+	NoLoss Loss = iota
+	// LastAcks is a quorum queue's connection that was cut: the queue can miss its last two commits.
+	LastAcks
+	// RecentAcks is a broker that died: it forgets the acks that it has not written.
+	RecentAcks
+)
+
+// ledger knows which messages are on their way, and keeps the journal in step.
+// Whatever is still open when a run ends is in doubt. It is safe for concurrent use.
+type ledger struct {
+	mu         sync.Mutex
+	journal    *journal.Writer // nil if it could not be begun
+	journalErr error
+	open       map[string][]*Move // by id, which twins can share
+	moved      int
+
+	unlogged    []string   // copied, and not yet in the journal
+	recent      [][]string // the last acks, as they were committed
+	recentCount int
+}
+
+func idsOf(moves []*Move) []string {
+	ids := make([]string, len(moves))
+	for i, m := range moves {
+		ids[i] = m.ID
+	}
+	return ids
+}
+
+func (l *ledger) journalled(err error) { l.journalErr = cmp.Or(l.journalErr, err) }
+
+// JournalErr is the first failure of the journal, which is then missing or incomplete.
+func (l *ledger) JournalErr() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.journalErr
+}
+
+// sending opens moves.
+func (l *ledger) sending(moves []*Move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range moves {
+		l.open[m.ID] = append(l.open[m.ID], m)
+	}
+	if len(l.unlogged) > 0 {
+		l.journalled(l.journal.Moved(l.unlogged))
+		l.unlogged = l.unlogged[:0]
+	}
+	l.journalled(l.journal.Sending(idsOf(moves)))
+}
+
+func (l *ledger) backedUp(path string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.journalled(l.journal.Backup(path))
+}
+
+func (l *ledger) close(id string, which func(*Move) bool) {
+	moves := l.open[id]
+	if i := slices.IndexFunc(moves, which); len(moves) == 1 && i == 0 {
+		delete(l.open, id)
+	} else if i >= 0 {
+		l.open[id] = slices.Delete(moves, i, i+1)
+	}
+}
+
+// confirmed notes that a queue or the backup has the copy.
+func (l *ledger) confirmed(m *Move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	m.confirmed = true
+}
+
+// copied closes a move whose source keeps the original.
+func (l *ledger) copied(m *Move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.close(m.ID, func(other *Move) bool { return other == m })
+	l.moved, l.unlogged = l.moved+1, append(l.unlogged, m.ID)
+}
+
+// Removed closes the moves whose originals have left their queue.
+func (l *ledger) Removed(ids []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, id := range ids {
+		l.close(id, func(m *Move) bool { return m.confirmed })
+	}
+	l.moved += len(ids)
+	l.recent, l.recentCount = append(l.recent, ids), l.recentCount+len(ids)
+	for l.recentCount-len(l.recent[0]) >= forgettable {
+		l.recentCount -= len(l.recent[0])
+		l.recent[0], l.recent = nil, l.recent[1:]
+	}
+	l.journalled(l.journal.Moved(ids))
+}
+
+// withdrawn closes moves that are known to have gone nowhere.
+func (l *ledger) withdrawn(moves ...*Move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, m := range moves {
+		l.close(m.ID, func(other *Move) bool { return other == m })
+	}
+	l.journalled(l.journal.Stayed(idsOf(moves)))
+}
+
+// Moved is how many moves are complete.
+func (l *ledger) Moved() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.moved
+}
+
+// Unremoved returns the moves whose copy is safe and whose original has not left.
+func (l *ledger) Unremoved() (moves []*Move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, twins := range l.open {
+		for _, m := range twins {
+			if m.confirmed {
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves
+}
+
+// Tally returns how many moved, and the sorted ids of those in doubt. Nothing may be on its way any more.
+func (l *ledger) Tally(loss Loss) (moved int, inDoubt []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	commits := map[Loss]int{LastAcks: min(2, len(l.recent)), RecentAcks: len(l.recent)}[loss]
+	inDoubt = slices.Concat(l.recent[len(l.recent)-commits:]...)
+	moved = l.moved - len(inDoubt)
+	for _, twins := range l.open {
+		inDoubt = append(inDoubt, idsOf(twins)...)
+	}
+	slices.Sort(inDoubt)
+	return moved, inDoubt
+}
