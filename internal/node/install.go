@@ -20,6 +20,10 @@ const DefaultVersion = "4.2.5"
 // version always comes from conda-forge, whatever else is installed.
 const VersionEnv = "BOLTHOLE_RABBITMQ_VERSION"
 
+// HomeEnv names the variable that points at an installed RabbitMQ: a conda
+// prefix, or an unpacked generic Unix build. It outranks VersionEnv.
+const HomeEnv = "BOLTHOLE_RABBITMQ_HOME"
+
 // Install is a RabbitMQ on disk.
 type Install struct {
 	sbin string // holds the real scripts; the wrappers on PATH switch user
@@ -28,6 +32,9 @@ type Install struct {
 
 // Find returns an installed RabbitMQ, or installs one and says so on log.
 func Find(ctx context.Context, log io.Writer) (Install, error) {
+	if home := os.Getenv(HomeEnv); home != "" {
+		return inHome(home)
+	}
 	version, pinned := os.Getenv(VersionEnv), true
 	if version == "" {
 		version, pinned = DefaultVersion, false
@@ -62,6 +69,22 @@ func Find(ctx context.Context, log io.Writer) (Install, error) {
 		advice = fmt.Errorf("%s asks for RabbitMQ %s, which takes micromamba or conda, and a version that conda-forge has", VersionEnv, version)
 	}
 	return Install{}, errors.Join(append(failures, advice)...)
+}
+
+// inHome never falls back on another RabbitMQ, on which a test would pass for the wrong broker.
+func inHome(home string) (Install, error) {
+	// Each package's tests run in a folder of their own, so a relative path would name several places.
+	if !filepath.IsAbs(home) {
+		return Install{}, fmt.Errorf("%s is %q, which is not an absolute path", HomeEnv, home)
+	}
+	for _, sbin := range []string{"lib/rabbitmq/sbin", "sbin"} {
+		in := Install{sbin: filepath.Join(home, sbin), bin: filepath.Join(home, "bin")}
+		if in.exists() {
+			return in, nil
+		}
+	}
+	return Install{}, fmt.Errorf("%s is %q, which holds neither lib/rabbitmq/sbin/rabbitmq-server nor "+
+		"sbin/rabbitmq-server: name the top folder of a RabbitMQ installation, or unset it", HomeEnv, home)
 }
 
 func inPrefix(prefix string) (Install, bool) {
