@@ -138,7 +138,7 @@ func TestDemoRunsAPrivateBrokerAndRemovesIt(t *testing.T) {
 	// The real home holds the installed RabbitMQ.
 	installed := slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
-		return !slices.Contains([]string{"HOME", "XDG_CACHE_HOME", node.VersionEnv}, name)
+		return !slices.Contains([]string{"HOME", "XDG_CACHE_HOME", node.VersionEnv, node.HomeEnv}, name)
 	})
 	d := startDemo(&user{t: t, home: u.home, env: slices.Concat(u.env, installed, []string{"TMPDIR=" + temp})})
 	address, err := url.Parse(d.paste(u, "echo $BOLTHOLE_URL"))
