@@ -116,6 +116,14 @@ func fillDisk(tr *trial) {
 	tr.run.limitFiles(size)
 }
 
+// saveQueues returns once a node's new quorum queues would survive a crash. Ra keeps its directory of
+// queues and their metadata in DETS tables that it saves on timers, and a queue that is killed before
+// that does not come back. No message is in those tables, so this saves none that a crash would lose.
+func saveQueues(t *testing.T, n *node.Node) {
+	ctl(t, n, "eval", "[ok = dets:sync(Table) || Table <- dets:all()].")
+}
+
+// killNode needs saveQueues first, before the runs start: a pause here would let them finish.
 func killNode(t *testing.T, victim *node.Node, trials []*trial) {
 	victim.Kill()
 	for _, tr := range trials {

@@ -53,6 +53,7 @@ func TestChaosCluster(t *testing.T) {
 	})
 	t.Run("a limit of 2 outlasts the node that was delivering", func(t *testing.T) {
 		tr := midBatch(t, leader, 400)
+		saveQueues(t, leader)
 		tr.start(brokertest.Patience / 2)
 		tr.mustArrive()
 		killNode(t, leader, []*trial{tr})

@@ -183,6 +183,7 @@ func tryNodeFault(t *testing.T, victim *node.Node, doors []*node.Node, jobs []jo
 			tr.awaitMembers(victim, len(doors))
 		}
 	}
+	saveQueues(t, victim)
 	for _, tr := range trials {
 		tr.start(brokertest.Patience / 2)
 	}
