@@ -3,48 +3,50 @@
 package chaos
 
 import (
+	"sync"
 	"testing"
-
-	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
+// A channel looks for overdue messages only at its tick. The test withholds the ticks until each run is
+// held in mid-flow, so that the timeout strikes there and only there, however slow the machine is.
+// From RabbitMQ 4.3 a quorum queue keeps the time itself, and a classic queue has no timeout.
 func TestASlowFilteredRunOutlivesTheAckTimeout(t *testing.T) {
-	set := func(timeout, tick string) {
-		ctl(t, ownNode(t), "eval", "application:set_env([{rabbit, [{consumer_timeout, "+timeout+"}, {channel_tick_interval, "+tick+"}]}]).")
-	}
+	const (
+		shortTimeout = "application:set_env([{rabbit, [{consumer_timeout, 2000}, {channel_tick_interval, 3600000}]}])."
+		usualTimeout = "application:set_env([{rabbit, [{consumer_timeout, 1800000}, {channel_tick_interval, 60000}]}])."
+		startTicks   = "[timer:send_interval(100, Channel, tick) || Channel <- rabbit_channel:list_local()]."
+	)
+	n := ownNode(t)
 	var trials []*trial
 	for _, j := range []string{"filtered-redrive,classic", "filtered-redrive,quorum", "renewing-redrive,quorum"} {
-		trials = append(trials, staged(t, "ack-timeout", j, 150, delivery, 0))
+		tr := staged(t, "ack-timeout", j, 150, confirm, 10)
+		if tr.job.onQuorum() || !tr.v.AtLeast(4, 3) {
+			trials = append(trials, tr)
+		}
 	}
-	func() {
-		set("3000", "100")
-		defer set("1800000", "60000")
-		for _, tr := range trials {
-			tr.wire.open()
-			tr.start(brokertest.Patience, "--rate", "12") // eight seconds for the hundred that match
-		}
-		requireAckTimeout(t, brokertest.On(ownNode(t)).NewVhost(t))
-		for _, tr := range trials {
-			tr.run.wait()
-		}
-	}()
+	ctl(t, n, "eval", shortTimeout)
+	restore := sync.OnceFunc(func() { ctl(t, n, "eval", usualTimeout) })
+	defer restore()
+	for _, tr := range trials {
+		tr.start(brokertest.Patience, "--rate", "30") // so that the rest takes several of its shortened rounds
+	}
+	for _, tr := range trials {
+		tr.mustArrive()
+	}
+	restore() // a channel keeps the timeout that it was opened with
+	ctl(t, n, "eval", startTicks)
+	for _, tr := range trials {
+		// The run still waits for its confirm, so only the timeout can have freed those that it passed over.
+		brokertest.Eventually(t, "the broker has taken back all that "+tr.job.String()+" held", func() bool {
+			return tr.v.Depth(sourceQueue) >= tr.count-int(tr.wire.published.Load())
+		})
+		tr.wire.open()
+	}
 	for _, tr := range trials {
 		tr.run.exits(exitDone)
 		tr.verify()
-	}
-}
-
-// requireAckTimeout shows that the broker does end a consumer that holds a message.
-func requireAckTimeout(t *testing.T, v *brokertest.Vhost) {
-	v.Queue(sourceQueue)
-	v.Publish("", sourceQueue, deadLetter(0))
-	closed := v.Ch.NotifyClose(make(chan *amqp.Error, 1))
-	_, err := v.Ch.Consume(sourceQueue, "", false, false, false, false, nil)
-	brokertest.Must(t, err)
-	if reason := brokertest.Receive(t, closed); reason.Code != amqp.PreconditionFailed {
-		t.Errorf("the channel closed with %v", reason)
 	}
 }
 
