@@ -42,6 +42,9 @@ type suspect struct {
 	size int64
 }
 
+// suspects are those whose close-ups the checks need. Streams are looked at for their stored offsets.
+type suspects struct{ queues, exchanges, channels, streams []suspect }
+
 func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 	if !f.Overview.Statistics {
 		return
@@ -49,6 +52,14 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 	if f.Overview.Dropped.Total.Value+f.Overview.Returned.Total.Value > 0 {
 		f.unroutable.value, f.unroutable.err = mgmt.Of(client).UnroutableHistories(ctx)
 	}
+	found := f.findSuspects()
+	f.queuePasts = fetchEach(ctx, client, found.queues, mgmt.API.QueueHistory)
+	f.exchangePasts = fetchEach(ctx, client, found.exchanges, mgmt.API.ExchangeHistory)
+	f.channelPasts = fetchEach(ctx, client, found.channels, mgmt.API.ChannelHistory)
+	f.storedOffsets = fetchEach(ctx, client, found.streams, mgmt.API.StoredOffsets)
+}
+
+func (f *Facts) findSuspects() suspects {
 	var queues, exchanges, channels, streams []suspect
 	for vhost, t := range f.Topologies {
 		for _, q := range t.Queues() {
@@ -73,10 +84,7 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 			channels = append(channels, suspect{named{"", ch.Name}, ch.Unacked.Value})
 		}
 	}
-	f.queuePasts = fetchEach(ctx, client, queues, mgmt.API.QueueHistory)
-	f.exchangePasts = fetchEach(ctx, client, exchanges, mgmt.API.ExchangeHistory)
-	f.channelPasts = fetchEach(ctx, client, channels, mgmt.API.ChannelHistory)
-	f.storedOffsets = fetchEach(ctx, client, streams, mgmt.API.StoredOffsets)
+	return suspects{queues, exchanges, channels, streams}
 }
 
 // isSuspect reports whether some check needs a queue's history to judge it.

@@ -13,6 +13,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
 
+// The look-alikes that are healthy only at a certain pace are in pace_test.go, since a busy machine keeps no pace.
 var consumerCases = cases{
 	"no-consumers": func(c *clinic) {
 		c.Queue("ok.empty")
@@ -32,21 +33,18 @@ var consumerCases = cases{
 	},
 	"a queue that is polled has no need of consumers": func(c *clinic) {
 		c.Queue("polled")
-		c.fill("polled", 500)
+		c.fill("polled", 5)
 		c.finds("critical no-consumers polled", nil)
-		c.repeat(200*time.Millisecond, func(ch *amqp.Channel) { _, _, _ = ch.Get("polled", true) })
+		_, _, err := c.Ch.Get("polled", true)
+		must(c.t, err)
 		c.until("no finding", func(r doctor.Report) bool { return len(r.Findings) == 0 })
-		if c.Depth("polled") == 0 {
-			c.t.Error("the finding went only when the queue was empty")
-		}
+		c.WaitDepth("polled", 4)
 	},
 	"falling-behind": func(c *clinic) {
 		c.patience = trendPatience
-		for _, queue := range []string{"ok.burst", "work"} {
-			c.Queue(queue)
-			c.start(worker{name: queue, queue: queue, prefetch: 1, handle: ackAfter(200 * time.Millisecond)})
-		}
-		c.fill("ok.burst", 600)
+		c.Queue("work")
+		c.start(worker{name: "work", queue: "work", prefetch: 1, handle: ackAfter(200 * time.Millisecond)})
+		c.fill("work", 100)
 		c.keepFilling("work", 40*time.Millisecond)
 		c.shows(c.finds("warning falling-behind work", saying("growing by", "to 1 consumer", "to keep up")), "work")
 	},
@@ -57,12 +55,6 @@ var consumerCases = cases{
 		c.consumed("ok.standby", amqp.Table{"x-single-active-consumer": true})
 		c.start(worker{name: "standby", queue: "ok.standby", prefetch: 10})
 		c.fill("ok.standby", 20)
-		c.Queue("ok.rejecting")
-		c.start(worker{name: "picky", queue: "ok.rejecting", prefetch: 3, handle: func(d amqp.Delivery) {
-			time.Sleep(time.Second)
-			_ = d.Reject(false)
-		}})
-		c.fill("ok.rejecting", 90)
 
 		c.Queue("work")
 		hung := c.start(worker{name: "hung", queue: "work", prefetch: 5})
@@ -78,50 +70,25 @@ var consumerCases = cases{
 		c.Queue("work", brokertest.Type("quorum"))
 		c.start(worker{name: "hung", queue: "work", prefetch: 5})
 		c.fill("work", 5)
+		c.WaitDepth("work", 0)
 		c.start(worker{name: "fine", queue: "work", prefetch: 5, handle: ack})
 		c.keepFilling("work", 200*time.Millisecond)
 		c.finds("warning stuck-consumer work", saying("1 of 2 consumers, hung (127.0.0.1), acked nothing"))
 	},
-	"a consumer that has always been slow is not stuck": func(c *clinic) {
-		c.Queue("work")
-		release := make(chan struct{})
-		c.start(worker{name: "encoder", queue: "work", prefetch: 1, handle: func(d amqp.Delivery) {
-			select {
-			case <-release:
-				ack(d)
-			case <-c.t.Context().Done():
-			}
-		}})
-		c.fill("work", 5)
-		c.finds("warning stuck-consumer work", nil) // its first job tells nothing of its pace
-		release <- struct{}{}
-		brokertest.Eventually(c.t, "its second job has outlasted the patience", func() bool {
-			past, err := mgmt.Of(c.client).QueueHistory(c.t.Context(), "work")
-			return err == nil && past.Acked.Now() == 1 && past.Acked.Still() >= patience
-		})
-		if found := headlines(c.diagnose()); len(found) > 0 {
-			c.t.Errorf("found %q", found)
-		}
-	},
 	"prefetch-hog": func(c *clinic) {
-		c.Queue("ok.shared")
-		for _, name := range []string{"a", "b"} {
-			c.start(worker{name: name, queue: "ok.shared", prefetch: 1000, handle: ackAfter(200 * time.Millisecond)})
-		}
-		c.fill("ok.shared", 1000)
-
 		c.Queue("work")
-		c.start(worker{name: "hog", queue: "work", prefetch: 1000, handle: ackAfter(time.Second)})
+		c.start(worker{name: "hog", queue: "work", prefetch: 1000})
 		c.fill("work", 400)
 		c.WaitDepth("work", 0)
 		var helped atomic.Int64
 		c.start(worker{name: "idler", queue: "work", prefetch: 10, handle: func(d amqp.Delivery) { helped.Add(1); ack(d) }})
 		c.cures(c.finds("warning prefetch-hog work", saying("hog (127.0.0.1) has a prefetch of 1,000", "idler")))
-		brokertest.Eventually(c.t, "the idle consumer took over", func() bool { return helped.Load() > 200 })
+		brokertest.Eventually(c.t, "the idle consumer took over", func() bool { return helped.Load() == 400 })
 	},
 	"prefetch-hog without a limit": func(c *clinic) {
 		c.Queue("work")
-		c.start(worker{name: "greedy", queue: "work", handle: ackAfter(200 * time.Millisecond)})
+		c.patience = mgmt.HistoryLength // so that it does not count as stuck
+		c.start(worker{name: "greedy", queue: "work"})
 		c.fill("work", 900)
 		c.shows(c.finds("warning prefetch-hog work", saying("greedy", "no prefetch")), "greedy")
 	},
@@ -137,13 +104,6 @@ var consumerCases = cases{
 		}
 	},
 	"redelivery-storm": func(c *clinic) {
-		c.Queue("ok.crashed-once")
-		crashing := c.start(worker{name: "first", queue: "ok.crashed-once", prefetch: 90})
-		c.fill("ok.crashed-once", 90)
-		c.WaitDepth("ok.crashed-once", 0)
-		c.start(worker{name: "second", queue: "ok.crashed-once", prefetch: 2, handle: ackAfter(300 * time.Millisecond)})
-		must(c.t, crashing.Close())
-
 		var requeue atomic.Bool
 		c.poison(&requeue)
 		c.paste(c.finds("warning redelivery-storm work", saying("0 acks", "without requeue")))

@@ -40,10 +40,6 @@ var lossCases = cases{
 		c.shows(c.finds("warning dead-letters-waiting "+name+".dlq", nil), "(.*)")
 	},
 	"near-max-length": func(c *clinic) {
-		c.Queue("ok.roomy", amqp.Table{"x-max-length": 100, "x-overflow": "reject-publish"})
-		c.start(worker{name: "steady", queue: "ok.roomy", prefetch: 1, handle: ackAfter(time.Second)})
-		c.fill("ok.roomy", 70)
-
 		c.Queue("work")
 		c.Policy("work", rabbithole.PolicyDefinition{"max-length": 10})
 		c.fill("work", 9)

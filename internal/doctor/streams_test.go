@@ -8,7 +8,6 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
-	"github.com/bolthole-dev/bolthole/internal/doctor"
 )
 
 var (
@@ -26,26 +25,6 @@ var streamCases = cases{
 			q, err := mgmt.Of(c.client).Queue(c.t.Context(), "events")
 			return err == nil && q.Settings("").MaxAge.Value == 2*time.Hour
 		})
-	},
-	"stream-lag of a reader that is slower than its publisher": func(c *clinic) {
-		c.patience = trendPatience
-		c.Queue("events", stream)
-		c.fill("events", 500)
-		c.keepFilling("events", 50*time.Millisecond)
-		c.start(worker{name: "slow", queue: "events", prefetch: 1, args: first, handle: ackAfter(time.Second)})
-		c.until("the first burst to be long past", func(doctor.Report) bool { return c.past("events").Published.Ago(c.patience) > 500 })
-		c.finds("warning stream-lag events", saying("slow (127.0.0.1)"))
-	},
-	"a reader that works off a burst does not lag": func(c *clinic) {
-		c.patience = trendPatience
-		c.Queue("ok.replayed", stream)
-		c.fill("ok.replayed", 1)
-		c.start(worker{name: "replayer", queue: "ok.replayed", prefetch: 20, args: first, handle: ackAfter(50 * time.Millisecond)})
-		brokertest.Eventually(c.t, "the reader is no longer new", func() bool { return c.past("ok.replayed").Delivered.Ago(0) > 0 })
-		c.fill("ok.replayed", 1500)
-		// On a slow machine the burst lasts long enough to be a steady inflow, until it is seen to have ended.
-		brokertest.Eventually(c.t, "the burst is over", func() bool { return c.past("ok.replayed").Published.Ago(c.patience/2) > 1500 })
-		c.until("the burst to be long past", func(doctor.Report) bool { return c.past("ok.replayed").Published.Ago(c.patience) > 1500 })
 	},
 	"partition-skew": func(c *clinic) {
 		c.superStream("ok.even", 90, 100, 120)

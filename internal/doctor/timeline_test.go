@@ -1,0 +1,152 @@
+package doctor
+
+import (
+	"fmt"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+)
+
+// counter gives a running total as it stood some seconds ago. A nil one has never moved.
+type counter func(ago float64) int64
+
+func (c counter) at(ago float64) int64 {
+	if c == nil {
+		return 0
+	}
+	return c(ago)
+}
+
+// burst counts its messages all at once, some seconds ago.
+func burst(count int64, when float64) counter {
+	return func(ago float64) int64 {
+		if ago > when {
+			return 0
+		}
+		return count
+	}
+}
+
+// steady has counted at one rate a second since some seconds ago.
+func steady(rate, since float64) counter {
+	return func(ago float64) int64 { return int64(rate * max(since-ago, 0)) }
+}
+
+// until stops a counter some seconds ago.
+func (c counter) until(end float64) counter {
+	return func(ago float64) int64 { return c.at(max(ago, end)) }
+}
+
+func (c counter) plus(other counter) counter {
+	return func(ago float64) int64 { return c.at(ago) + other.at(ago) }
+}
+
+func (c counter) minus(other counter) counter {
+	return func(ago float64) int64 { return c.at(ago) - other.at(ago) }
+}
+
+// series is the figure now, then its samples, of which the newest has this age.
+func (c counter) series(age float64) mgmt.Series {
+	series := mgmt.Series{c.at(0)}
+	for ago := age; ago <= mgmt.HistoryLength.Seconds(); ago += mgmt.SampleStep.Seconds() {
+		series = append(series, c.at(ago))
+	}
+	return series
+}
+
+func (c counter) flow(age float64) mgmt.Flow {
+	step := mgmt.SampleStep.Seconds()
+	return mgmt.Flow{Total: broker.Some(c.at(0)), Rate: broker.Some(float64(c.at(age)-c.at(age+step)) / step)}
+}
+
+// taker is what a consumer has done, on a channel of its own.
+type taker struct {
+	name            string
+	prefetch        int64
+	held            counter
+	acked, rejected counter
+	requeued        counter // each is redelivered at once
+	gone            bool
+}
+
+func (t taker) delivered() counter { return t.held.plus(t.acked).plus(t.rejected).plus(t.requeued) }
+
+// timeline is what has happened to the queue work.
+type timeline struct {
+	stream    bool // its takers began at the first message
+	arguments amqp.Table
+	published counter
+	takers    []taker
+}
+
+// facts writes a timeline down as Gather returns one, when the newest sample has this age.
+func (l timeline) facts(sampleAge time.Duration) *Facts {
+	const vhost = "shop"
+	age := sampleAge.Seconds()
+	f := &Facts{patience: defaultPatience, Overview: mgmt.Overview{Version: "4.2.5", Statistics: true, Rates: true}}
+	var all taker
+	channelPasts := map[string]mgmt.History{}
+	for i, t := range l.takers {
+		all.held = all.held.plus(t.held)
+		all.acked = all.acked.plus(t.acked)
+		all.rejected = all.rejected.plus(t.rejected)
+		all.requeued = all.requeued.plus(t.requeued)
+		if t.gone {
+			continue
+		}
+		channel := fmt.Sprint("channel-", i)
+		consumer := mgmt.Consumer{
+			Queue: "work", Vhost: vhost, Tag: t.name, Host: "app", Channel: channel, Connection: channel,
+			Prefetch: broker.Some(t.prefetch), AckRequired: true, Active: true,
+		}
+		if l.stream {
+			consumer.Arguments = amqp.Table{"x-stream-offset": "first"}
+		}
+		f.Consumers.Items = append(f.Consumers.Items, consumer)
+		f.Channels.Items = append(f.Channels.Items, mgmt.Channel{
+			Name: channel, Vhost: vhost, Consumers: broker.Some[int64](1), Unacked: broker.Some(t.held.at(0)),
+			Deliver: t.delivered().flow(age), Ack: t.acked.flow(age),
+		})
+		channelPasts[channel] = mgmt.History{
+			Unacked: mgmt.Series{t.held.at(0)}, Delivered: t.delivered().series(age), Acked: t.acked.series(age),
+		}
+	}
+
+	kind := mgmt.Classic
+	ready := l.published.minus(all.held).minus(all.acked).minus(all.rejected)
+	unacked := all.held
+	if l.stream {
+		kind = mgmt.Stream
+		ready = l.published
+		unacked = nil
+	}
+	queue := mgmt.Queue{
+		Name: "work", Vhost: vhost, Type: kind, Durable: true, Arguments: l.arguments,
+		Members: []string{"rabbit@a"}, Online: []string{"rabbit@a"},
+		Policies: mgmt.Policies{Known: true}, Consumers: broker.Some(int64(len(f.Consumers.Items))),
+		Ready: broker.Some(ready.at(0)), Unacked: broker.Some(unacked.at(0)),
+		Publish: l.published.flow(age), Deliver: all.delivered().flow(age),
+		Ack: all.acked.flow(age), Redeliver: all.requeued.flow(age),
+	}
+	past := mgmt.History{
+		Ready: ready.series(age), Unacked: unacked.series(age), Published: l.published.series(age),
+		Delivered: all.delivered().series(age), Acked: all.acked.series(age), Redelivered: all.requeued.series(age),
+	}
+	f.Topologies = map[string]*topology.Topology{vhost: topology.New(f.Overview.Version, []mgmt.Queue{queue}, nil, nil)}
+
+	// Only suspects get a history, so a fault that Gather would not look into goes unfound here too.
+	found := f.findSuspects()
+	f.queuePasts = map[named]closeUp[mgmt.History]{}
+	for _, s := range found.queues {
+		f.queuePasts[s.named] = closeUp[mgmt.History]{value: past}
+	}
+	f.channelPasts = map[named]closeUp[mgmt.History]{}
+	for _, s := range found.channels {
+		f.channelPasts[s.named] = closeUp[mgmt.History]{value: channelPasts[s.name]}
+	}
+	return f
+}
