@@ -1,7 +1,8 @@
-# Each target gets a real RabbitMQ by itself; see internal/node.
+# Each target that needs one gets a real RabbitMQ by itself; see internal/node.
 WITH_NODE = go run ./internal/node/withnode
+PACKAGES = ./...
 
-.PHONY: build demo test chaos bench interop
+.PHONY: build demo unit test chaos bench interop
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bolthole ./cmd/bolthole
@@ -9,10 +10,13 @@ build:
 demo: build
 	bin/bolthole demo
 
-# The doctor's tests compare rates, which other packages' load would bend, so they run alone.
+# The home holds no RabbitMQ, so a test that forgets to skip fails instead of starting one.
+unit:
+	BOLTHOLE_RABBITMQ_HOME=/nonexistent go test -short $(TESTFLAGS) $(PACKAGES)
+
+# Tests mostly wait for the broker, so more run at once than a small machine has cores.
 test:
-	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) $$(go list ./... | grep -v /internal/doctor)
-	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) ./internal/doctor
+	$(WITH_NODE) go test -p 3 -parallel 6 $(TESTFLAGS) $(PACKAGES)
 
 chaos:
 	$(WITH_NODE) go test -tags chaos -run TestChaos -count 1 -p 1 -timeout 90m -v $(TESTFLAGS) ./...

@@ -80,6 +80,7 @@ var startOnce = sync.OnceValues(func() (*node.Node, error) {
 // ownNode is this package's node. A test that breaks it is not parallel, and repairs it.
 func ownNode(t *testing.T) *node.Node {
 	t.Helper()
+	brokertest.NeedsBroker(t)
 	n, err := startOnce()
 	brokertest.Must(t, err)
 	return n

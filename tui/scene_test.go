@@ -40,9 +40,9 @@ func emptyScene(t *testing.T, client *broker.Client, env ...string) *scene {
 	return s
 }
 
-// shopClient names a vhost that the broker does not have, so nothing a scene asks of it can succeed.
+// shopClient names a port of ours on which nothing listens, so nothing a scene asks of it can succeed.
 func shopClient(t *testing.T) *broker.Client {
-	return (&brokertest.Vhost{Broker: brokertest.Shared(t), Name: "shop"}).Client()
+	return (&brokertest.Vhost{Broker: brokertest.Absent(t), Name: "shop"}).Client()
 }
 
 // shop is a small system in trouble.

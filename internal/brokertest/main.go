@@ -53,9 +53,19 @@ var shared = sync.OnceValues(func() (Broker, error) {
 	return On(started), nil
 })
 
+// NeedsBroker skips a test under -short, which is how `make unit` runs without a list of tests.
+// Shared and StartNode call it, so only a test that gets its broker in another way has to.
+func NeedsBroker(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs a broker, and -short starts none")
+	}
+}
+
 // Shared returns the node that tests share. Without one the test fails.
 func Shared(t testing.TB) Broker {
 	t.Helper()
+	NeedsBroker(t)
 	b, err := shared()
 	Must(t, err)
 	return b
@@ -64,10 +74,20 @@ func Shared(t testing.TB) Broker {
 // StartNode starts a node for one test, which may then break it.
 func StartNode(t testing.TB, opts node.Options) *node.Node {
 	t.Helper()
+	NeedsBroker(t)
 	n, err := node.Start(t.Context(), opts)
 	Must(t, err)
 	t.Cleanup(n.Close)
 	return n
+}
+
+// Absent names a broker that is not there, on ports that this process has claimed.
+func Absent(t testing.TB) Broker {
+	t.Helper()
+	ports, err := node.FreePorts(2)
+	Must(t, err)
+	n := node.Node{AMQPPort: ports[0], APIPort: ports[1]}
+	return Broker{URL: n.URL(), API: n.API()}
 }
 
 // On returns the broker that a node runs.

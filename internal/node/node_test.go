@@ -40,6 +40,7 @@ func TestMain(m *testing.M) {
 
 func TestANodeStaysOnLoopbackAndEndsWithItsKilledOwner(t *testing.T) {
 	t.Parallel()
+	brokertest.NeedsBroker(t)
 	temp := filepath.Join(t.TempDir(), "with space")
 	brokertest.Must(t, os.Mkdir(temp, 0o700))
 	owner := exec.CommandContext(t.Context(), os.Args[0])
@@ -105,6 +106,7 @@ func listeners(t *testing.T, processes []string) (addresses []string) {
 
 func TestABadSettingFailsWithRabbitMQsReason(t *testing.T) {
 	t.Parallel()
+	brokertest.NeedsBroker(t)
 	_, err := node.Start(t.Context(), node.Options{Config: []string{"no_such_setting = 1"}})
 	if err == nil || !strings.Contains(err.Error(), "no_such_setting") {
 		t.Errorf("got %v", err)
