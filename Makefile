@@ -14,9 +14,9 @@ demo: build
 unit:
 	BOLTHOLE_RABBITMQ_HOME=/nonexistent go test -short $(TESTFLAGS) $(PACKAGES)
 
-# Tests mostly wait for the broker, so more run at once than a small machine has cores.
+# Tests mostly wait for the broker, so more of them run at once than a small machine has cores.
 test:
-	$(WITH_NODE) go test -p 3 -parallel 6 $(TESTFLAGS) $(PACKAGES)
+	$(WITH_NODE) go test -parallel 6 $(TESTFLAGS) $(PACKAGES)
 
 chaos:
 	$(WITH_NODE) go test -tags chaos -run TestChaos -count 1 -p 1 -timeout 90m -v $(TESTFLAGS) ./...

@@ -3,22 +3,41 @@
 package chaos
 
 import (
-	"sync"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/node"
 )
 
-// A channel looks for overdue messages only at its tick. The test withholds the ticks until each run is
-// held in mid-flow, so that the timeout strikes there and only there, however slow the machine is.
+// armAckTimeout gives the channels that open from now on a short ack timeout. A channel looks for overdue
+// messages only at its tick, so those are withheld until strike, which also restores the usual settings.
 // From RabbitMQ 4.3 a quorum queue keeps the time itself, and a classic queue has no timeout.
+func armAckTimeout(t *testing.T, n *node.Node) (strike func()) {
+	// The signal is a file, because on a busy machine rabbitmqctl can take longer than a held run's heartbeat.
+	signal := filepath.Join(n.Dir, rand.Text())
+	ctl(t, n, "eval", fmt.Sprintf(`
+		Set = fun(Timeout, Tick) ->
+			application:set_env([{rabbit, [{consumer_timeout, Timeout}, {channel_tick_interval, Tick}]}])
+		end,
+		Set(2000, 3600000),
+		spawn(fun Await() ->
+			case filelib:is_file(%q) of
+				false -> timer:sleep(20), Await();
+				true ->
+					Set(1800000, 60000),
+					[timer:send_interval(100, Channel, tick) || Channel <- rabbit_channel:list_local()]
+			end
+		end).`, signal))
+	strike = func() { brokertest.Must(t, os.WriteFile(signal, nil, 0o600)) }
+	t.Cleanup(strike)
+	return strike
+}
+
 func TestASlowFilteredRunOutlivesTheAckTimeout(t *testing.T) {
-	const (
-		shortTimeout = "application:set_env([{rabbit, [{consumer_timeout, 2000}, {channel_tick_interval, 3600000}]}])."
-		usualTimeout = "application:set_env([{rabbit, [{consumer_timeout, 1800000}, {channel_tick_interval, 60000}]}])."
-		startTicks   = "[timer:send_interval(100, Channel, tick) || Channel <- rabbit_channel:list_local()]."
-	)
-	n := ownNode(t)
 	var trials []*trial
 	for _, j := range []string{"filtered-redrive,classic", "filtered-redrive,quorum", "renewing-redrive,quorum"} {
 		tr := staged(t, "ack-timeout", j, 150, confirm, 10)
@@ -26,17 +45,14 @@ func TestASlowFilteredRunOutlivesTheAckTimeout(t *testing.T) {
 			trials = append(trials, tr)
 		}
 	}
-	ctl(t, n, "eval", shortTimeout)
-	restore := sync.OnceFunc(func() { ctl(t, n, "eval", usualTimeout) })
-	defer restore()
+	strike := armAckTimeout(t, ownNode(t))
 	for _, tr := range trials {
 		tr.start(brokertest.Patience, "--rate", "30") // so that the rest takes several of its shortened rounds
 	}
 	for _, tr := range trials {
 		tr.mustArrive()
 	}
-	restore() // a channel keeps the timeout that it was opened with
-	ctl(t, n, "eval", startTicks)
+	strike()
 	for _, tr := range trials {
 		// The run still waits for its confirm, so only the timeout can have freed those that it passed over.
 		brokertest.Eventually(t, "the broker has taken back all that "+tr.job.String()+" held", func() bool {
