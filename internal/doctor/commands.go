@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -64,10 +65,19 @@ func (v *vhostExam) policyChange(target topology.Node, current string, changes t
 	maps.Copy(definition, changes)
 	if maps.DeleteFunc(definition, func(_ string, value any) bool { return value == nil }); len(definition) == 0 {
 		// The broker refuses an empty policy. This key matters only when a queue is declared.
-		definition["queue-master-locator"] = "client-local"
+		definition[v.locatorKey(target.Name)] = "client-local"
 	}
 	return safe.Command("rabbitmqctl", "set_policy", "--vhost", v.vhost, "--apply-to", applyTo,
 		"--priority", toJSON(priority), name, pattern, toJSON(definition)), true
+}
+
+// locatorKey is the name under which a queue takes its locator. The broker passes over a policy with a key
+// that the queue's type lacks, and from 4.3 it refuses the old name outright.
+func (v *vhostExam) locatorKey(name string) string {
+	if q, _ := v.Queue(name); q.Type == mgmt.Classic && !v.Version().AtLeast(4, 0) {
+		return "queue-master-locator"
+	}
+	return "queue-leader-locator"
 }
 
 func (v *vhostExam) queuePolicy(q *queue, changes table) (command string, ok bool) {

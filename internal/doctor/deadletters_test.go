@@ -90,6 +90,13 @@ var deadLetterCases = cases{
 		}))
 		c.cures(c.finds("warning dlq-drops work.dlq", saying("a TTL of 24 h, from policy tidy", "after 10 d")))
 	},
+	"dlq-drops by a policy that a quorum queue shares": func(c *clinic) {
+		c.Queue("work.dlq", brokertest.Type("quorum"))
+		c.Did(c.Admin.PutPolicy(c.Name, "tidy", rabbithole.Policy{
+			Pattern: "^work", ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{"message-ttl": 86_400_000},
+		}))
+		c.cures(c.finds("warning dlq-drops work.dlq", saying("a TTL of 24 h, from policy tidy")))
+	},
 	"dlq-drops by argument": func(c *clinic) {
 		c.Queue("work.dlq", amqp.Table{"x-max-length": 2})
 		c.fill("work.dlq", 2)
