@@ -65,6 +65,9 @@ func (d dice) declare(t *testing.T, v *brokertest.Vhost) {
 	}
 	for range 3 * len(d.exchanges) {
 		source, key, args := pick(d, d.exchanges...), d.key("a", "a", "b", "", "*", "#", "#"), amqp.Table{}
+		for v.AtLeast(4, 3) && strings.Count(key, "#") > 2 { // it refuses a topic binding with more
+			key = strings.Replace(key, "#", "*", 1)
+		}
 		if kinds[source] == "headers" {
 			args = d.headers()
 			if mode := pick(d, "", "all", "any", "all-with-x", "any-with-x"); mode != "" {
