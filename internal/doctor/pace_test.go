@@ -61,6 +61,7 @@ func TestFallingBehindTakesLastingGrowth(t *testing.T) {
 		},
 		"a burst that is being worked off": {timeline: queueOf(burst(600, 60), slow)},
 		"a burst a moment ago":             {timeline: queueOf(slow.delivered().plus(burst(600, 10)), slow)},
+		"growth that has only begun":       {timeline: queueOf(slow.delivered().plus(steady(20, 25)), slow)},
 		"growth that has ended":            {timeline: queueOf(burst(1, 60).plus(steady(50, 60).until(20)), slow)},
 		"a backlog that holds level":       {timeline: queueOf(burst(600, 60).plus(steady(5, 60)), slow)},
 		"the ebb and flow of a busy queue": {
@@ -76,8 +77,12 @@ func TestStuckConsumerTakesAStallBeyondItsUsualPace(t *testing.T) {
 	picky := taker{name: "picky", prefetch: 3, held: burst(3, 60), rejected: steady(1, 60)}
 	fine := taker{name: "fine", prefetch: 5, acked: steady(5, 60)}
 	judge(t, map[string]verdict{
-		"a stall":                     {queueOf(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "3 more are ready"},
-		"a long stall":                {queueOf(burst(8, 320), hung(5, 320)), "critical stuck-consumer", "5 messages held"},
+		"a stall": {
+			queueOf(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "3 more are ready",
+		},
+		"a long stall": {
+			queueOf(burst(8, 320), hung(5, 320)), "critical stuck-consumer", "5 messages held",
+		},
 		"a stall within the patience": {timeline: queueOf(burst(8, 25), hung(5, 25))},
 		"one among working ones": {
 			queueOf(burst(5, 60).plus(fine.acked), hung(5, 60), fine), "warning stuck-consumer", "1 of 2 consumers",
@@ -100,14 +105,15 @@ func TestPrefetchHogTakesAHoardBesideAnIdleConsumer(t *testing.T) {
 		return taker{name: "hog", prefetch: prefetch, held: burst(count, since).minus(acked), acked: acked}
 	}
 	idler := taker{name: "idler", prefetch: 10}
-	quick := working("quick", 200, 100, 60)
 	judge(t, map[string]verdict{
 		"a slow one holds it all": {
 			queueOf(burst(400, 20), holding(1000, 400, 1, 20), idler), "warning prefetch-hog", "a prefetch of 1,000",
 		},
-		"two share it":                   {timeline: queueOf(burst(1000, 20), holding(1000, 500, 5, 20), holding(1000, 500, 5, 20))},
-		"it has only just arrived":       {timeline: queueOf(burst(400, 5), holding(1000, 400, 1, 5), idler)},
-		"it soon finishes what it holds": {timeline: queueOf(quick.delivered(), quick, idler)},
+		"two share it": {
+			timeline: queueOf(burst(1000, 20), holding(1000, 500, 5, 20), holding(1000, 500, 5, 20)),
+		},
+		"it has only just arrived": {timeline: queueOf(burst(400, 5), holding(1000, 400, 1, 5), idler)},
+		"it will soon be done":     {timeline: queueOf(burst(2000, 20), holding(2000, 2000, 90, 20), idler)},
 		"no limit, and a backlog": {
 			queueOf(burst(900, 20), holding(0, 900, 5, 20)), "warning prefetch-hog", "no prefetch",
 		},
