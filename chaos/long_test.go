@@ -81,8 +81,13 @@ func TestTwoRunsAtOnceMoveEachMessageOnce(t *testing.T) {
 			tr.wire.open()
 
 			var one, other report
-			tr.run.exits(exitDone).decode(&one)
-			second.exits(exitDone).decode(&other)
+			for run, into := range map[*process]*report{tr.run: &one, second: &other} {
+				if code := run.wait(); code != exitDone && code != exitPartial {
+					t.Fatalf("exit code %d: %s", code, run)
+				}
+				run.decode(into)
+			}
+			tr.run.exits(exitPartial).says("overlapped with another reader")
 			tr.takeCensus()
 			for n := range tr.count {
 				want := source

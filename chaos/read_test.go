@@ -31,11 +31,16 @@ func TestAPeekKilledMidwayLosesNothing(t *testing.T) {
 			tr.mustArrive()
 			sigkill.strike(tr)
 			tr.wire.open()
-			for range 3 { // these meet messages that have no return left
-				tr.v.WaitDepth(sourceQueue, tr.count)
+			tr.v.WaitDepth(sourceQueue, tr.count)
+			if limit != nil { // the messages have no return left
+				tr.command("peek", sourceQueue).start().exits(exitRefused).says("no return left", "--lift-limit")
+				tr.command("peek", sourceQueue, "--lift-limit").start().exits(exitDone)
+			}
+			for range 3 {
 				tr.command("peek", sourceQueue).start().exits(exitDone)
 			}
 			tr.verify()
+			tr.requireOrder()
 		})
 	}
 }

@@ -131,7 +131,7 @@ func (w *wire) watch(going direction, frame []byte) *event {
 		return &w.released
 	case w.reached.happened() && going == toBroker && kind == connectionClose:
 		return &w.struck
-	case going == toBroker && kind == bodyFrame:
+	case going == toBroker && kind == bodyFrame && bytes.Contains(frame, []byte(`{"n":`)): // not a probe
 		w.published.Add(1)
 	}
 	return nil

@@ -27,7 +27,7 @@ func (p *Plan) Lines() []string {
 	} else if len(changes) > 0 {
 		lines = append(lines, "changes: "+strings.Join(changes, "; "))
 	}
-	if rest := p.report.Depth - p.report.Matched; rest > 0 && !p.sample && !p.source.Copies() {
+	if rest := p.report.Depth - p.report.Matched - p.report.Did.Missed; rest > 0 && !p.sample && !p.source.Copies() {
 		lines = append(lines, "not selected, and left in place: "+human.Count(rest))
 	}
 	if p.source.Copies() && p.req.File == nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -61,6 +62,7 @@ func (p *planner) prepare(ctx context.Context, toRun bool) error {
 	began := time.Now()
 	if t, err := p.source.Topology(); err == nil {
 		p.learn(t, began)
+		p.noteAMQP10(ctx)
 	} else if errors.Is(err, broker.ErrNoAPI) || errors.Is(err, broker.ErrForbidden) {
 		p.notes = append(p.notes, "without the management API, the targets' bindings, length limits and TTLs are unknown: "+
 			"a full or expiring queue could discard what it is sent")
@@ -71,6 +73,15 @@ func (p *planner) prepare(ctx context.Context, toRun bool) error {
 		return err
 	}
 	return p.checkTarget(ctx)
+}
+
+// noteAMQP10 warns of what a copy loses. No mark tells such a message apart, so a connection has to.
+func (p *planner) noteAMQP10(ctx context.Context) {
+	// A broker without statistics lists no protocols, and then there is nothing to go by.
+	if connected, _ := mgmt.Of(p.client).AMQP10Connected(ctx); connected && p.req.File == nil {
+		p.notes = append(p.notes, "AMQP 1.0 is in use in this vhost: the copy of a message that came that way loses its "+
+			"subject, to, group-sequence, reply-to-group-id and absolute-expiry-time, and a numeric id becomes text")
+	}
 }
 
 func (p *planner) openPublisher(ctx context.Context, toRun bool) (err error) {

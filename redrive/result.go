@@ -59,7 +59,7 @@ func (r Result) verdict(moved int, cut bool) error {
 	case r.Stayed > 0:
 		return problem.New(problem.Partial, "%s %s in %s", human.Plural(r.Stayed, "selected message"), stayed, r.source)
 	case cut:
-		return problem.New(problem.Partial, "the scan bound was reached, so part of %s was not looked at", r.source)
+		return problem.New(problem.Partial, "part of %s could not be looked at", r.source)
 	}
 	return nil
 }

@@ -116,9 +116,9 @@ func (v *Vhost) Drain(queue string, count int) []amqp.Delivery {
 }
 
 // Reject dead-letters the first count messages of a queue, as a failing consumer would.
-func (v *Vhost) Reject(queue string, count int) {
+func (v *Vhost) Reject(queue string, count int) []amqp.Delivery {
 	v.t.Helper()
-	v.take(queue, count, func(d amqp.Delivery) error { return d.Reject(false) })
+	return v.take(queue, count, func(d amqp.Delivery) error { return d.Reject(false) })
 }
 
 func (v *Vhost) take(queue string, count int, settle func(amqp.Delivery) error) []amqp.Delivery {

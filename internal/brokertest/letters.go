@@ -77,7 +77,7 @@ func EveryType() amqp.Publishing {
 
 // AsPublished returns a delivery as it would be published, less the named headers.
 func AsPublished(d amqp.Delivery, without ...string) amqp.Publishing {
-	for _, name := range append(without, "x-delivery-count") {
+	for _, name := range append(without, "x-delivery-count", "x-acquired-count") {
 		delete(d.Headers, name)
 	}
 	return amqp.Publishing{
@@ -101,4 +101,35 @@ func (v *Vhost) Post(path, body string) []byte {
 		v.t.Fatalf("%s: %s", resp.Status, answer)
 	}
 	return answer
+}
+
+// Return gives each of a queue's first count messages back so many times, as a
+// consumer that keeps failing does. Each time counts against a delivery limit.
+func (v *Vhost) Return(queue string, count, times int) {
+	v.t.Helper()
+	depth := v.Depth(queue)
+	for range times {
+		v.WaitDepth(queue, depth)
+		ch := v.Channel()
+		Must(v.t, ch.Qos(count, 0, false))
+		deliveries, err := ch.Consume(queue, "", false, false, false, false, nil)
+		Must(v.t, err)
+		for range count {
+			Receive(v.t, deliveries)
+		}
+		Must(v.t, ch.Close())
+		Eventually(v.t, queue+" has its messages back", func() bool {
+			q, err := v.Ch.QueueDeclarePassive(queue, true, false, false, false, nil)
+			Must(v.t, err)
+			return q.Consumers == 0
+		})
+	}
+}
+
+// Needs skips a test of something that RabbitMQ does only from this version on.
+func (v *Vhost) Needs(major, minor int) {
+	v.t.Helper()
+	if !v.AtLeast(major, minor) {
+		v.t.Skipf("it is about RabbitMQ %d.%d and later", major, minor)
+	}
 }

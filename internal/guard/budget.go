@@ -19,6 +19,8 @@ type Budget struct {
 	ReadCost  int64 // of a read that ends well
 	CrashCost int64 // of one that does not
 	Reserve   int64 // what a renewal keeps every message from falling below
+
+	showsOldCounts bool
 }
 
 // BudgetOf works out a queue's budget.
@@ -27,6 +29,7 @@ func BudgetOf(q mgmt.Queue, version broker.Version) Budget {
 	known := q.Type == mgmt.Classic || q.Type == mgmt.Quorum && s.DeliveryLimitKnown
 	b := Budget{Limited: !known || s.DeliveryLimit.Set(), ReadCost: 1, CrashCost: 1}
 	b.Limit = broker.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && tested(version)}
+	b.showsOldCounts = version.AtLeast(4, 0) && !InheritsCounts(version)
 	if version.NackIsFree() {
 		b.ReadCost = 0
 	}
@@ -48,12 +51,21 @@ func (b Budget) floor(removes bool) int64 {
 }
 
 // Spent is how many returns a delivered message has used.
-func Spent(m message.Message, redelivered bool) int64 {
+//
+// On 4.0 to 4.2 a letter that died of another queue's limit shows that queue's
+// count at its first delivery, though it starts afresh here. A count past the
+// limit is taken for that, as doubtful: a limit that was lowered looks the same.
+func (b Budget) Spent(m message.Message, redelivered bool) (spent int64, doubtful bool) {
 	if !redelivered { // then the header is the publisher's, left over from another queue
-		return 0
+		return 0, false
 	}
 	count, _ := message.Int(m.Headers["x-delivery-count"])
-	return max(count, 0)
+	if b.showsOldCounts && b.Limit.Known && count > b.Limit.Value {
+		if deaths := m.Deaths(); len(deaths) > 0 && deaths[0].Reason == message.DeliveryLimit {
+			return 0, true
+		}
+	}
+	return max(count, 0), false
 }
 
 // Left is how many returns a message has to spare once this read has given it back.

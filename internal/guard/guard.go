@@ -136,8 +136,10 @@ func noneToSpare(f Facts, b Budget) string {
 func tooFewToSpare(f Facts, b Budget, difference string) string {
 	spare := b.Limit.Value - f.Past.Spent
 	left := fmt.Sprintf("it is a quorum queue with delivery limit %d", b.Limit.Value)
-	if f.Past.Spent > 0 {
-		left += fmt.Sprintf(", and messages in it may have only %s left", human.Plural(max(spare, 0), "return"))
+	if spare <= 0 {
+		left += ", and messages in it may have no return left"
+	} else if f.Past.Spent > 0 {
+		left += fmt.Sprintf(", and messages in it may have only %s left", human.Plural(spare, "return"))
 	}
 	if difference == "" {
 		difference = f.Past.Obstacle

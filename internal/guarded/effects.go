@@ -28,7 +28,7 @@ type Effects struct {
 	Stranded   bool // a node may have died, and left messages unacked
 	Delayed    int  // given back, and hidden for up to Delay
 	Delay      time.Duration
-	Overfilled int   // how far past its length limit the queue now is
+	Overfilled int   // accepted while others were held, and perhaps past the queue's length limit
 	Unrecorded error // a journal or the record of reads could not be written
 
 	Overlapped    bool  // another reader was on the queue
@@ -136,8 +136,8 @@ func (e Effects) Changes() (lines []string) {
 		"shows by then:  %s && %s", e.Queue, member("delete_member"), member("add_member"))
 	say(e.Delayed > 0, "%s has a delayed retry, which hides the %s that went back for up to %s; others can overtake them",
 		e.Queue, messages(e.Delayed), human.Duration(e.Delay))
-	say(e.Overfilled > 0, "publishers filled the room of the messages that were held, so %s is now %s over its max-length",
-		e.Queue, human.Count(e.Overfilled))
+	say(e.Overfilled > 0, "%s took %s more while others were held, which its length limit does not count, "+
+		"so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
 	say(e.Unrecorded != nil, "what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
 	return lines
 }

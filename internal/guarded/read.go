@@ -38,7 +38,8 @@ type Message struct {
 
 	read  *Read
 	spent int64
-	saved int // its line in the rescue file, from 1; 0 if it has none
+	short bool // it should be renewed, if it can be
+	saved int  // its line in the rescue file, from 1; 0 if it has none
 }
 
 // Read is one pass over a queue. Message.Ack may be called from any goroutine;
@@ -59,6 +60,7 @@ type Read struct {
 	first   *Message // taken to check the guard's presumption, and not yet handed out
 	stopped error    // why no more may be taken
 	taken   int
+	copied  int        // put in place of messages that were taken
 	atEnd   bool       // no message that was delivered before lies past those taken
 	watched []*Message // those that may need renewal or rescue, in order; some may be acked
 
@@ -77,7 +79,7 @@ func Open(ctx context.Context, c *broker.Client, queue string, opts Options, eff
 	effects.Queue, effects.vhost = queue, c.Vhost()
 	renewed := effects.Renewed
 	r, err := open(ctx, c, queue, opts, effects)
-	if _, refused := errors.AsType[*Refusal](err); refused && effects.Renewed > renewed {
+	if _, refused := errors.AsType[*Refusal](err); refused && effects.Renewed > renewed && len(effects.Reordered) == 0 {
 		// Its messages were too short of returns to be read, and now have them all again.
 		return open(ctx, c, queue, opts, effects)
 	}
@@ -152,18 +154,16 @@ func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
 
 // admit accounts for a delivery. Every one passes through here, whether or not the caller sees it.
 func (r *Read) admit(held *hold.Held) *Message {
-	m := &Message{Held: held, read: r, spent: guard.Spent(held.Message, held.Redelivered)}
+	v := r.verdict
+	spent, doubtful := v.Spent(held.Message, held.Redelivered)
+	m := &Message{Held: held, ReturnsLeft: v.Left(spent), read: r, spent: spent, short: doubtful || v.Short(spent)}
 	r.taken++
 	r.atEnd = !held.Redelivered || r.taken >= r.Depth()
-	v := r.verdict
-	if !v.Limited {
-		return m
-	}
-	m.ReturnsLeft = v.Left(m.spent)
+	// Without a limit the count is kept all the same, since one may be set later.
 	r.mu.Lock()
-	r.spent[m.spent]++
+	r.spent[spent]++
 	r.mu.Unlock()
-	r.record.saw(m.spent + v.CrashCost)
+	r.record.saw(spent + v.CrashCost)
 
 	if v.AtRisk(m.spent) {
 		r.save(m)
@@ -175,7 +175,7 @@ func (r *Read) admit(held *hold.Held) *Message {
 		}
 	}
 	// To keep the order, all behind a renewed message must be renewed too.
-	if v.AtRisk(m.spent) || v.Renews && (len(r.watched) > 0 || v.Short(m.spent)) {
+	if v.AtRisk(m.spent) || v.Renews && (len(r.watched) > 0 || m.short) {
 		r.watched = append(r.watched, m)
 		if len(r.watched) > 2*r.hold.Holding()+renewalWindow {
 			r.forgetAcked()
@@ -197,10 +197,8 @@ func (r *Read) forced() bool { return r.opts.Force && r.verdict.Action == guard.
 // Ack removes the message from its queue. Its id goes to the receipt once the broker has taken the ack.
 func (m *Message) Ack(id string, receipt hold.Receipt) {
 	r := m.read
-	if r.verdict.Limited {
-		r.mu.Lock()
-		r.spent[m.spent]--
-		r.mu.Unlock()
-	}
+	r.mu.Lock()
+	r.spent[m.spent]--
+	r.mu.Unlock()
 	r.hold.Ack(m.Held, id, receipt)
 }

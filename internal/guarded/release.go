@@ -33,7 +33,7 @@ func (r *Read) Release() error {
 	r.forgetAcked()
 	unsaved := r.rescue.syncIf(true)
 	back, err := r.hold.Release()
-	r.closeRescue(back.Abrupt)
+	r.closeRescue(back)
 	r.noteReturn(back)
 	r.noteInRecord(back, obstacle, err)
 	if broken, ok := errors.AsType[*hold.Break](err); ok {
@@ -89,10 +89,17 @@ func (r *Read) noteReturn(back hold.Released) {
 		e.Delayed, e.Delay = e.Delayed+back.Count, s.RetryDelay
 	}
 	// A queue does not count what is held against its length limit, so publishers can fill that room.
-	refuses := s.MaxLength.Set() && s.Overflow.Value != mgmt.DropHead
-	if over := back.Ready.Value - max(int(s.MaxLength.Value)+1, r.Depth()); refuses && back.Ready.Known && over > 0 {
-		e.Overfilled = back.Ready.Value - int(s.MaxLength.Value)
+	// A quorum queue that was full refuses them until it is down to four fifths.
+	nearlyFull := s.MaxBytes.Set() || s.MaxLength.Set() && int64(back.Ready.Value) >= s.MaxLength.Value/5*4
+	if nearlyFull && s.Overflow.Value != mgmt.DropHead && back.Ready.Known {
+		e.Overfilled += max(r.arrivals(back), 0)
 	}
+}
+
+// arrivals is how many more messages are ready than the read can account for; fewer make it negative.
+func (r *Read) arrivals(back hold.Released) int {
+	acked := r.taken - back.Count
+	return back.Ready.Value - (r.Depth() - acked + r.copied)
 }
 
 // delays reports whether a delayed retry hides what went back. A nack is a return, and a crash a failure.

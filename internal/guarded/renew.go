@@ -39,7 +39,7 @@ type renewal struct {
 
 func (r *Read) needsRenewal() bool {
 	return r.verdict.Renews && slices.ContainsFunc(r.watched, func(m *Message) bool {
-		return r.verdict.Short(m.spent) && !r.hold.Acked(m.Held)
+		return m.short && !r.hold.Acked(m.Held)
 	})
 }
 
@@ -51,7 +51,7 @@ func (r *Read) renew() (obstacle string) {
 		return ""
 	}
 	r.forgetAcked()
-	r.watched = r.watched[slices.IndexFunc(r.watched, func(m *Message) bool { return r.verdict.Short(m.spent) || m.saved > 0 }):]
+	r.watched = r.watched[slices.IndexFunc(r.watched, func(m *Message) bool { return m.short || m.saved > 0 }):]
 	n, err := r.openRenewal("a read would have come close to the delivery limit")
 	if err == nil {
 		err = n.rotate()
@@ -76,7 +76,7 @@ func (n *renewal) rotate() error {
 	ready := n.hold.Remaining()
 	rest := ready.Value
 	// Consumers keep no order anyway, and past the scan bound the rest is left alone.
-	if !ready.Known || rest > n.hold.Room() || n.atStart.Consumers > 0 {
+	if !ready.Known || rest > n.hold.Room() || n.atStart.Consumers > 0 || n.mayCrashAgain() {
 		rest = 0
 	}
 	left := ready.Value - rest
@@ -127,6 +127,12 @@ func (n *renewal) rotate() error {
 		n.effects.reordered(Rotated)
 	}
 	return err
+}
+
+// mayCrashAgain reports a renewal that was due earlier and never ended. With no
+// record, nothing else would stop one that crashes every time from using up the rest.
+func (n *renewal) mayCrashAgain() bool {
+	return !n.facts.Recorded && !n.forced() && n.verdict.Limit.Value-n.watched[0].spent < n.verdict.Reserve
 }
 
 func (n *renewal) heldSize() (bytes int64) {
@@ -235,6 +241,7 @@ func (n *renewal) finish(err error) (renewed int) {
 		end.Error = err.Error()
 	}
 	n.transfer.Finish(end)
+	n.copied += end.Moved
 	n.effects.InDoubt = append(n.effects.InDoubt, end.InDoubtIDs...)
 	n.effects.unrecorded(n.transfer.JournalErr())
 	return end.Moved

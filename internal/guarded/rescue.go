@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/state"
@@ -61,15 +62,16 @@ func (f *rescue) syncIf(now bool) error {
 }
 
 // closeRescue keeps the messages that the broker has deleted, or may have.
-func (r *Read) closeRescue(abrupt bool) {
+func (r *Read) closeRescue(back hold.Released) {
 	f := r.rescue
 	if f == nil {
 		return
 	}
-	rescued := Rescued{Certain: r.verdict.Limit.Known && !abrupt}
+	foreseen := r.verdict.Limit.Known && !back.Abrupt // then only the doomed are lost
+	var rescued Rescued
 	keep := map[int]bool{}
 	for _, m := range r.watched {
-		if !r.verdict.Doomed(m.spent) && (rescued.Certain || !r.verdict.AtRisk(m.spent)) {
+		if !r.verdict.Doomed(m.spent) && (foreseen || !r.verdict.AtRisk(m.spent)) {
 			continue
 		}
 		if m.saved > 0 && m.saved <= f.count-len(f.unsynced) {
@@ -79,7 +81,8 @@ func (r *Read) closeRescue(abrupt bool) {
 		}
 	}
 	rescued.Saved, rescued.Failure = len(keep), f.err
-	if abrupt && r.verdict.Limit.Known {
+	rescued.Certain = foreseen && back.Ready.Known && r.arrivals(back) < 0
+	if back.Abrupt && r.verdict.Limit.Known {
 		rescued.Unseen = MostUnsaved
 	}
 	switch {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/state"
@@ -15,7 +17,7 @@ import (
 
 const (
 	// readerWait is how long a reader on another machine, which no lock can hold back, is given to finish.
-	readerWait = 4 * time.Second
+	readerWait = 3 * time.Second
 	// quietWait is how long a wait may last before it is worth a notice.
 	quietWait = 500 * time.Millisecond
 )
@@ -82,9 +84,7 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 			return over(), err
 		}
 	}
-	// What the statistics knew of at first is an application; a long wait would let a reader into them.
-	established := r.facts.Queue.Consumers.Value > 0 && !r.record.cutShort()
-	alone := func() bool { return established || !r.otherReader() }
+	alone := func() bool { return !r.otherReader() }
 	if !alone() && !r.turn.missed {
 		if _, err := poll(ctx, min(readerWait, r.client.Timeout()), recount(alone)); err != nil {
 			return err
@@ -106,25 +106,33 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	}
 
 	e, q := r.effects, r.facts.Queue
-	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0
+	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0 && alone()
 	e.Overlapped = e.Overlapped || r.turn.missed || !alone()
 	switch {
-	case r.atStart.Consumers > 0:
+	case e.Attended:
 		e.WithConsumers = q.Unacked.Value
-	case !alone():
+	case !alone() && (q.Type == mgmt.Classic || r.readerListed()):
 		e.Missed = max(e.Missed, int(q.Unacked.Value))
 	}
 	return nil
 }
 
-// otherReader reports signs of a reader. A quorum queue counts its cancelled
-// consumers; a classic queue does not, but its unacked count is current.
+// otherReader reports signs of a reader, in a queue where the statistics list
+// no application. A quorum queue counts a reader's cancelled consumers; a
+// classic queue does not, but its unacked count is current.
 func (r *Read) otherReader() bool {
 	q := r.facts.Queue
-	if q.Type == mgmt.Classic {
-		return q.Unacked.Value > 0 && r.atStart.Consumers == 0 && q.CountsCurrent
+	if slices.ContainsFunc(q.ConsumerTags, func(tag string) bool { return !hold.IsReader(tag) }) {
+		return false
 	}
-	return r.atStart.Consumers > 0 && q.Type == mgmt.Quorum && !q.Settings(r.facts.Version).SingleActiveConsumer.Value
+	if q.Type == mgmt.Classic {
+		return q.Unacked.Value > 0 && q.CountsCurrent && (r.atStart.Consumers == 0 || r.readerListed())
+	}
+	return r.atStart.Consumers > 0 && q.Type == mgmt.Quorum
+}
+
+func (r *Read) readerListed() bool {
+	return slices.ContainsFunc(r.facts.Queue.ConsumerTags, hold.IsReader)
 }
 
 // hidden is how many messages a delayed retry hides, and until when. The

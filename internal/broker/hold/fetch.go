@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -21,6 +22,7 @@ const (
 	// guessedSize stands for the size of a message until sizeSample of them have been seen.
 	guessedSize = 1 << 20
 	sizeSample  = 16
+	tagPrefix   = "bolthole"
 	idleCheck   = 200 * time.Millisecond
 )
 
@@ -58,7 +60,10 @@ func (b *batch) holders() (count int) {
 }
 
 // consumerTag names the consumer of the latest fetch. Tags sort in the order of their fetches.
-func (b *batch) consumerTag() string { return fmt.Sprintf("bolthole-%02d", len(b.starts)) }
+func (b *batch) consumerTag() string { return fmt.Sprintf("%s-%02d", tagPrefix, len(b.starts)) }
+
+// IsReader reports whether a consumer tag is one that a Hold uses.
+func IsReader(tag string) bool { return strings.HasPrefix(tag, tagPrefix) }
 
 // fetched is what came of one fetch.
 type fetched struct {

@@ -44,6 +44,8 @@ type Queue struct {
 	Growth                    broker.Opt[float64] // change of Ready a second
 	ConsumerCapacity          broker.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
+	ConsumerTags []string // only API.Queue gives them
+
 	// CountsCurrent says that Ready and Unacked were asked of the queue, not read from the statistics.
 	CountsCurrent bool
 
@@ -122,6 +124,9 @@ func readQueue(o object) Queue {
 	}
 	if q.Type == Stream {
 		q.Leader = cmp.Or(q.Leader, q.Node) // 3.10 reports only the node
+	}
+	if details := o["consumer_details"]; details != nil {
+		q.ConsumerTags = readEach(details, func(c object) string { return c.text("consumer_tag") })
 	}
 	q.readHidden(o)
 	q.EnforcedLimit = o.count("delivery_limit")

@@ -160,7 +160,7 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 		})
 	}
 	fetch(&current, currentQuery(definitionColumns, true))
-	fetch(&stats, columns(definitionColumns, statisticsColumns))
+	fetch(&stats, columns(definitionColumns, statisticsColumns, "consumer_details.consumer_tag"))
 	err, book := group.Wait(), policies()
 	if errors.Is(err, broker.ErrNotFound) {
 		return Queue{}, api.notAQueue(ctx, name)
