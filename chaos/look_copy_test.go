@@ -38,7 +38,11 @@ func TestARetryLaneKeepsItsWayBack(t *testing.T) {
 	l.Publish("main", "work", bt.Numbered(5)...)
 	l.Reject("work", 5)
 	l.WaitDepth("wait", 5)
-	l.peekUntilRefused("wait", 7, "dead-letter exchange")
+	if l.AtLeast(4, 3) {
+		l.run("peek", "wait").exits(exitRefused).says("dead letters from work keep their delivery count")
+	} else {
+		l.peekUntilRefused("wait", 7, "dead-letter exchange")
+	}
 	l.Reject("wait", 5)
 	l.Expect("work", bt.Count(0, 5)...)
 }
@@ -83,6 +87,7 @@ func TestAMessageWhoseCopyWouldDifferIsNotRenewed(t *testing.T) {
 func TestARedriveThatCannotSendKeepsAnotherUsersID(t *testing.T) {
 	t.Parallel()
 	l := newLooker(t)
+	l.NeedsRenewal()
 	l.WorkAndDLQ(quorum, limit(3))
 	m := bt.Numbered(3)
 	for i := range m {

@@ -107,9 +107,7 @@ func TestARenewalStopsWhenItsReadConnectionDies(t *testing.T) {
 	t.Parallel()
 	const count, window = 6000, 1500
 	l := newLooker(t)
-	if l.AtLeast(4, 3) {
-		t.Skip("from 4.3 a look costs no return, and nothing is renewed")
-	}
+	l.NeedsRenewal()
 	l.Queue(sourceQueue, quorum, limit(1))
 	l.Publish("", sourceQueue, deadLetters(count)...)
 	p, w, held := l.holdAt(confirm, 10, "peek", sourceQueue, "--limit", "6000")

@@ -60,7 +60,8 @@ func TestNothingIsRenewedWhereAMQP10IsInUse(t *testing.T) {
 	t.Parallel()
 	l := newLooker(t)
 	session := l.amqp10Session()
-	l.WorkAndDLQ(quorum, limit(3))
+	l.Queue(sourceQueue, quorum, limit(3))
+	l.Queue(targetQueue)
 	l.sendAMQP10(session, 5, func(_ int, m *amqp10.Message) { m.Properties.Subject, m.Properties.To = new("paid"), new("there") })
 	bt.Eventually(t, "the connection is listed", func() bool {
 		open, err := l.Admin.ListVhostConnections(l.Name)
@@ -122,7 +123,8 @@ func TestHeadersThatCannotBeDecodedHideNoOtherMessage(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			l := newLooker(t)
-			l.WorkAndDLQ(quorum, limit(20))
+			l.Queue(sourceQueue, quorum, limit(20))
+			l.Queue(targetQueue)
 			m := deadLetters(5)
 			m[2].Headers = headers
 			l.Publish("", sourceQueue, m...)

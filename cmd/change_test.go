@@ -5,10 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/creack/pty"
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 )
@@ -92,10 +95,7 @@ func TestDropPrintsTheCommandThatRestores(t *testing.T) {
 }
 
 func withoutDeliveryCounts(export string) string {
-	for _, count := range []string{"0", "1"} {
-		export = strings.ReplaceAll(export, `"x-delivery-count":{"int64":`+count+`},`, "")
-	}
-	return export
+	return regexp.MustCompile(`"x-(delivery|acquired)-count":\{"int64":\d+\},`).ReplaceAllString(export, "")
 }
 
 func TestWithNoWritableFolderRedriveWarnsAndDropRefuses(t *testing.T) {
@@ -145,5 +145,42 @@ func TestImportReadsTheManagementAPIsJSON(t *testing.T) {
 		if want := map[string]string{"0": `{"n":0}`, "every": string(bt.EveryType().Body)}[d.MessageId]; string(d.Body) != want {
 			t.Errorf("%s has the body %q", d.MessageId, d.Body)
 		}
+	}
+}
+
+func TestARefusalAtAPromptIsOneQuestionFromTheMessages(t *testing.T) {
+	u, v := deadLettered(t, bt.Numbered(3)...)
+	v.Policy("dlq", rabbithole.PolicyDefinition{"delivery-limit": 0})
+	u.run(exitRefused, "redrive", "dlq", "--yes").says("add --lift-limit")
+	const question = "Lift the delivery limit of dlq now"
+	u.converse(exitRefused, []string{"peek", "dlq"}, question, "\n")
+	u.run(exitDone, "history").says("No runs")
+	u.converse(exitDone, []string{"redrive", "dlq"}, question, "y\n", "Type 3 to go ahead", "3\n")
+	v.Expect("work", "0", "1", "2")
+	u.run(exitDone, "history").says("lift-limit")
+}
+
+// converse runs a command on a terminal. The dialogue is a phrase to wait for, then what to type, and so on.
+func (u *user) converse(want exitCode, args []string, dialogue ...string) {
+	u.t.Helper()
+	cmd := u.command(args...)
+	terminal, err := pty.Start(cmd)
+	bt.Must(u.t, err)
+	defer terminal.Close()
+	var screen []byte
+	for turn := range slices.Chunk(dialogue, 2) {
+		for part := make([]byte, 4096); !strings.Contains(string(screen), turn[0]); {
+			n, err := terminal.Read(part)
+			screen = append(screen, part[:n]...)
+			if err != nil {
+				u.t.Fatalf("%v after %s", err, screen)
+			}
+		}
+		_, err := io.WriteString(terminal, turn[1])
+		bt.Must(u.t, err)
+	}
+	rest, _ := io.ReadAll(terminal) // a terminal ends with an error
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != int(want) {
+		u.t.Fatalf("%q gave %v:\n%s%s", dialogue, err, screen, rest)
 	}
 }

@@ -118,7 +118,11 @@ func TestLeastPermissionsForEachAction(t *testing.T) {
 
 	v.Queue("quorum", brokertest.Type("quorum"), map[string]any{"x-delivery-limit": 2})
 	v.Publish("", "quorum", brokertest.Numbered(1)...)
-	allowed("^quorum$", "^$").run(exitRefused, "peek", "quorum").says("may not publish")
+	if reader := allowed("^quorum$", "^$"); v.AtLeast(4, 3) {
+		reader.run(exitDone, "peek", "quorum")
+	} else {
+		reader.run(exitRefused, "peek", "quorum").says("may not publish")
+	}
 	mover.run(exitDone, "peek", "quorum")
 	v.WaitDepth("quorum", 1)
 }

@@ -165,7 +165,7 @@ func TestEnvelopeStaysWithoutABackup(t *testing.T) {
 	u := newUser(t, v)
 	brokertest.Must(t, os.WriteFile(filepath.Join(u.home, "state"), nil, 0o600))
 
-	u.run(exitRefused, "redrive", "error", "--yes").says("must be saved before it is unwrapped")
+	u.run(exitRefused, "redrive", "error", "--yes").says("must be saved first")
 	arrives(t, v, "error", c.Parked)
 	v.WaitDepth(c.Origin, 0)
 }

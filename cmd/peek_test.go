@@ -130,7 +130,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		u.run(c.code, c.args...).says(c.says)
 	}
 	for _, d := range v.Expect("dlq", "0", "1") {
-		if d.Redelivered {
+		if v.WasRead(d) {
 			t.Error("a refused command read the queue")
 		}
 	}

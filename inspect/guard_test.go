@@ -1,10 +1,7 @@
 package inspect_test
 
 import (
-	"os"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
@@ -12,9 +9,9 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/journal"
-	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -46,8 +43,8 @@ func TestHundredPeeksLeaveEveryMessageInOrder(t *testing.T) {
 			warns(t, s, "renewed 50 messages")
 		}
 	}
-	if (renewed > 0) != v.AtLeast(4, 0) {
-		t.Errorf("%d were renewed; only 4.0 and later have a default limit", renewed)
+	if (renewed > 0) != (v.AtLeast(4, 0) && !v.AtLeast(4, 3)) {
+		t.Errorf("%d were renewed; a look uses up a default limit only from 4.0 to 4.2", renewed)
 	}
 	v.Expect("dlq", bt.Count(0, 50)...)
 }
@@ -102,6 +99,7 @@ func TestPeeksSurviveEveryKindOfLimit(t *testing.T) {
 func TestRenewalReachesNoOtherQueueAndIsRecorded(t *testing.T) {
 	t.Parallel()
 	v := bt.New(t)
+	v.NeedsRenewal()
 	v.Queue("dlq", quorum, limit(1))
 	v.Queue("audit")
 	v.Exchange("x", "fanout", nil)
@@ -129,6 +127,7 @@ func TestRenewalReachesNoOtherQueueAndIsRecorded(t *testing.T) {
 func TestRenewalPastTheBoundSaysThatOrderChanged(t *testing.T) {
 	t.Parallel()
 	v := bt.New(t)
+	v.NeedsRenewal()
 	v.Queue("dlq", quorum, limit(1))
 	v.Publish("", "dlq", bt.Numbered(10)...)
 	warns(t, peek(t, v.Client(), inspect.Request{Limit: 3, Scan: 5}), "order of dlq may have changed")
@@ -140,9 +139,11 @@ func TestAnUnsafeReadIsRefusedBeforeAnyDelivery(t *testing.T) {
 	v := bt.New(t)
 	v.Queue("dlq", quorum, limit(20))
 	v.Publish("", "dlq", bt.Numbered(3)...)
-	fails(t, readOnly(v), problem.Refused, "read-only mode")
-	viewer := v.User(rabbithole.Permissions{Read: ".*"}, "policymaker")
-	fails(t, broker.New(viewer), problem.Refused, "may not publish")
+	if !v.AtLeast(4, 3) { // from there a look costs no return, and so needs no way to renew
+		fails(t, readOnly(v), problem.Refused, "read-only mode")
+		viewer := v.User(rabbithole.Permissions{Read: ".*"}, "policymaker")
+		fails(t, broker.New(viewer), problem.Refused, "may not publish")
+	}
 	for _, d := range v.Expect("dlq", "0", "1", "2") {
 		if d.Redelivered {
 			t.Error("a refused read delivered a message")
@@ -156,35 +157,54 @@ func TestAnUnsafeReadIsRefusedBeforeAnyDelivery(t *testing.T) {
 	v.Expect("dlq", "0")
 }
 
-func TestTheSuggestedPolicyLiftsTheLimit(t *testing.T) {
-	t.Parallel()
-	v := bt.New(t)
-	v.Policy("dlq", rabbithole.PolicyDefinition{"delivery-limit": 2, "max-length": 77})
-	v.Queue("dlq", quorum)
-	v.Publish("", "dlq", bt.Numbered(2)...)
-	fix := regexp.MustCompile(`rabbitmqctl .*`).FindString(fails(t, readOnly(v), problem.Refused, "delivery limit 2"))
-	if v.Shell(fix); !strings.Contains(fix, `"max-length":77`) {
-		t.Errorf("the fix drops the rest of the policy: %s", fix)
-	}
-	for range 23 {
-		shows(t, peek(t, readOnly(v), inspect.Request{}), bt.Count(0, 2))
-	}
-	v.Expect("dlq", "0", "1")
+// The fault that makes the guard refuse on 4.3. If this fails, the broker has changed.
+func TestADeadLetterBringsItsCountAlong(t *testing.T) {
+	bt.EachType(t, func(t *testing.T, v *bt.Vhost, kind string) {
+		v.Needs(4, 3)
+		v.Queue("dlq", quorum, limit(2))
+		v.Queue("work", bt.Type(kind), bt.DeadLettersTo("dlq"))
+		v.Publish("", "work", bt.Numbered(1)...)
+		v.Return("work", 1, 3)
+		v.WaitDepth("work", 1)
+		v.Reject("work", 1)
+		v.WaitDepth("dlq", 1)
+		fails(t, v.Client(), problem.Refused, "dead letters from work keep their delivery count")
+
+		d, _, err := v.Ch.Get("dlq", false)
+		bt.Must(t, err)
+		bt.Must(t, d.Nack(false, true))
+		v.Publish("", "dlq", bt.Numbered(2)[1])
+		v.Expect("dlq", "1")
+	})
 }
 
-func TestAForcedReadRescuesWhatItEndangers(t *testing.T) {
+func TestARenewalOfSeveralWindowsKeepsTheOrder(t *testing.T) {
+	t.Parallel()
+	const count = 4000
+	v := bt.New(t)
+	v.NeedsRenewal()
+	v.Queue("dlq", quorum, limit(1))
+	v.Publish("", "dlq", bt.Numbered(count)...)
+	if s := peek(t, v.Client(), inspect.Request{Limit: 1}); s.Renewed != count || len(s.Warnings) != 1 {
+		t.Errorf("%+v", s.Report)
+	}
+	v.Expect("dlq", bt.Count(0, count)...)
+}
+
+func TestAnEmptiedQueueIsNoLongerRefusedForItsPast(t *testing.T) {
 	t.Parallel()
 	v := bt.New(t)
-	v.Queue("dlq", quorum, limit(0))
-	v.Publish("", "dlq", bt.Numbered(4)...)
-	s := peek(t, readOnly(v), inspect.Request{Force: true})
-	warns(t, s, "the broker has removed them")
-	file, err := os.Open(regexp.MustCompile(`import (\S+)`).FindStringSubmatch(strings.Join(s.Warnings, " "))[1])
-	bt.Must(t, err)
-	defer file.Close()
-	var saved []string
-	bt.Must(t, message.ReadAll(file, func(rec message.Record, _ int) error { saved = append(saved, rec.MessageId); return nil }))
-	if !slices.Equal(saved, bt.Count(0, 4)) {
-		t.Errorf("the rescue file holds %v", saved)
-	}
+	v.NeedsRenewal()
+	v.Queue("dlq", quorum, limit(2), amqp.Table{"x-max-length": 10})
+	v.Publish("", "dlq", bt.Numbered(2)...)
+	shows(t, peek(t, v.Client(), inspect.Request{}), bt.Count(0, 2))
+	fails(t, v.Client(), problem.Refused, "only 1 return left")
+	v.Expect("dlq", "0", "1")
+	bt.Eventually(t, "the API says that it is empty", func() bool {
+		q, err := mgmt.Of(v.Client()).Queue(t.Context(), "dlq")
+		return err == nil && q.Messages() == broker.Some[int64](0)
+	})
+	shows(t, peek(t, v.Client(), inspect.Request{}), nil)
+	v.Publish("", "dlq", bt.Numbered(1)...)
+	shows(t, peek(t, v.Client(), inspect.Request{}), bt.Count(0, 1))
 }

@@ -148,7 +148,7 @@ func TestAPythonLongHeaderIsReadOrNamed(t *testing.T) {
 	if v.AtLeast(3, 13) {
 		shows(t, peek(t, v.Client(), inspect.Request{}), []string{"0"})
 	} else {
-		fails(t, v.Client(), problem.Failed, "64-bit integer 'L'")
+		warns(t, peek(t, v.Client(), inspect.Request{}), "64-bit integer type 'L'")
 	}
 	v.WaitDepth("dlq", 1)
 }

@@ -70,7 +70,7 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 	s.press(strings.Repeat(terminal.Reload, 20), "a-new-first-row", "▸ work")
 	brokertest.Eventually(t, "it has polled again", func() bool { return polls.Load() > 2 })
 	for _, d := range holds(t, v, "dlq", "0", "1", "2") {
-		if d.Redelivered {
+		if v.WasRead(d) {
 			t.Error("polling read a message")
 		}
 	}
@@ -133,7 +133,7 @@ func TestAUserWithFewTagsIsToldWhatIsUnknown(t *testing.T) {
 func TestReadOnlyShowsAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	v := deadLetters(t, "classic", 3)
-	v.Queue("limited.dlq", brokertest.Type("quorum"), amqp.Table{"x-delivery-limit": 5})
+	v.Queue("limited.dlq", brokertest.Type("quorum"), amqp.Table{"x-delivery-limit": 0})
 	v.Publish("", "limited.dlq", brokertest.Numbered(1)...)
 	opts := v.Options()
 	opts.ReadOnly = true
@@ -143,6 +143,15 @@ func TestReadOnlyShowsAndSaysWhy(t *testing.T) {
 	}
 	s.press(":limited.dlq"+enter, "cannot read", "F read anyway").press("Fyes"+enter, "that is not the name")
 	s.press(clearLine+"limited.dlq"+enter, "1 read ")
+	holds(t, v, "dlq", "0", "1", "2")
+}
+
+func TestOneKeyLiftsTheLimitAndReads(t *testing.T) {
+	t.Parallel()
+	v := deadLetters(t, "quorum", 3)
+	v.Policy("dlq", rabbithole.PolicyDefinition{"delivery-limit": 0})
+	s := open(t, Options{Client: v.Client()}).goTo("dlq", "cannot read dlq safely", "L lift limit")
+	s.press("L", "timeout", "lifted the delivery limit").press("6", "lift-limit")
 	holds(t, v, "dlq", "0", "1", "2")
 }
 

@@ -87,8 +87,7 @@ func (s *session) confirm() string {
 // deadLetters has work reject messages into dlq. Every third is tenant b's, and timed out.
 func deadLetters(t *testing.T, kind string, count int) *brokertest.Vhost {
 	v := brokertest.New(t)
-	v.Queue("dlq", brokertest.Type(kind))
-	v.Queue("work", brokertest.DeadLettersTo("dlq"))
+	v.WorkAndDLQ(brokertest.Type(kind))
 	messages := brokertest.Numbered(count)
 	for n := range messages {
 		tenant, cause := "a", fmt.Sprintf("order %d not found", 1000+n)

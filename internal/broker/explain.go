@@ -144,9 +144,12 @@ func (c *Client) vhostClosed(user string) error {
 		return c.failure(mark(ErrVhost, "this login has no permission for vhost %q", c.opts.Vhost),
 			"Choose another with --vhost, or grant it: in the token's scopes, or to the certificate's user.")
 	}
-	grant := safe.Command("rabbitmqctl", "set_permissions", "-p", c.opts.Vhost, user, "^$", ".*", ".*")
 	return c.failure(mark(ErrVhost, "user %q has no permission for vhost %q", user, c.opts.Vhost),
-		"Choose another with --vhost, or grant it:  "+grant)
+		"Choose another with --vhost, or grant it:  "+c.grant(user))
+}
+
+func (c *Client) grant(user string) string {
+	return safe.Command("rabbitmqctl", "set_permissions", "-p", c.opts.Vhost, user, "^$", ".*", ".*")
 }
 
 func (c *Client) vhostUnknown(address, known string) error {

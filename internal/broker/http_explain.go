@@ -179,5 +179,16 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 	if len(names) > shown {
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
-	return c.vhostUnknown(address, "This login sees: "+cmp.Or(strings.Join(names, ", "), "none"))
+	seen := "This login sees: " + cmp.Or(strings.Join(names, ", "), "none")
+	var overview struct {
+		Version Version `json:"rabbitmq_version"`
+	}
+	if err := c.fetch(ctx, address, "overview?columns=rabbitmq_version", &overview); err != nil {
+		return err
+	}
+	if user := c.opts.APIUser; overview.Version.AtLeast(4, 3) { // it answers the same for both
+		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q", c.opts.Vhost, address),
+			"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(user, "USER")))
+	}
+	return c.vhostUnknown(address, seen)
 }

@@ -14,6 +14,6 @@ func (v Version) AtLeast(major, minor int) bool {
 	return gotMajor > major || gotMajor == major && gotMinor >= minor
 }
 
-// NackIsFree reports whether a quorum queue takes nacked messages back without
-// counting that against its delivery limit.
+// NackIsFree reports whether a queue takes nacked messages back without
+// counting a failed delivery, which is what a delivery limit is about.
 func (v Version) NackIsFree() bool { return v.AtLeast(4, 3) }

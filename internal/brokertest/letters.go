@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -27,6 +28,11 @@ func EachType(t *testing.T, test func(t *testing.T, v *Vhost, kind string)) {
 // WorkAndDLQ declares the classic queue "work", which dead-letters to "dlq".
 func (v *Vhost) WorkAndDLQ(dlq ...amqp.Table) {
 	v.t.Helper()
+	if v.AtLeast(4, 3) { // there the default limit makes a quorum "dlq" unsafe to read
+		v.Did(v.Admin.PutPolicy(v.Name, "no-default-limit", rabbithole.Policy{
+			Pattern: "^dlq$", ApplyTo: "quorum_queues", Priority: -1, Definition: rabbithole.PolicyDefinition{"delivery-limit": -1},
+		}))
+	}
 	v.Queue("dlq", dlq...)
 	v.Queue("work", DeadLettersTo("dlq"))
 }
@@ -132,4 +138,19 @@ func (v *Vhost) Needs(major, minor int) {
 	if !v.AtLeast(major, minor) {
 		v.t.Skipf("it is about RabbitMQ %d.%d and later", major, minor)
 	}
+}
+
+// NeedsRenewal skips a test of renewal where a look costs no return, so that nothing is renewed.
+func (v *Vhost) NeedsRenewal() {
+	v.t.Helper()
+	if v.AtLeast(4, 3) {
+		v.t.Skip("from RabbitMQ 4.3 nothing is renewed")
+	}
+}
+
+// WasRead reports whether a message that Fail put in "dlq" has been delivered
+// from there before. From RabbitMQ 4.3 its rejection makes it look so once.
+func (v *Vhost) WasRead(d amqp.Delivery) bool {
+	count, _ := d.Headers["x-acquired-count"].(int64)
+	return d.Redelivered && (!v.AtLeast(4, 3) || count > 1)
 }

@@ -24,7 +24,7 @@ func orders() System {
 	return System{
 		Name:     "orders",
 		Summary:  "Quorum queues, retry lanes, policies and streams, with all four reasons for a death",
-		Look:     []string{"peek", ordersDLQ, "--group-by", "reason"},
+		Look:     []string{"peek", ordersDLQ, "--group-by", "reason", "--lift-limit"},
 		Recovery: "The north warehouse answers and coupons no longer crash the workers. Orders for no items still fail.",
 		topology: ordersTopology(),
 		cast: func(r *Running) []application {

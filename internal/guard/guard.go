@@ -18,7 +18,7 @@ type Facts struct {
 	Queue   mgmt.Queue // only a name without the management API
 	Version broker.Version
 
-	// Feeders are the quorum queues whose dead letters can reach this one. They
+	// Feeders are the queues whose dead letters can reach this one. They
 	// matter only where InheritsCounts.
 	Feeders broker.Opt[[]string]
 	// CannotPublish says why no copy can be sent to the queue, if none can.
@@ -67,7 +67,8 @@ type Verdict struct {
 	PutsBack bool
 }
 
-// InheritsCounts reports whether a dead letter brings along the returns that it used in a quorum queue.
+// InheritsCounts reports whether a dead letter brings along its count of failed
+// deliveries. A classic queue, which has no limit, keeps and hands on that count too.
 func InheritsCounts(version broker.Version) bool { return version.AtLeast(4, 3) }
 
 func tested(version broker.Version) bool { return version.AtLeast(3, 10) && !version.AtLeast(4, 4) }
@@ -120,10 +121,10 @@ func noneToSpare(f Facts, b Budget) string {
 	case b.Limit.Value < b.CrashCost:
 		return limited + " and several members, so a node that dies during the read can delete its messages"
 	case InheritsCounts(f.Version) && !f.Feeders.Known:
-		return limited + ", and it is unknown whether a quorum queue dead-letters into it: " +
+		return limited + ", and it is unknown whether another queue dead-letters into it: " +
 			"such letters can arrive past the limit, and their first read deletes them"
 	case InheritsCounts(f.Version) && len(feeders) > 0:
-		return fmt.Sprintf("%s, and dead letters from quorum queue %s keep their delivery count: "+
+		return fmt.Sprintf("%s, and dead letters from %s keep their delivery count: "+
 			"they can arrive past the limit, and their first read deletes them", limited, feeders[0])
 	case b.ReadCost > 0 && f.CannotPublish != "":
 		// Others may have used up a message's returns, and then only a copy saves it.

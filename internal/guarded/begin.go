@@ -96,7 +96,7 @@ func (r *Read) gatherFacts(ctx context.Context) error {
 		if guard.InheritsCounts(f.Version) {
 			t, err := topology.Load(ctx, r.client)
 			if err == nil {
-				f.Feeders = broker.Some(t.QuorumFeeders(r.name()))
+				f.Feeders = broker.Some(t.Feeders(r.name()))
 			}
 			return err
 		}

@@ -98,7 +98,7 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready broker.Opt[int]) 
 
 func (h *Hold) endBatch(b *batch) error {
 	// A closed channel always counts. After a nack it holds nothing, and closes with the connection.
-	if h.queue.Type != mgmt.Classic && h.link.Version().NackIsFree() {
+	if h.link.Version().NackIsFree() {
 		return errors.Join(b.ch.Nack(0, true, true), b.ch.TxCommit())
 	}
 	return b.ch.Close()

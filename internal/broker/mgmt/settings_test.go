@@ -173,6 +173,23 @@ func TestSettingsNameTheDeliveryLimitThatTheBrokerEnforces(t *testing.T) {
 	}
 }
 
+func TestSettingsPassOverAPolicyThatTheBrokerDoes(t *testing.T) {
+	t.Parallel()
+	v := brokertest.New(t)
+	v.Needs(3, 13)
+	for name, p := range map[string]rabbithole.OperatorPolicy{
+		"replicas": {Priority: 10, Definition: definition{"target-group-size": 3}},
+		"cap":      {Definition: definition{"max-length": 5}},
+	} {
+		p.Pattern, p.ApplyTo = ".*", "queues"
+		v.Did(v.Admin.PutOperatorPolicy(v.Name, name, p))
+	}
+	v.Queue("q")
+	requireSetting(t, "max-length", settingsOf(t, v, "q").MaxLength, 5, mgmt.FromOperatorPolicy)
+	v.Publish("", "q", brokertest.Numbered(8)...)
+	v.WaitDepth("q", 5)
+}
+
 func TestSettingsOfAStream(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
