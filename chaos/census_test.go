@@ -35,9 +35,10 @@ func (c census) in(p place) (copies int) {
 	return copies
 }
 
-// duplicates counts a message's extra copies. One in a rescue file is only kept in case.
+// duplicates counts a message's extra copies. One in a rescue file is only kept
+// in case, and one in a bystander is what its binding asked for.
 func (c census) duplicates(n int) int {
-	return max(0, len(slices.DeleteFunc(slices.Clone(c[n]), func(p place) bool { return p == rescue }))-1)
+	return max(0, len(slices.DeleteFunc(slices.Clone(c[n]), func(p place) bool { return p == rescue || p == bystander }))-1)
 }
 
 func (tr *trial) note(p place, m amqp.Publishing) {
@@ -70,6 +71,9 @@ func (tr *trial) takeCensus() {
 	tr.collectQueue(source, sourceQueue)
 	if !tr.targetGone {
 		tr.collectQueue(target, targetQueue)
+	}
+	if tr.bystander {
+		tr.collectQueue(bystander, bystanderQueue)
 	}
 	tr.collectFiles(backup, "backups")
 	tr.collectFiles(rescue, "rescued")

@@ -4,5 +4,6 @@
 // the run reported in doubt.
 //
 // A quick set runs with the other tests, and the full set under the build tag
-// chaos. BOLTHOLE_CHAOS_SEED chooses other sizes and moments. It needs Linux.
+// chaos. Each run draws its sizes and moments from a new seed, which it prints;
+// BOLTHOLE_CHAOS_SEED repeats one. It needs Linux.
 package chaos

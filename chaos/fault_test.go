@@ -20,7 +20,7 @@ import (
 type fault struct {
 	name   string
 	suits  func(job) bool // every job if nil
-	steps  []step         // every step of the job if nil
+	steps  []step         // if nil, every step of the job but its prompt
 	rounds int            // how often the full set tries it on each job
 	// instant faults strike half of their runs in full flow, just after the moment.
 	instant bool
@@ -28,6 +28,8 @@ type fault struct {
 	silent bool
 	// capped faults need a length limit on the queue that is published to.
 	capped bool
+	// meddles says that the fault is a change to the broker's settings.
+	meddles bool
 
 	// A fault has one of these: strike hits one run, and strikeNode all that are on a node.
 	strike     func(*trial)
@@ -35,12 +37,17 @@ type fault struct {
 }
 
 var (
-	sigkill = fault{name: "SIGKILL", rounds: 4, instant: true, strike: func(tr *trial) {
+	sigkill = fault{name: "SIGKILL", rounds: 5, instant: true, strike: func(tr *trial) {
 		tr.run.signal(syscall.SIGKILL)
 		tr.run.wait()
 	}}
+	sigint = fault{name: "SIGINT", rounds: 4, instant: true, strike: func(tr *trial) { tr.run.signal(os.Interrupt) }}
 
-	connectionsCut = fault{name: "connections-cut", rounds: 3, instant: true, strike: func(tr *trial) { tr.wire.cut() }}
+	connectionsCut = fault{name: "connections-cut", rounds: 4, instant: true, strike: func(tr *trial) { tr.wire.cut() }}
+
+	readCut    = cutOf("read", 6, func(j job) bool { return !j.imports })
+	publishCut = cutOf("publish", 6, job.publishes)
+	countCut   = cutOf("count", 1, func(j job) bool { return j.movesTo != "" })
 
 	connectionsStalled = fault{name: "connections-stalled", rounds: 2, silent: true, strike: func(tr *trial) {
 		for _, going := range pick(tr.dice, []direction{tr.at.going}, []direction{toBroker, fromBroker}) {
@@ -51,28 +58,74 @@ var (
 	// What was stalled arrives after bolthole has given up on it.
 	connectionsLate = fault{name: "connections-late", rounds: 1, silent: true, strike: func(tr *trial) { tr.run.wait() }}
 
-	targetDeleted = fault{name: "target-deleted", rounds: 2, suits: func(j job) bool { return j.movesTo == target && !j.renews },
-		steps: []step{publish}, strike: deleteTarget}
+	targetDeleted = fault{name: "target-deleted", rounds: 3, suits: func(j job) bool { return j.sends() && !j.renews },
+		steps: []step{publish, prompt}, strike: deleteTarget}
 
-	targetFilled = fault{name: "target-filled", rounds: 2, suits: job.publishes, steps: []step{publish}, capped: true, strike: fillTarget}
+	targetFilled = fault{name: "target-filled", rounds: 3, suits: job.publishes, steps: []step{publish, prompt},
+		capped: true, strike: fillTarget}
 
-	permissionRevoked = fault{name: "permission-revoked", rounds: 1, steps: []step{delivery, publish}, strike: revokePermission}
+	permissionRevoked = fault{name: "permission-revoked", rounds: 3, steps: []step{delivery, publish, prompt},
+		strike: revokePermission}
 
-	diskFull = fault{name: "disk-full", rounds: 2, suits: func(j job) bool { return j.movesTo != "" || j.renews }, instant: true, strike: fillDisk}
+	bindingAdded  = meddling("binding-added", addBinding)
+	bindingGone   = meddling("binding-removed", removeBinding)
+	policyChanged = meddling("policy-changed", changePolicy)
 
-	brokerKilled = fault{name: "broker-killed", rounds: 4, instant: true, strikeNode: killNode}
-	leaderKilled = fault{name: "leader-killed", rounds: 4, suits: job.onQuorum, instant: true, strikeNode: killNode}
+	diskFull = fault{name: "disk-full", rounds: 3, suits: func(j job) bool { return j.movesTo != "" || j.renews },
+		instant: true, strike: fillDisk}
+
+	brokerKilled = fault{name: "broker-killed", rounds: 3, instant: true, strikeNode: killNode}
+	leaderKilled = fault{name: "leader-killed", rounds: 3, suits: job.onQuorum, instant: true, strikeNode: killNode}
 
 	leaderFrozen = fault{name: "leader-frozen", rounds: 2, suits: job.onQuorum, strikeNode: freezeLeaders}
 
 	memoryAlarm = fault{name: "memory-alarm", rounds: 2, suits: job.publishes, steps: []step{publish}, strikeNode: memory.strike}
 	diskAlarm   = fault{name: "disk-alarm", rounds: 1, suits: job.publishes, steps: []step{publish}, strikeNode: disk.strike}
 
-	runFaults = []fault{sigkill, connectionsCut, connectionsStalled, connectionsLate, targetDeleted, targetFilled, permissionRevoked, diskFull}
+	runFaults = []fault{
+		sigkill, sigint, connectionsCut, readCut, publishCut, countCut, connectionsStalled, connectionsLate,
+		targetDeleted, targetFilled, permissionRevoked, bindingAdded, bindingGone, policyChanged, diskFull,
+	}
 )
+
+func cutOf(purpose string, rounds int, suits func(job) bool) fault {
+	return fault{name: purpose + "-connection-cut", rounds: rounds, suits: suits, instant: true,
+		strike: func(tr *trial) { tr.wire.sever(purpose) }}
+}
+
+func meddling(name string, strike func(*trial)) fault {
+	return fault{name: name, rounds: 4, suits: job.sends, steps: []step{publish, prompt}, meddles: true, strike: strike}
+}
 
 func (f fault) jobs() []job {
 	return slices.DeleteFunc(allJobs(), func(j job) bool { return f.suits != nil && !f.suits(j) })
+}
+
+func (f fault) stepsOf(j job) []step {
+	return slices.DeleteFunc(slices.Clone(j.steps), func(s step) bool {
+		return f.steps == nil && s == prompt || f.steps != nil && !slices.Contains(f.steps, s)
+	})
+}
+
+func addBinding(tr *trial) {
+	tr.v.Queue(bystanderQueue)
+	tr.v.Bind(originExchange, targetQueue, bystanderQueue)
+	tr.bystander = true
+}
+
+func removeBinding(tr *trial) {
+	brokertest.Must(tr.t, tr.v.Ch.QueueUnbind(targetQueue, targetQueue, originExchange, nil))
+}
+
+// changePolicy limits the target. In mid-run it only refuses: a policy that discards
+// would take what has arrived already, and that is lost by whoever set it.
+func changePolicy(tr *trial) {
+	policies := []rabbithole.PolicyDefinition{{"max-length": tr.count / 4, "overflow": "reject-publish"}}
+	if tr.at.step == prompt && !tr.job.imports {
+		policies = append(policies, rabbithole.PolicyDefinition{"max-length": tr.count / 4},
+			rabbithole.PolicyDefinition{"max-length-bytes": 1000}, rabbithole.PolicyDefinition{"message-ttl": 3_600_000})
+	}
+	tr.v.Policy(targetQueue, pick(tr.dice, policies...))
 }
 
 // deleteTarget first takes what has arrived, as a consumer would: what a
@@ -101,8 +154,10 @@ func fillTarget(tr *trial) {
 func revokePermission(tr *trial) {
 	left := pick(tr.dice, rabbithole.Permissions{}, rabbithole.Permissions{Read: ".*"}, rabbithole.Permissions{Write: ".*"})
 	tr.v.Did(tr.v.Admin.UpdatePermissionsIn(tr.v.Name, tr.user, left))
-	// A channel remembers its permissions until it has been idle for a second or two. Nothing shows when.
-	time.Sleep(2500 * time.Millisecond)
+	if tr.at.step != prompt {
+		// A channel remembers its permissions until it has been idle for a second or two. Nothing shows when.
+		time.Sleep(2500 * time.Millisecond)
+	}
 }
 
 // fillDisk lets no file of the run grow past a few more bytes.

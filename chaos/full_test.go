@@ -44,12 +44,20 @@ func TestChaosCluster(t *testing.T) {
 		tr.v.Publish("", "frail", deadLetters(3)...)
 		peek := tr.command("peek", "frail")
 		peek.start()
-		peek.exits(exitRefused).says("replicated quorum queue with delivery limit 1")
+		peek.exits(exitRefused).says("delivery limit 1 and several members")
 		for _, d := range tr.v.Drain("frail", 3) {
 			if d.Redelivered {
 				t.Errorf("message %s was read", d.MessageId)
 			}
 		}
+	})
+	t.Run("a limit of 5 is refused with one return left", func(t *testing.T) {
+		tr := midBatch(t, leader, 4)
+		tr.v.Queue("worn", brokertest.Type("quorum"), amqp.Table{"x-delivery-limit": 5, "x-max-length": 100})
+		tr.v.Publish("", "worn", deadLetters(3)...)
+		tr.v.Return("worn", 3, 4)
+		tr.command("peek", "worn").start().exits(exitRefused).says("only 1 return left")
+		tr.v.Drain("worn", 3)
 	})
 	t.Run("a limit of 2 outlasts the node that was delivering", func(t *testing.T) {
 		tr := midBatch(t, leader, 400)

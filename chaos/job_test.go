@@ -19,16 +19,21 @@ const (
 	sourceQueue = "dlq"
 	targetQueue = "work"
 	importFile  = "letters.jsonl"
+
+	// The letters first came through this exchange, with the target's name as their key.
+	originExchange = "events"
+	bystanderQueue = "bystander"
 )
 
 // place is where a message can be found afterwards.
 type place string
 
 const (
-	source place = "source"
-	target place = "target"
-	backup place = "backup"
-	rescue place = "rescue file"
+	source    place = "source"
+	target    place = "target"
+	backup    place = "backup"
+	bystander place = "bystander"
+	rescue    place = "rescue file"
 )
 
 // job is a command, on one type of queue.
@@ -59,6 +64,8 @@ func (j job) selected(count int) (selected int) {
 
 func (j job) onQuorum() bool { return j.queueType == "quorum" }
 
+func (j job) sends() bool { return j.movesTo == target }
+
 func (j job) publishes() bool { return j.movesTo == target || j.renews }
 
 func (j job) moment(s step, message int) moment {
@@ -70,26 +77,37 @@ func (j job) moment(s step, message int) moment {
 
 var everyStep = []step{delivery, publish, confirm, ack, ackAnswer}
 
+// allJobs has each change once with --yes, and once confirmed at its prompt.
 func allJobs() (all []job) {
-	asking := []string{"redrive", sourceQueue, "--filter", "json.n % 3 != 0"}
-	filtered := append(slices.Clone(asking), "--yes")
-	peek := []string{"peek", sourceQueue, "--limit", "100000"}
-	for _, queueType := range brokertest.QueueTypes {
-		for _, j := range []job{
-			{name: "redrive", args: []string{"redrive", sourceQueue, "--yes"}, steps: everyStep, movesTo: target},
-			{name: "filtered-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true},
-			{name: "confirmed-redrive", args: asking, steps: everyStep, movesTo: target, filtered: true, asks: true},
-			{name: "peek", args: peek, steps: []step{delivery}},
-			{name: "drop", args: []string{"drop", sourceQueue, "--yes"}, steps: []step{delivery, ack, ackAnswer}, movesTo: backup},
-			{name: "import", args: []string{"import", importFile, "--to-queue", targetQueue, "--yes"}, steps: []step{publish, confirm}, movesTo: target, imports: true},
-		} {
-			j.queueType = queueType
-			all = append(all, j)
-		}
+	filtered := []string{"redrive", sourceQueue, "--filter", "json.n % 3 != 0"}
+	changes := []job{
+		{name: "redrive", args: []string{"redrive", sourceQueue}, steps: everyStep, movesTo: target},
+		{name: "filtered-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true},
+		{name: "drop", args: []string{"drop", sourceQueue}, steps: []step{delivery, ack, ackAnswer}, movesTo: backup},
+		{name: "import", args: []string{"import", importFile, "--to-queue", targetQueue}, steps: []step{publish, confirm},
+			movesTo: target, imports: true},
 	}
-	return append(all,
-		job{name: "renewing-peek", queueType: "quorum", args: peek, steps: everyStep, renews: true},
-		job{name: "renewing-redrive", queueType: "quorum", args: filtered, steps: everyStep, movesTo: target, filtered: true, renews: true})
+	peek := []string{"peek", sourceQueue, "--limit", "100000"}
+	add := func(j job, queueType string) {
+		j.queueType = queueType
+		if j.movesTo == "" {
+			all = append(all, j)
+			return
+		}
+		asking := j
+		asking.name, asking.asks, asking.steps = "confirmed-"+j.name, true, append(slices.Clone(j.steps), prompt)
+		j.args = append(slices.Clone(j.args), "--yes")
+		all = append(all, j, asking)
+	}
+	for _, queueType := range brokertest.QueueTypes {
+		for _, j := range changes {
+			add(j, queueType)
+		}
+		add(job{name: "peek", args: peek, steps: []step{delivery}}, queueType)
+	}
+	add(job{name: "renewing-peek", args: peek, steps: everyStep, renews: true}, "quorum")
+	add(job{name: "renewing-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true, renews: true}, "quorum")
+	return all
 }
 
 func findJob(name string) job {
@@ -111,7 +129,7 @@ func deadLetter(n int) amqp.Publishing {
 		Body: fmt.Appendf(marker(n), `"text":%q}`, strings.Repeat("x", n%200)),
 		Headers: amqp.Table{"x-death": []any{amqp.Table{
 			"queue": targetQueue, "reason": "rejected", "count": int64(1), "time": time.Unix(1_700_000_000, 0),
-			"exchange": "", "routing-keys": []any{targetQueue},
+			"exchange": originExchange, "routing-keys": []any{targetQueue},
 		}}},
 	}
 }

@@ -77,7 +77,7 @@ func TestAForcedReadTakesNoMoreThanItIsAskedFor(t *testing.T) {
 		l.Queue(sourceQueue, quorum, limit(0))
 		l.Publish("", sourceQueue, deadLetters(20)...)
 	}
-	p := l.run("peek", sourceQueue, "--read-only", "--force", "--limit", "5").exits(exitDone)
+	p := l.run("peek", sourceQueue, "--read-only", "--force", "--limit", "5").exits(exitPartial)
 	p.says("by force", "took 5 messages past the delivery limit")
 	l.Expect(sourceQueue, bt.Count(5, 20)...)
 	restore := regexp.MustCompile(`bolthole (import .*)`).FindStringSubmatch(p.stderr.String())[1]

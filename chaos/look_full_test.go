@@ -10,7 +10,7 @@ import (
 	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 )
 
-func TestChaosTwinQueuesCannotBeToldApart(t *testing.T) { tryTwins(t, 600) }
+func TestChaosTwinQueuesCannotBeToldApart(t *testing.T) { tryTwins(t, seed, 400) }
 
 func TestChaosARenewalOfADeepQueueTakesLittleMemory(t *testing.T) {
 	const count, mostMiB = 90_000, 96

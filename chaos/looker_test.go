@@ -55,7 +55,7 @@ func (l *looker) run(args ...string) *process {
 // holdAt starts a command, and returns once it is held at a step of a message, or has ended without coming there.
 func (l *looker) holdAt(s step, message int, args ...string) (p *process, w *wire, held bool) {
 	w = newWire(l.t, l.node.AMQPPort, job{renews: true}.moment(s, message))
-	p = l.command(append(args, "--timeout", bt.Patience.String())...)
+	p = l.command(append([]string{"--timeout", bt.Patience.String()}, args...)...)
 	p.cmd.Env = append(slices.Clone(p.cmd.Env), l.via(w.proxy.Listen))
 	if p.start(); !awaitEither(w.reached, p.ended) {
 		l.t.Fatalf("it neither ends nor comes to %s: %s", w.at, p)

@@ -24,7 +24,7 @@ import (
 const seedEnv = "BOLTHOLE_CHAOS_SEED"
 
 var (
-	seed     uint64 = 1
+	seed     = rand.Uint64N(1 << 32)
 	cleanups []func()
 )
 
@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 			os.Exit(2)
 		}
 	}
+	fmt.Printf("To repeat this run: %s=%d\n", seedEnv, seed)
 	m.Run()
 	tally.print(os.Stdout)
 	for _, cleanup := range cleanups {

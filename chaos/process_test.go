@@ -64,6 +64,7 @@ type process struct {
 	cmd            *exec.Cmd
 	stdout, stderr output
 	ended          event
+	keyboard       *os.File // nil without a terminal
 }
 
 // output can be read while it is written.
@@ -93,15 +94,26 @@ func (o operator) command(args ...string) *process {
 	return p
 }
 
-// typeAhead gives the process a terminal on which some text is already typed.
-func (p *process) typeAhead(text string) {
+// onTerminal gives the process a terminal for its questions.
+func (p *process) onTerminal() *process {
 	keyboard, terminal, err := pty.Open()
 	brokertest.Must(p.t, err)
 	p.t.Cleanup(func() { _, _ = keyboard.Close(), terminal.Close() })
-	p.cmd.Stdin, p.cmd.Stderr = terminal, terminal
+	p.cmd.Stdin, p.cmd.Stderr, p.keyboard = terminal, terminal, keyboard
 	go func() { _, _ = io.Copy(&p.stderr, keyboard) }()
-	_, err = keyboard.WriteString(text)
+	return p
+}
+
+func (p *process) typeLine(line any) {
+	_, err := fmt.Fprintln(p.keyboard, line)
 	brokertest.Must(p.t, err)
+}
+
+// prompts waits until the process asks for its count, and reports whether it did.
+func (p *process) prompts() bool {
+	asks := func() bool { return strings.Contains(p.stderr.String(), "to go ahead:") }
+	brokertest.Eventually(p.t, "it asks or ends", func() bool { return asks() || p.ended.happened() })
+	return asks()
 }
 
 func (p *process) start() *process {
@@ -141,13 +153,14 @@ func (p *process) exits(want int) *process {
 }
 
 // says requires each phrase on stdout or stderr.
-func (p *process) says(phrases ...string) {
+func (p *process) says(phrases ...string) *process {
 	p.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(p.stdout.String()+p.stderr.String(), phrase) {
 			p.t.Errorf("it does not say %q: %s", phrase, p)
 		}
 	}
+	return p
 }
 
 func (p *process) decode(into any) {

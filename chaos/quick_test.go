@@ -22,7 +22,7 @@ func TestEachFaultOnce(t *testing.T) {
 
 func TestABrokerCrashLosesNothing(t *testing.T) {
 	n := ownNode(t)
-	tryNodeFault(t, n, []*node.Node{n}, []job{findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("drop,classic")}, brokerKilled)
+	tryNodeFault(t, n, []*node.Node{n}, []job{findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("confirmed-drop,classic")}, brokerKilled)
 }
 
 // Waking the queue takes a message from it, and the count races with its return. So several runs try.

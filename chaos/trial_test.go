@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -36,6 +37,7 @@ type trial struct {
 	census     census
 	order      []int // of the source
 	targetGone bool
+	bystander  bool // another queue has been bound beside the target
 	replicated bool
 	viaHome    bool // bolthole connects to the node that leads its queues
 }
@@ -44,6 +46,9 @@ type trial struct {
 func newTrial(t *testing.T, home, door *node.Node, j job, f fault, dice *rand.Rand, replicated bool) *trial {
 	// The larger sizes take several batches and windows.
 	tr := &trial{job: j, fault: f, dice: dice, replicated: replicated, count: pick(dice, 30, 400, 2500, 4500)}
+	if f.meddles {
+		tr.count = pick(dice, 30, 400)
+	}
 	tr.chooseMoment()
 	return tr.prepare(t, home, door)
 }
@@ -55,10 +60,16 @@ func staged(t *testing.T, faultName, jobName string, count int, s step, message 
 	return tr.prepare(t, ownNode(t), ownNode(t))
 }
 
+// pace has a run last a few seconds if the broker is to change under it, so that it looks again on its way.
+func (tr *trial) pace() []string {
+	if !tr.fault.meddles || tr.at.step == prompt {
+		return nil
+	}
+	return []string{"--rate", strconv.Itoa(tr.count / 3)}
+}
+
 func (tr *trial) chooseMoment() {
-	steps := slices.DeleteFunc(slices.Clone(tr.job.steps), func(s step) bool {
-		return tr.fault.steps != nil && !slices.Contains(tr.fault.steps, s)
-	})
+	steps := tr.fault.stepsOf(tr.job)
 	n := tr.dice.IntN(tr.count)
 	if tr.job.filtered && !tr.job.selects(n) {
 		n = max(n-1, 1)
@@ -71,6 +82,9 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	tr.v, tr.census, tr.viaHome = brokertest.On(home).NewVhost(t), census{}, home == door
 	login := tr.v.User(rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}, "policymaker", "monitoring")
 	tr.user = login.User
+	if tr.job.renews && tr.v.AtLeast(4, 3) && tr.job.movesTo == "" {
+		tr.at = job{}.moment(delivery, tr.at.message) // nothing is renewed there, so it has no other step
+	}
 	tr.wire = newWire(t, door.AMQPPort, tr.at)
 	tr.operator = newOperator(t, "BOLTHOLE_API="+door.API(),
 		fmt.Sprintf("BOLTHOLE_URL=amqp://%s:%s@%s/%s", login.User, login.Password, tr.wire.proxy.Listen, tr.v.Name))
@@ -89,6 +103,8 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	for queue, extra := range args {
 		tr.v.Queue(queue, brokertest.Type(tr.job.queueType), extra)
 	}
+	tr.v.Exchange(originExchange, "direct", nil)
+	tr.v.Bind(originExchange, targetQueue, targetQueue)
 	if tr.job.imports {
 		tr.writeImportFile()
 	} else {
@@ -117,13 +133,29 @@ func (tr *trial) writeImportFile() {
 func (tr *trial) start(timeout time.Duration, flags ...string) {
 	tr.run = tr.command(slices.Concat(tr.job.args, []string{"-o", "json", "--timeout", timeout.String()}, flags)...)
 	if tr.job.asks {
-		tr.run.typeAhead(fmt.Sprintln(tr.job.selected(tr.count)))
+		tr.run.onTerminal()
 	}
 	tr.run.start()
+	if tr.job.asks && tr.at.step != prompt {
+		tr.sayYes()
+	}
+}
+
+func (tr *trial) sayYes() { tr.run.typeLine(tr.job.selected(tr.count)) }
+
+// letGo ends the hold on the run.
+func (tr *trial) letGo() {
+	tr.wire.open()
+	if tr.at.step == prompt {
+		tr.sayYes()
+	}
 }
 
 // arrives waits until the run is held at its moment, and reports whether it got there.
 func (tr *trial) arrives() bool {
+	if tr.at.step == prompt {
+		return tr.run.prompts()
+	}
 	awaitEither(tr.wire.reached, tr.run.ended)
 	return tr.wire.reached.happened() && !tr.run.ended.happened()
 }
@@ -157,14 +189,14 @@ func tryFault(t *testing.T, n *node.Node, j job, f fault) {
 	}
 	for ; ; timeout *= 2 {
 		tr := newTrial(t, n, n, j, f, diceFor(t.Name()), false)
-		tr.start(timeout)
+		tr.start(timeout, tr.pace()...)
 		if timeout < brokertest.Patience/4 && !tr.arrives() {
 			continue // a busy machine made it time out by itself
 		}
 		tr.mustArrive()
 		letFlow(f, tr.dice, tr)
 		f.strike(tr)
-		tr.wire.open()
+		tr.letGo()
 		tr.verify()
 		return
 	}

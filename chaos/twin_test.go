@@ -19,15 +19,15 @@ import (
 // The twin test: two queues with the same settings get the same traffic, and
 // bolthole looks at one. Afterwards nobody may be able to tell which, or else
 // it has said what differs.
-func TestTwinQueuesCannotBeToldApart(t *testing.T) { tryTwins(t, 24) }
+func TestTwinQueuesCannotBeToldApart(t *testing.T) { tryTwins(t, 1, 24) }
 
-func tryTwins(t *testing.T, count int) {
+func tryTwins(t *testing.T, seed uint64, count int) {
 	t.Parallel()
 	for n := range count {
 		t.Run(strconv.Itoa(n), func(t *testing.T) {
 			t.Parallel()
 			story := rapid.Custom(drawTwinStory).Example(int(seed)*100_000 + n)
-			t.Logf("%s=%d: %+v", seedEnv, seed, story)
+			t.Logf("%+v", story)
 			tw := &twins{twinStory: story, looker: newLooker(t), accepted: map[string][]string{}}
 			tw.declare()
 			tw.publish(story.Count)
@@ -228,13 +228,15 @@ func (tw *twins) compare() {
 	// Which message a full priority queue drops, and where a later one goes, depends on what is held at that moment.
 	// docs/safety.md says so.
 	outranked := tw.Priorities && tw.sent > tw.Count
+	// After a kill the broker takes messages back in an order of its own, and a full queue drops the first of them.
+	shuffled := tw.killedPublishing && tw.Type == "quorum"
 	overfilled := tw.Settings["overflow"] != nil && (strings.Contains(tw.said, "over that limit") || tw.killedPublishing)
 	switch {
 	case overfilled:
 		if !slices.Equal(unique, slices.Sorted(slices.Values(tw.accepted[seen]))) {
 			fail("it does not hold what it has confirmed")
 		}
-	case outranked && len(unique) == len(wantIDs) && len(wantIDs) < tw.sent:
+	case (outranked || shuffled) && len(unique) == len(wantIDs) && len(wantIDs) < tw.sent:
 	case !slices.Equal(unique, slices.Sorted(slices.Values(wantIDs))):
 		fail("they hold different messages")
 	case !slices.Equal(gotIDs, wantIDs) && !strings.Contains(tw.said, "the order of") && !interrupted && !outranked &&
@@ -243,7 +245,7 @@ func (tw *twins) compare() {
 	}
 	tw.compareEach(got, want, renewed)
 	for road := range wantRoads {
-		if !overfilled && !outranked {
+		if !overfilled && !outranked && !shuffled {
 			tw.compareEach(gotRoads[road], wantRoads[road], false)
 		}
 	}

@@ -32,7 +32,7 @@ func (tr *trial) report() (r report) {
 	for _, run := range tr.history() {
 		if run.Action == "renew" {
 			renewed = append(renewed, run.InDoubtIDs...)
-		} else {
+		} else if run.Action != "rescue" {
 			r = run
 		}
 	}
@@ -93,6 +93,9 @@ func (tr *trial) verify() report {
 	}
 	if len(strayed) > 0 {
 		fail("moved, but not selected: %s", some(strayed))
+	}
+	if tr.at.step == prompt && (tr.census.in(bystander) > 0 || r.InDoubt > 0) {
+		fail("the change came before the run, yet %d strayed and %d are in doubt", tr.census.in(bystander), r.InDoubt)
 	}
 	if arrived < r.Moved || arrived > r.Moved+r.InDoubt {
 		fail("%d arrived, but it reported %d moved and %d in doubt", arrived, r.Moved, r.InDoubt)

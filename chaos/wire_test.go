@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -30,6 +31,7 @@ type frameKind uint32
 
 const (
 	bodyFrame         frameKind = 1
+	connectionStartOK frameKind = 10<<16 | 11
 	connectionClose   frameKind = 10<<16 | 50
 	connectionBlocked frameKind = 10<<16 | 60
 	basicAck          frameKind = 60<<16 | 80
@@ -50,6 +52,7 @@ var (
 	confirm   = step{"confirm", fromBroker, basicAck}
 	ack       = step{"ack", toBroker, txCommit} // acks count from their commit
 	ackAnswer = step{"answer to the ack", fromBroker, txCommitOK}
+	prompt    = step{name: "prompt"} // between the plan and the run; no frame marks it
 )
 
 // moment is the first time that a step is taken once a certain message has passed.
@@ -77,10 +80,14 @@ type wire struct {
 	released  event        // its frame may go on
 	struck    event        // the fault is made, so bolthole may say goodbye
 	blocked   event        // the broker has told bolthole of an alarm
+
+	mu      sync.Mutex
+	severed map[string]event // for the connections that are open now, by purpose
 }
 
 func newWire(t *testing.T, port int, at moment) *wire {
 	w := &wire{t: t, at: at, reached: newEvent(), released: newEvent(), struck: newEvent(), blocked: newEvent()}
+	w.severed = map[string]event{}
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	w.proxy = toxiproxy.NewProxy(server, "amqp", "127.0.0.1:0", fmt.Sprintf("127.0.0.1:%d", port))
 	for _, going := range []direction{toBroker, fromBroker} {
@@ -112,6 +119,26 @@ func (w *wire) open() {
 func (w *wire) cut() {
 	w.proxy.Stop()
 	brokertest.Must(w.t, w.proxy.Start())
+}
+
+// The purposes by which bolthole names its connections.
+var purposes = []string{"read", "publish", "count"}
+
+// sever closes the connections of one purpose. New ones get through.
+func (w *wire) sever(purpose string) {
+	w.severing(purpose).happen()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.severed, purpose)
+}
+
+func (w *wire) severing(purpose string) event {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, ok := w.severed[purpose]; !ok {
+		w.severed[purpose] = newEvent()
+	}
+	return w.severed[purpose]
 }
 
 // stall discards all that travels in one direction, and keeps the connections open.
@@ -148,7 +175,17 @@ func init() { toxics.Register("gate", new(gate)) }
 func (g *gate) Pipe(stub *toxics.ToxicStub) {
 	defer stub.Close()
 	var unsent []byte
-	for chunk := range stub.Input {
+	var severed event // its channel is nil until the connection has named itself
+	for {
+		var chunk *stream.StreamChunk
+		select {
+		case chunk = <-stub.Input:
+		case <-severed.done:
+			go drain(stub.Input)
+		}
+		if chunk == nil {
+			return
+		}
 		unsent = append(unsent, chunk.Data...)
 		ready := 0
 		send := func() {
@@ -158,14 +195,28 @@ func (g *gate) Pipe(stub *toxics.ToxicStub) {
 			}
 		}
 		for frame := firstFrame(unsent); frame != nil; frame = firstFrame(unsent[ready:]) {
+			for _, purpose := range purposes {
+				if kindOf(frame) == connectionStartOK && bytes.Contains(frame, []byte("bolthole "+purpose)) {
+					severed = g.wire.severing(purpose)
+				}
+			}
 			if until := g.wire.watch(g.going, frame); until != nil {
 				send()
 				g.wire.reached.happen()
 				<-until.done
 			}
+			if severed.happened() {
+				go drain(stub.Input)
+				return
+			}
 			ready += len(frame)
 		}
 		send()
+	}
+}
+
+func drain(chunks <-chan *stream.StreamChunk) {
+	for range chunks {
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
@@ -108,7 +109,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 		return err
 	})
 	if err != nil {
-		return err
+		return a.summarise(nil, redrive.Result{DryRun: ch.dryRun}, err)
 	}
 	if ch.dryRun {
 		result, err := plan.Forecast()
@@ -117,7 +118,8 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 	_ = printLines(a.err, plan.Lines())
 	if plan.Count() > 0 {
 		if err := a.confirm(ctx, plan.Count()); err != nil {
-			return err
+			expected, _ := plan.Forecast()
+			return a.summarise(nil, redrive.Result{}, effect.Carry(err, expected.Effects))
 		}
 	}
 	result, err := plan.Run(ctx, status.moving)

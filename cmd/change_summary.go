@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -32,17 +33,22 @@ type changeResult struct {
 	Offset     broker.Opt[int64]  `json:"offset"`
 	Plan       []string           `json:"plan"`
 	Warnings   []string           `json:"warnings"`
+	Effects    effect.List        `json:"effects"`
 	Error      broker.Opt[string] `json:"error"`
 }
 
 // summarise prints what was done, however the run ended. Its exit code is the
 // run's even if nobody reads the summary any more.
 func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
-	if plan == nil {
-		for _, warning := range r.Warnings {
-			a.warn("%s", warning)
-		}
+	effects, cause := effect.Split(err)
+	if plan == nil && (len(effects) == 0 || !a.wantsJSON()) {
 		return err
+	}
+	var planned []string
+	if plan != nil {
+		planned = plan.Lines()
+	} else {
+		r.Effects, r.Warnings = effects, effects.Lines()
 	}
 	var unwritten error
 	switch {
@@ -50,21 +56,27 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 		doc := changeResult{
 			Run: unlessZero(r.Run), DryRun: r.DryRun, Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
 			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...), Backup: unlessZero(r.Backup), Restore: unlessZero(r.Restore),
-			Offset: r.Offset, Plan: plan.Lines(), Warnings: append([]string{}, r.Warnings...),
+			Offset: r.Offset, Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
+			Effects: append(effect.List{}, r.Effects...),
 		}
 		if errors.Is(err, context.Canceled) {
 			doc.Error = broker.Some("interrupted")
 		} else if err != nil {
-			doc.Error = broker.Some(err.Error())
+			doc.Error = broker.Some(cause.Error())
 		}
 		unwritten = a.printJSON(doc)
 	case r.DryRun:
-		unwritten = printLines(a.out, append(plan.Lines(), "dry run: nothing was changed"))
+		unwritten = printLines(a.out, append(planned, "dry run: "+r.Effects.Nothing()))
 	case r.Run != "":
 		unwritten = printLines(a.out, r.Lines())
+	default:
+		return err
 	}
 	if unwritten != nil && !r.DryRun {
 		_ = printLines(a.err, r.Lines())
 	}
-	return err
+	if unwritten != nil || plan == nil {
+		return err
+	}
+	return cause
 }

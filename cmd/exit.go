@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -41,6 +42,10 @@ func (a *app) exit(ctx context.Context, err error) int {
 		return int(code)
 	}
 	if ctx.Err() != nil {
+		effects, _ := effect.Split(err)
+		for _, line := range effects.Lines() {
+			a.warn("%s", line)
+		}
 		fmt.Fprintln(a.err, "bolthole: interrupted")
 		return int(exitInterrupted)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -51,6 +52,7 @@ type exportResult struct {
 	Complete bool              `json:"complete"`
 	Offset   broker.Opt[int64] `json:"offset"`
 	Warnings []string          `json:"warnings"`
+	Effects  effect.List       `json:"effects"`
 }
 
 func (a *app) export(ctx context.Context, queue string, opts exportOptions) error {
@@ -86,7 +88,7 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	case toFile && a.wantsJSON():
 		err = a.printJSON(exportResult{
 			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
-			Warnings: append([]string{}, snapshot.Warnings...),
+			Warnings: append([]string{}, snapshot.Warnings...), Effects: append(effect.List{}, snapshot.Did...),
 		})
 	default:
 		fmt.Fprintf(a.err, "Exported %s; %s keeps them.\n", human.Plural(snapshot.Matched, "message"), safe.Line(queue))

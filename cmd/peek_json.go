@@ -6,6 +6,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -18,6 +19,7 @@ type peekResult struct {
 	Complete bool          `json:"complete"`
 	Renewed  int           `json:"renewed"`
 	Warnings []string      `json:"warnings"`
+	Effects  effect.List   `json:"effects"`
 	Groups   []groupResult `json:"groups,omitzero"`
 	Messages []peekMessage `json:"messages"`
 }
@@ -63,7 +65,8 @@ func unlessZero[T comparable](value T) broker.Opt[T] {
 func newPeekResult(s *inspect.Snapshot, letters []*letter.Letter, groups []letter.Group) peekResult {
 	r := peekResult{
 		Queue: s.Queue.Name, Scanned: s.Scanned, Matched: s.Matched, Complete: s.Complete, Renewed: s.Renewed,
-		Warnings: append([]string{}, s.Warnings...), Messages: make([]peekMessage, len(letters)),
+		Warnings: append([]string{}, s.Warnings...), Effects: append(effect.List{}, s.Did...),
+		Messages: make([]peekMessage, len(letters)),
 	}
 	for i, l := range letters {
 		r.Messages[i] = newPeekMessage(l)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -91,11 +92,12 @@ func (a *app) scanEnd(snapshot *inspect.Snapshot, err error) error {
 	for _, warning := range snapshot.Warnings {
 		a.warn("%s", warning)
 	}
+	_, cause := effect.Split(err) // the warnings have told them
 	switch harmed := snapshot.Did.Harmed(); {
 	case err == nil && (snapshot.Cut || harmed):
 		return exitPartial
 	case harmed:
-		return &problem.Error{Kind: problem.Partial, Cause: err}
+		return &problem.Error{Kind: problem.Partial, Cause: cause}
 	}
-	return err
+	return cause
 }

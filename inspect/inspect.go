@@ -12,6 +12,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -57,7 +58,8 @@ func read(ctx context.Context, source *scan.Source, req Request, visit func(*sca
 		return nil, err
 	}
 	err = reader.Each(ctx, visit)
-	return &Snapshot{Report: reader.Report(), Queue: source.Queue, ReadAt: time.Now()}, err
+	report := reader.Report()
+	return &Snapshot{Report: report, Queue: source.Queue, ReadAt: time.Now()}, effect.Carry(err, report.Did)
 }
 
 // Export writes the selected messages as lossless JSON Lines. A queue gets its

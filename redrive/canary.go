@@ -10,6 +10,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -28,26 +29,26 @@ func (r *run) watchCanary(ctx context.Context) error {
 	}
 	ahead := map[*target]int64{} // what a queue must deliver before it has delivered the canaries
 	for _, t := range r.targets {
-		if t.used && t.queue.Type != mgmt.Stream {
-			if err := t.count(r.gauge); err != nil {
+		if t.used() && !t.Stream() {
+			if err := r.recount(ctx, t); err != nil {
 				return err
 			}
-			ahead[t] = t.ready.Value
+			ahead[t] = t.Count.Ready.Value
 		}
 	}
-	depths := r.canaryGraves()
+	depths := r.canaryDeadLetterQueues()
 	began, wait := time.Now(), r.req.canaryWait()
 	for search, over := time.Second/4, false; !over; {
 		r.wait("watching the canary for %s more", human.Duration(max(wait-time.Since(began), time.Second)))
-		if err := r.sleep(ctx, recount); err != nil {
+		if err := r.sleep(ctx, recountEvery); err != nil {
 			return err
 		}
 		for t := range ahead {
-			before := t.ready.Value
-			if err := t.count(r.gauge); err != nil {
+			before := t.Count.Ready.Value
+			if err := r.recount(ctx, t); err != nil {
 				return err
 			}
-			if ahead[t] -= max(before-t.ready.Value, 0); ahead[t] <= 0 || t.ready.Value == 0 {
+			if ahead[t] -= max(before-t.Count.Ready.Value, 0); ahead[t] <= 0 || t.Count.Ready.Value == 0 {
 				delete(ahead, t)
 			}
 		}
@@ -66,13 +67,13 @@ func (r *run) watchCanary(ctx context.Context) error {
 	return nil
 }
 
-// canaryGraves returns the queues where a failed canary would turn up, each with a depth that shows that it has not.
-func (r *run) canaryGraves() map[string]int {
+// canaryDeadLetterQueues returns the queues where a failed canary would turn up, each with a depth that shows that it has not.
+func (r *run) canaryDeadLetterQueues() map[string]int {
 	depths := map[string]int{}
 	for _, t := range r.targets {
-		if t.used && r.topology != nil {
-			for _, name := range r.topology.DeadLetterRoute(t.name).Queues {
-				if q, _ := r.topology.Queue(name); q.Type != mgmt.Stream {
+		if t.used() && r.facts.Topology != nil {
+			for _, name := range r.facts.Topology.DeadLetterRoute(t.Name).Queues {
+				if q, _ := r.facts.Topology.Queue(name); q.Type != mgmt.Stream {
 					depths[name] = 0
 				}
 			}
@@ -82,7 +83,7 @@ func (r *run) canaryGraves() map[string]int {
 		_, moved := r.done()
 		depths[r.source.Name] = r.reader.Depth() - moved
 	}
-	maps.DeleteFunc(depths, func(name string, _ int) bool { return r.targets[name] != nil && r.targets[name].used })
+	maps.DeleteFunc(depths, func(name string, _ int) bool { return r.targets[name] != nil && r.targets[name].used() })
 	return depths
 }
 
@@ -101,7 +102,7 @@ func (r *run) searchCanary(ctx context.Context, depths map[string]int) error {
 			why := cmp.Or(failed[0].ErrorText(), string(failed[0].Reason), "no reason is recorded")
 			return problem.New(problem.Partial, "the canary failed again: %s of %s came back to %s (%.200s), so the rest were not sent",
 				human.Count(len(failed)), human.Count(r.sent), name, why).
-				Then("See them: %s", r.suggest("peek", name, "--filter", fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.run)))
+				Then("See them: %s", r.suggest("peek", name, "--filter", fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.start.Run)))
 		} else if err != nil {
 			return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", err)
 		}
@@ -120,16 +121,18 @@ func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, e
 	}
 	reader, err := source.Read(ctx, req, scan.Options{})
 	if err != nil {
-		return nil, err
+		effects, cause := effect.Split(err)
+		r.effects = append(r.effects, effects...)
+		return nil, cause
 	}
 	err = reader.Each(ctx, func(item *scan.Item) bool {
-		if item.SentBy(r.run) {
+		if item.SentBy(r.start.Run) {
 			found = append(found, item)
 		}
 		return true
 	})
 	report := reader.Report()
-	r.warnings, r.doubts = append(r.warnings, report.Effects...), append(r.doubts, report.InDoubt...)
+	r.effects, r.doubts = append(r.effects, report.Did...), append(r.doubts, report.InDoubt...)
 	if err == nil && report.Cut {
 		err = fmt.Errorf("%s has grown, and its end is past the scan bound", queue)
 	}

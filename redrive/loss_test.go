@@ -24,10 +24,10 @@ func TestAFullTargetLosesNothing(t *testing.T) {
 		for name, args := range map[string]amqp.Table{
 			"head":   {"x-max-length": int32(2), "x-overflow": "drop-head"},
 			"reject": {"x-max-length": int32(2), "x-overflow": "reject-publish"},
-			"bytes":  {"x-max-length-bytes": int32(15)},
+			"bytes":  {"x-max-length-bytes": int32(25_000)},
 		} {
 			v.Queue(name, bt.Type(kind), args)
-			v.Fail("", "work", bt.Numbered(5)...)
+			v.Fail("", "work", sized(5, 10_000)...)
 			req := from(t)
 			req.ToQueue = name
 			run(t, v.Client(), req).ended(problem.Partial, 2).says("3 messages cannot be sent", "has no room")

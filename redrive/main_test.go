@@ -92,3 +92,36 @@ func consume(t *testing.T, v *bt.Vhost, settle func(amqp.Delivery) error) *atomi
 
 func accept(d amqp.Delivery) error { return d.Ack(false) }
 func reject(d amqp.Delivery) error { return d.Reject(false) }
+
+// sized is bt.Numbered with bodies of so many bytes.
+func sized(count, bytes int) []amqp.Publishing {
+	messages := bt.Numbered(count)
+	for i := range messages {
+		messages[i].Body = make([]byte, bytes)
+	}
+	return messages
+}
+
+// confirmed makes a plan, lets something happen while it waits for its yes, and runs it.
+func confirmed(t *testing.T, c *broker.Client, req redrive.Request, meanwhile func()) ending {
+	t.Helper()
+	plan, err := redrive.Prepare(t.Context(), c, req)
+	bt.Must(t, err)
+	meanwhile()
+	e := ending{t: t, plan: plan.Lines()}
+	e.Result, e.err = plan.Run(t.Context(), nil)
+	return e
+}
+
+// foreseen requires the dry run to end as the run then does.
+func foreseen(t *testing.T, c *broker.Client, req redrive.Request) ending {
+	t.Helper()
+	plan, err := redrive.Prepare(t.Context(), c, req)
+	bt.Must(t, err)
+	expected, err := plan.Forecast()
+	e := run(t, c, req)
+	if plan.Count() != e.Moved || expected.Stayed != e.Stayed || (err == nil) != (e.err == nil) {
+		t.Errorf("the dry run ended in %v:\n%s\nbut the run:\n%s", err, strings.Join(plan.Lines(), "\n"), e.text())
+	}
+	return e
+}

@@ -6,7 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
 // mostPhrases is how many of a kind are listed.
@@ -39,46 +41,73 @@ func stayLine(why string, count int) string {
 	return fmt.Sprintf("%s cannot be sent: %s", human.Plural(count, "message"), why)
 }
 
+func withCount(phrase string, count int) string {
+	return fmt.Sprintf("%s (%s)", phrase, human.Plural(count, "message"))
+}
+
+// caution counts what could go wrong with a message that moves.
+func (c counts) caution(m *move) {
+	for _, phrases := range [][]string{m.Route.Risks, m.Route.Warnings, m.Warnings} {
+		for _, phrase := range phrases {
+			c[phrase]++
+		}
+	}
+}
+
 // outline adds up the moves of a plan.
 type outline struct {
-	moving                         int
-	ways, changes, warnings, stays counts
-	history                        bool // some copies lose their x-death
-	loads                          map[*target]load
+	moving                           int
+	routes, changes, warnings, stays counts
+	history                          bool                     // some copies lose their x-death
+	ways                             map[string]string        // by id, up to the scan bound
+	rooms                            map[string]*planner.Room // as the plan would leave them
 }
 
 func newOutline() outline {
-	return outline{ways: counts{}, changes: counts{}, warnings: counts{}, stays: counts{}, loads: map[*target]load{}}
+	return outline{
+		routes: counts{}, changes: counts{}, warnings: counts{}, stays: counts{},
+		ways: map[string]string{}, rooms: map[string]*planner.Room{},
+	}
 }
 
 // add reports whether the message will move.
 func (o *outline) add(m *move) bool {
-	if why := cmp.Or(m.stay, o.overflow(m)); why != "" {
+	if why := cmp.Or(m.Stay, o.overflow(m)); why != "" {
 		o.stays[why]++
 		return false
 	}
 	o.moving++
-	o.ways[m.route.label]++
-	o.history = o.history || !m.restores && m.route != toBackup
-	for _, t := range m.route.to {
-		o.loads[t] = o.loads[t].with(m)
+	o.routes[m.Route.Label]++
+	o.history = o.history || !m.Restores && m.Route.Way != ""
+	if !m.Letter.Offset.Known && len(o.ways) < hold.DefaultMaxHeld { // in a stream, twins are numbered from where a read begins
+		o.ways[m.Letter.ID] = m.Route.Way
 	}
-	for _, change := range m.changes {
+	for _, t := range m.to {
+		o.room(t).Add(&m.Copy)
+	}
+	for _, t := range m.then {
+		o.room(t).Expect(&m.Copy)
+	}
+	for _, change := range m.Changes {
 		o.changes[change]++
 	}
-	for _, warning := range slices.Concat(m.route.warnings, m.warnings) {
-		o.warnings[warning]++
-	}
+	o.warnings.caution(m)
 	return true
 }
 
-// overflow foresees a queue that nothing drains running out of room.
+func (o *outline) room(t *target) *planner.Room {
+	if o.rooms[t.Name] == nil {
+		room := t.Room
+		o.rooms[t.Name] = &room
+	}
+	return o.rooms[t.Name]
+}
+
+// overflow foresees a queue running out of room where the run cannot wait for more.
 func (o *outline) overflow(m *move) string {
-	if m.stay == "" {
-		for _, t := range m.route.to {
-			if t.unattended() && !t.holds(o.loads[t].with(m)) {
-				return t.full()
-			}
+	for _, t := range slices.Concat(m.to, m.then) {
+		if room := o.room(t); (t.Unattended() || slices.Contains(m.then, t)) && !room.Takes(&m.Copy) {
+			return room.Full()
 		}
 	}
 	return ""
@@ -89,5 +118,5 @@ func (o *outline) some(phrase string, count int) string {
 	if count == o.moving {
 		return phrase
 	}
-	return fmt.Sprintf("%s (%s)", phrase, human.Plural(count, "message"))
+	return withCount(phrase, count)
 }

@@ -8,14 +8,15 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
 const (
 	// readAhead is how much of a slow run's time is read ahead. More would be
 	// given back at the end of each round, and count against a delivery limit.
-	readAhead = 5 * time.Second
-	recount   = 100 * time.Millisecond
+	readAhead    = 5 * time.Second
+	recountEvery = 100 * time.Millisecond
 )
 
 func (r *run) setPace() {
@@ -36,14 +37,20 @@ func (r *run) admit(m *move) bool {
 		return false
 	}
 	r.sent++
-	for _, t := range m.route.to {
-		t.sent, t.largest, t.used = t.sent.with(m), max(t.largest, int64(len(m.copy.Body))), true
+	for _, t := range m.to {
+		t.Add(&m.Copy)
+		t.sentAt = time.Now()
+		// What expires of itself is missing from the count too.
+		t.atFirst.Known = t.atFirst.Known && m.Copy.Expiration == ""
+	}
+	for _, t := range m.then {
+		t.Expect(&m.Copy)
 	}
 	return true
 }
 
 func (r *run) crowded(m *move) *target {
-	for _, t := range m.route.to {
+	for _, t := range m.to {
 		if !t.admits(m, r.req.MaxDepth) {
 			return t
 		}
@@ -73,21 +80,38 @@ func (r *run) awaitRoom(ctx context.Context, t *target, m *move) error {
 	if err := r.transfer.Flush(); err != nil {
 		return err
 	}
-	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, recount) {
-		if err := t.count(r.gauge); err != nil {
+	patience := r.client.Timeout()
+	if t.Delays() {
+		patience += mgmt.QuorumTick
+	}
+	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, recountEvery) {
+		// Room that appears with no consumer may have been made by a new length limit, so the audit comes last.
+		err := r.keepCurrent(ctx)
+		if err == nil {
+			err = r.recount(ctx, t)
+		}
+		if err == nil {
+			err = r.audit(ctx)
+		}
+		if err != nil {
 			return err
 		}
 		switch {
-		case t.missing || t.admits(m, r.req.MaxDepth):
+		case r.obstacle(m) != "":
 			return nil
-		case t.holds(t.sent.with(m)):
+		case t.admits(m, r.req.MaxDepth):
+			if pause == recountEvery && r.earlyLooks.Allow() { // whoever ended a long wait may have changed more
+				r.refreshAt = time.Time{}
+			}
+			return nil
+		case t.Takes(&m.Copy):
 			began = time.Now()
-			r.wait("%s holds %s; --max-depth is %s", t, human.Count(t.ready.Value+t.sent.count), human.Count(r.req.MaxDepth))
-		case t.unattended() || time.Since(began) > r.client.Timeout():
-			t.close(t.full())
+			r.wait("%s holds %s; --max-depth is %s", t, human.Count(t.Depth()), human.Count(r.req.MaxDepth))
+		case t.Unattended() || time.Since(began) > patience:
+			t.close(t.Full())
 			return nil
 		default:
-			r.wait("%s is full", t.name)
+			r.wait("%s is full", t.Name)
 		}
 		if err := r.sleep(ctx, pause); err != nil {
 			return err
@@ -107,12 +131,5 @@ func (r *run) sleep(ctx context.Context, d time.Duration) error {
 			return err
 		}
 	}
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return sleep(ctx, d)
 }

@@ -9,10 +9,13 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/state"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
 // A plan that is not made from every selected message is made from the first of them.
@@ -24,81 +27,92 @@ const (
 // Plan says what a run will do. It holds no message and no connection.
 type Plan struct {
 	client *broker.Client
-	source *scan.Source
 	asked  Request // as it is shown and recorded
 	req    Request // as it is run
 
+	// A plan is shown before its run, or else announced by it, from the first messages that it reads.
+	shown    bool
+	announce func(*Plan)
+
 	outline
-	report scan.Report
-	notes  []string
-	sample bool // the outline covers only the first of the selected messages
-	pinned bool // req names the messages that move, so the run meets no others
+	topology *topology.Topology // as the plan found it
+	copies   bool               // the source keeps its messages
+	report   scan.Report
+	notes    []string
+	sample   bool // the outline covers only the first of the selected messages
+	pinned   bool // req names the messages that move, so the run meets no others
 }
 
-func newPlan(ctx context.Context, c *broker.Client, req Request) (*Plan, error) {
-	source, err := req.open(ctx, c)
-	if err != nil {
-		return nil, err
-	}
+func newPlan(c *broker.Client, req Request) *Plan {
 	req.Progress = nil // it is for the plan's own scan
-	return &Plan{client: c, source: source, asked: req, req: req, outline: newOutline()}, nil
+	return &Plan{client: c, asked: req, req: req, outline: newOutline()}
 }
 
-// forecast has a planner that sends nothing fill in the plan.
-func forecast(ctx context.Context, c *broker.Client, req Request, fill func(*Plan, *planner) error) (*Plan, error) {
-	p, err := newPlan(ctx, c, req)
+// makePlan has a survey that sends nothing fill in the plan.
+func makePlan(ctx context.Context, c *broker.Client, req Request, fill func(*Plan, *survey) error) (*Plan, error) {
+	s, err := openSurvey(ctx, c, req, state.NewID(), false)
 	if err != nil {
 		return nil, err
 	}
-	planner, err := openPlanner(ctx, c, req, p.source, state.NewID(), false)
-	if err != nil {
-		return nil, err
-	}
-	defer planner.close()
-	p.notes = planner.notes
-	if err := fill(p, planner); err != nil {
+	defer s.close()
+	p := newPlan(c, req)
+	p.restOn(s)
+	if err := fill(p, s); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
+// restOn notes the survey from which the plan is made.
+func (p *Plan) restOn(s *survey) {
+	p.shown, p.topology, p.copies, p.notes = true, s.facts.Topology, s.source.Copies(), s.notes
+}
+
+// include decides on letters and adds them to the plan. It returns those that will move.
+func (p *Plan) include(ctx context.Context, s *survey, letters []*letter.Letter) (moving []*letter.Letter, err error) {
+	for chunk := range slices.Chunk(letters, transfer.ChunkMessages) {
+		moves := make([]*move, len(chunk))
+		for i, l := range chunk {
+			moves[i] = undecided(l, nil)
+		}
+		if err := s.decide(ctx, moves); err != nil {
+			return nil, err
+		}
+		for _, m := range moves {
+			if p.add(m) {
+				moving = append(moving, m.Letter)
+			}
+		}
+	}
+	return moving, nil
+}
+
 // Prepare reads the selected messages, gives them back, and plans their move.
 // Its run acts on those messages, and on none that arrive later.
 func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) {
-	return forecast(ctx, c, req, func(p *Plan, planner *planner) error {
-		reader, err := p.source.Read(ctx, req.Request, scan.Options{})
+	return makePlan(ctx, c, req, func(p *Plan, s *survey) error {
+		reader, err := s.source.Read(ctx, req.Request, scan.Options{Whole: true})
 		if err != nil {
 			return err
 		}
 		// An unfiltered run has no scan bound, and its plan cannot hold all that it covers.
-		unbounded := !req.Selective() && req.Scan == 0 && !p.source.Copies()
+		unbounded := !req.Selective() && req.Scan == 0 && !p.copies
 		if unbounded && min(reader.Depth(), cmp.Or(req.Limit, reader.Depth())) > hold.DefaultMaxHeld {
 			reader.Stride, p.sample = sampleMessages, true
 		}
-		var ids []string
-		var failure error
-		err = reader.Each(ctx, func(item *scan.Item) bool {
-			var m *move
-			if m, failure = planner.decide(ctx, item.Letter); failure != nil {
-				return false
-			}
-			if p.moving+len(p.stays) == 0 && item.Offset.Known && len(req.IDs) == 0 { // "last" and "10m" move on meanwhile
-				p.req.From = strconv.FormatInt(item.Offset.Value, 10)
-			}
-			if p.add(m) && !p.source.Copies() {
-				ids = append(ids, item.ID)
-			}
-			return !p.sample || p.moving+p.stays.total() < sampleMessages
-		})
+		ids, err := p.includeAll(ctx, s, reader)
 		p.report = reader.Report()
-		if err = cmp.Or(failure, err); err != nil {
-			return problem.With(err, p.report.Warnings...)
+		if err != nil {
+			_, cause := effect.Split(err)
+			return effect.Carry(cause, p.report.Did)
 		}
-		switch p.sample = unbounded && p.report.AtBound; {
+		p.req.LiftLimit = false // that is done
+		p.sample = unbounded && p.report.AtBound
+		switch {
 		case p.sample:
 			p.req.Limit = min(p.report.Depth, cmp.Or(req.Limit, p.report.Depth))
 			p.report.Cut, p.report.AtBound, p.report.Warnings = false, false, p.report.Effects
-		case p.source.Copies():
+		case p.copies:
 			p.req.Limit = p.report.Matched
 		default:
 			p.pin(ids)
@@ -107,29 +121,53 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 	})
 }
 
+// includeAll plans all that a reader selects, a chunk at a time, and returns the ids of the messages that will move.
+func (p *Plan) includeAll(ctx context.Context, s *survey, reader *scan.Reader) (ids []string, err error) {
+	var chunk []*letter.Letter
+	var seen, bytes int
+	var failure error
+	flush := func() {
+		var moving []*letter.Letter
+		moving, failure = p.include(ctx, s, chunk)
+		for _, l := range moving {
+			if !p.copies {
+				ids = append(ids, l.ID)
+			}
+		}
+		chunk, bytes = chunk[:0], 0
+	}
+	err = reader.Each(ctx, func(item *scan.Item) bool {
+		if seen == 0 && item.Offset.Known && len(p.req.IDs) == 0 { // "last" and "10m" move on meanwhile
+			p.req.From = strconv.FormatInt(item.Offset.Value, 10)
+		}
+		chunk, seen, bytes = append(chunk, item.Letter), seen+1, bytes+len(item.Message.Body)
+		if len(chunk) == transfer.ChunkMessages || bytes >= transfer.ChunkBytes {
+			flush()
+		}
+		return failure == nil && (!p.sample || seen < sampleMessages)
+	})
+	if err == nil && failure == nil {
+		flush()
+	}
+	return ids, cmp.Or(failure, err)
+}
+
 // PrepareFor plans the move of letters that have been read already. It reads no message.
 func PrepareFor(ctx context.Context, c *broker.Client, req Request, letters []*letter.Letter) (*Plan, error) {
 	if req.Body != nil && len(letters) != 1 {
 		return nil, problem.New(problem.Usage, "a body can be replaced in one message only")
 	}
-	return forecast(ctx, c, req, func(p *Plan, planner *planner) error {
-		var all []string
-		var moving []*letter.Letter
-		for _, l := range letters {
-			m, err := planner.decide(ctx, l)
-			if err != nil {
-				return err
-			}
-			if all = append(all, l.ID); p.add(m) {
-				moving = append(moving, l)
-			}
-		}
+	return makePlan(ctx, c, req, func(p *Plan, s *survey) error {
+		moving, err := p.include(ctx, s, letters)
 		if req.Filter == nil && req.Limit != len(letters) {
-			p.asked.IDs, p.asked.Limit = all, 0
+			p.asked.IDs, p.asked.Limit = nil, 0
+			for _, l := range letters {
+				p.asked.IDs = append(p.asked.IDs, l.ID)
+			}
 		}
 		p.report.Matched = len(letters)
 		p.pinLetters(moving)
-		return nil
+		return err
 	})
 }
 
@@ -181,9 +219,21 @@ func (p *Plan) Command() string {
 }
 
 // Forecast is the result that the plan expects, with the error that its run would end in.
-func (p *Plan) Forecast() (Result, error) {
-	r := p.newResult(p.report)
-	r.DryRun, r.Stayed, r.Kept = true, p.stays.total(), r.Scanned
-	r.Warnings = slices.Concat(r.Warnings, p.stays.lines(stayLine))
-	return r, r.verdict(p.moving, p.report.Cut)
+func (p *Plan) Forecast() (Result, error) { return p.forecast(true) }
+
+func (p *Plan) forecast(dryRun bool) (Result, error) {
+	r := p.newResult()
+	r.DryRun, r.Stayed, r.Kept = dryRun, p.stays.total(), r.Scanned
+	r.warn(p.stays.lines(stayLine)...)
+	r.shown = r.Warnings
+	return r, effect.Carry(r.verdict(p.moving, p.report), r.Effects)
+}
+
+// notRun is the result of a run that could not begin. Its plan, and its first read, may have had effects.
+func (p *Plan) notRun(err error) (Result, error) {
+	r := p.newResult()
+	effects, cause := effect.Split(err)
+	r.Kept, r.Stayed = r.Scanned, r.Matched
+	r.add(effects)
+	return r, effect.Carry(cause, r.Effects)
 }

@@ -19,7 +19,7 @@ func (p *Plan) Lines() []string {
 	if p.sample {
 		lines = append(lines, fmt.Sprintf("this plan shows the first %s; each later one gets the same checks", human.Count(p.moving+p.stays.total())))
 	}
-	lines = append(lines, p.ways.lines(func(way string, count int) string { return human.Count(count) + " to " + way })...)
+	lines = append(lines, p.routes.lines(func(way string, count int) string { return human.Count(count) + " to " + way })...)
 	if changes := p.changeList(); len(changes) > changesOnALine {
 		for _, change := range changes {
 			lines = append(lines, "change: "+change)
@@ -27,10 +27,10 @@ func (p *Plan) Lines() []string {
 	} else if len(changes) > 0 {
 		lines = append(lines, "changes: "+strings.Join(changes, "; "))
 	}
-	if rest := p.report.Depth - p.report.Matched - p.report.Did.Missed; rest > 0 && !p.sample && !p.source.Copies() {
+	if rest := p.report.Depth - p.report.Matched; rest > 0 && !p.sample && !p.copies {
 		lines = append(lines, "not selected, and left in place: "+human.Count(rest))
 	}
-	if p.source.Copies() && p.req.File == nil {
+	if p.copies && p.req.File == nil {
 		lines = append(lines, "a stream keeps its messages, so these are copied; a second run would copy them again")
 	}
 	if pace := p.pace(); len(pace) > 0 {
@@ -56,7 +56,7 @@ func (p *Plan) title() string {
 	case p.report.Depth > p.moving:
 		count = human.Count(p.moving) + " of " + human.Plural(p.report.Depth, "message")
 	}
-	return fmt.Sprintf("%s%s %s from %s", strings.ToUpper(verb[:1]), verb[1:], count, p.source.Name)
+	return fmt.Sprintf("%s%s %s from %s", strings.ToUpper(verb[:1]), verb[1:], count, p.req.Queue)
 }
 
 // cautions are what could go wrong with the messages that do move.

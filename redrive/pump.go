@@ -1,45 +1,59 @@
 package redrive
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/transfer"
+	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
-// lookAhead makes the plan from the first messages, and keeps them for the run.
+// lookAhead decides on the first messages before any is sent. If no plan has been shown, it announces one of them.
 func (r *run) lookAhead(ctx context.Context) error {
 	r.reader.Stride = max(r.reader.Stride, sampleMessages)
-	err := r.fill(ctx, load{sampleMessages, sampleBytes}, true)
+	err := r.fill(ctx, sampleMessages, sampleBytes, true)
 	r.setPace()
-	p := r.plan
-	p.report, p.notes = r.reader.Report(), r.notes
-	p.report.Depth, p.report.Warnings = r.reader.Depth(), nil // they are not final yet
-	if p.sample = !r.reader.Finished(); errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) {
-		err = nil
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, hold.ErrBound) {
+		return err
 	}
-	for _, m := range r.queue {
-		p.add(m)
+	if p := r.plan; !p.shown {
+		p.restOn(r.survey)
+		read := r.reader.Report() // of which the rest is not final yet
+		p.report = scan.Report{Depth: r.reader.Depth(), Scanned: read.Scanned, Matched: read.Matched}
+		p.sample = !r.reader.Finished()
+		for _, m := range r.queue {
+			p.add(m)
+		}
+		if p.announce != nil {
+			p.announce(p)
+		}
 	}
-	return err
+	return nil
 }
 
 // moveAll moves the selected messages, chunk by chunk.
 func (r *run) moveAll(ctx context.Context) error {
 	for {
 		err := r.step(ctx)
-		switch finished := errors.Is(err, io.EOF); {
-		case finished, errors.Is(err, hold.ErrAckTimeout), err == nil && r.reader.HeldFor() > r.rounds.length:
-			if err := r.pause(); err != nil || finished && !r.rounds.timedOut {
+		finished := errors.Is(err, io.EOF)
+		if finished || errors.Is(err, hold.ErrAckTimeout) || err == nil && r.reader.HeldFor() > r.rounds.length {
+			err = r.pause()
+		}
+		if err != nil {
+			return err
+		}
+		if finished && !r.rounds.timedOut {
+			if more, err := r.reader.LookAgain(ctx); !more {
 				return err
 			}
-		case err != nil:
-			return err
 		}
 	}
 }
@@ -49,8 +63,10 @@ func (r *run) step(ctx context.Context) error {
 	if err := errors.Join(ctx.Err(), r.reader.Err()); err != nil {
 		return err
 	}
+	if err := r.keepCurrent(ctx); err != nil {
+		return err
+	}
 	if len(r.queue) == 0 {
-		r.refresh(ctx)
 		if err := r.read(ctx); len(r.queue) == 0 || err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
@@ -63,15 +79,30 @@ func (r *run) step(ctx context.Context) error {
 	return nil
 }
 
+// keepCurrent follows a broker that changes during the run. What was decided and not yet sent is decided again.
+func (r *run) keepCurrent(ctx context.Context) error {
+	looked, stale := r.refresh(ctx)
+	if !looked {
+		return nil
+	}
+	if stale != nil && ctx.Err() == nil {
+		r.warn("for part of the run, changes to bindings and policies could not be followed: %v", stale)
+	}
+	if err := r.audit(ctx); err != nil {
+		return err
+	}
+	return r.decide(ctx, r.queue)
+}
+
 // read fills the empty queue. The scan bound ends a run only once acks can make no more room.
 func (r *run) read(ctx context.Context) error {
 	began := time.Now()
 	defer func() { r.rounds.read(time.Since(began)) }()
-	chunk := load{transfer.ChunkMessages, transfer.ChunkBytes}
-	err := r.fill(ctx, chunk, false)
+	fill := func() error { return r.fill(ctx, transfer.ChunkMessages, transfer.ChunkBytes, false) }
+	err := fill()
 	if errors.Is(err, hold.ErrBound) && len(r.queue) == 0 {
 		if err = r.transfer.Flush(); err == nil {
-			err = r.fill(ctx, chunk, false)
+			err = fill()
 		}
 	}
 	if errors.Is(err, hold.ErrBound) {
@@ -80,53 +111,60 @@ func (r *run) read(ctx context.Context) error {
 	return err
 }
 
-// fill decides on letters until the queue has so many or, unless it is to wait, none is at hand.
-func (r *run) fill(ctx context.Context, most load, wait bool) error {
-	defer func() { r.expected.Store(int64(r.reader.Expected())) }()
-	for bytes := int64(0); int64(len(r.queue)) < most.count && bytes < most.bytes; {
-		item, err := r.reader.Next(ctx, wait || len(r.queue) == 0)
+// fill decides on letters until the empty queue has so many or, unless it is to wait, none is at hand.
+func (r *run) fill(ctx context.Context, most, mostBytes int, wait bool) (err error) {
+	for bytes := 0; len(r.queue) < most && bytes < mostBytes; {
+		var item *scan.Item
+		item, err = r.reader.Next(ctx, wait || len(r.queue) == 0)
 		if item == nil {
-			return err
+			break
 		}
 		if r.rounds.owes(item) {
 			item.Ack(item.ID, r.transfer)
 			continue
 		}
-		m, err := r.decide(ctx, item.Letter)
-		if err != nil {
-			return err
-		}
-		m.item = item
-		r.queue, bytes = append(r.queue, m), bytes+int64(len(item.Message.Body))
+		r.queue, bytes = append(r.queue, undecided(item.Letter, item)), bytes+len(item.Message.Body)
 	}
-	return nil
+	r.expected.Store(int64(r.reader.Expected()))
+	return cmp.Or(r.decide(ctx, r.queue), err)
 }
 
 // takeChunk takes from the front of the queue what may be sent now.
 func (r *run) takeChunk() (chunk []*move) {
 	for bytes := 0; len(r.queue) > 0 && len(chunk) < transfer.ChunkMessages && bytes < transfer.ChunkBytes; {
 		m := r.queue[0]
-		if why := m.obstacle(); why != "" {
+		if why := r.obstacle(m); why != "" {
 			r.keep(m, why)
 		} else if !r.admit(m) {
 			break
 		} else {
-			chunk, bytes = append(chunk, m), bytes+len(m.letter.Message.Body)
+			chunk, bytes = append(chunk, m), bytes+len(m.Letter.Message.Body)
 		}
 		r.queue[0], r.queue = nil, r.queue[1:]
 	}
 	return chunk
 }
 
-func (m *move) obstacle() string {
-	if m.stay == "" {
-		for _, t := range m.route.to {
-			if why := t.closed.Load(); why != nil {
-				return *why
-			}
+// obstacle says why a message must stay, if it must.
+func (r *run) obstacle(m *move) string {
+	if m.Stay != "" {
+		return m.Stay
+	}
+	// A letter's origin can depend on the bindings, and its route on the permissions.
+	if planned, ok := r.plan.ways[m.Letter.ID]; ok && planned != m.Route.Way {
+		return planner.Changed("they would now go to " + m.Route.Way)
+	}
+	for _, t := range m.to {
+		if why := t.closed.Load(); why != nil {
+			return *why
 		}
 	}
-	return m.stay
+	for _, t := range m.then {
+		if !t.Takes(&m.Copy) {
+			return t.Full()
+		}
+	}
+	return ""
 }
 
 func (r *run) keep(m *move, why string) {
@@ -137,40 +175,50 @@ func (r *run) keep(m *move, why string) {
 func (r *run) send(ctx context.Context, chunk []*move) error {
 	moves := make([]*transfer.Move, len(chunk))
 	for i, m := range chunk {
-		moves[i] = &transfer.Move{ID: m.letter.ID, Forks: len(m.route.to) != 1}
-		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome) }
+		r.cautions.caution(m)
+		// A queue that refuses a copy may dead-letter it, and of several queues the others have it.
+		forks := len(m.to) != 1 || m.to[0].Discards()
+		moves[i] = &transfer.Move{ID: m.Letter.ID, Forks: forks}
+		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome, forks) }
 		if !r.req.Drop {
-			moves[i].Copy = &m.copy
+			moves[i].Copy = &m.Copy
 		}
-		if m.backup {
-			moves[i].Backup = &m.letter.Message
+		if m.Backup {
+			moves[i].Backup = &m.Letter.Message
 		}
 		if !r.source.Copies() {
 			moves[i].Original = m.item
 		}
 	}
-	return r.transfer.Send(ctx, moves)
+	started, err := r.transfer.Send(ctx, moves)
+	if err != nil { // after an ack timeout, the next round takes the rest up again
+		r.queue, r.sent = slices.Concat(chunk[started:], r.queue), r.sent-len(chunk)+started
+	}
+	return err
 }
 
 // settled learns from the outcome of a publish. It runs on the publisher's goroutine.
-func (r *run) settled(m *move, outcome publish.Outcome) {
-	to := m.route.to
-	switch {
+func (r *run) settled(m *move, outcome publish.Outcome, forks bool) {
+	var why string // none for a message in doubt
+	switch only := len(m.to) == 1; {
 	case outcome == publish.Confirmed:
-		r.stays.copied(m.letter.Offset)
-		*m.letter = letter.Letter{ID: m.letter.ID} // the item is kept until its ack is taken
-	case outcome == publish.Unroutable && len(to) == 1:
-		r.closeTarget(m, to[0].name+" was deleted or unbound during the run")
+		for _, t := range m.to {
+			t.confirmed.Add(1)
+		}
+		r.stays.copied(m.Letter.Offset)
+		*m.Letter = letter.Letter{ID: m.Letter.ID} // the item is kept until its ack is taken
+		return
+	case outcome == publish.Unroutable && only:
+		why = m.to[0].Name + " was deleted or unbound during the run"
+		m.to[0].close(why)
 	case outcome == publish.Unroutable:
-		r.keep(m, "the broker routed them to no queue")
-	case outcome == publish.Rejected && len(to) == 1:
-		r.closeTarget(m, to[0].name+" refused them, as a full queue does")
-	default: // of several queues, those that did not refuse it have it
-		r.keep(m, "")
+		why = "the broker routed them to no queue"
+	case outcome == publish.Rejected && only:
+		refused := m.to[0].Name + " refused them, as a full queue does"
+		m.to[0].close(refused)
+		if !forks {
+			why = refused
+		}
 	}
-}
-
-func (r *run) closeTarget(m *move, why string) {
-	m.route.to[0].close(why)
 	r.keep(m, why)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
 // Request says which messages go where, and how fast.
@@ -65,7 +66,16 @@ func (r Request) action() action {
 
 func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
 
-const maxName = 255 // bytes in an AMQP name, key or header name
+// order is the request as the planner needs it.
+func (r Request) order(c *broker.Client, source *scan.Source, run string) planner.Order {
+	return planner.Order{
+		Run: run, User: c.User(), Source: source.Name, Copies: source.Copies(), FromFile: r.File != nil,
+		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: broker.Opt[string]{Value: r.Key, Known: r.hasKey()},
+		Frameworks: source.Parser.Frameworks, SetHeaders: r.SetHeaders, Body: r.Body,
+		KeepRetries: r.KeepRetries, Verbatim: r.Verbatim, MoveUserID: r.MoveUserID,
+		Canary: r.Canary > 0, MaxDepth: r.MaxDepth > 0,
+	}
+}
 
 func (r Request) check() error {
 	usage := func(format string, args ...any) error { return problem.New(problem.Usage, format, args...) }
@@ -74,15 +84,15 @@ func (r Request) check() error {
 		return usage("give --to-queue or --to-exchange, not both")
 	case r.hasKey() && r.ToExchange == "":
 		return usage("--key needs --to-exchange")
-	case max(len(r.ToQueue), len(r.ToExchange), len(r.Key)) > maxName:
-		return usage("a queue, an exchange or a routing key has at most %d bytes", maxName)
+	case max(len(r.ToQueue), len(r.ToExchange), len(r.Key)) > planner.MaxName:
+		return usage("a queue, an exchange or a routing key has at most %d bytes", planner.MaxName)
 	case r.Rate < 0 || math.IsNaN(r.Rate) || r.MaxDepth < 0 || r.Canary < 0 || r.CanaryWait < 0:
 		return usage("--rate, --max-depth, --canary and --canary-wait cannot be negative")
 	}
 	for name := range r.SetHeaders {
 		switch {
-		case name == "" || len(name) > maxName:
-			return usage("--set-header needs a name of 1 to %d bytes", maxName)
+		case name == "" || len(name) > planner.MaxName:
+			return usage("--set-header needs a name of 1 to %d bytes", planner.MaxName)
 		case name == "CC" || name == "BCC":
 			return usage("--set-header cannot set %s: it would deliver to more queues", name)
 		case strings.HasPrefix(name, "x-bolthole-"):

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -26,6 +27,8 @@ type Result struct {
 	InDoubt    int
 	InDoubtIDs []string
 
+	// Effects are what the run and its plan did besides. Warnings tells of each in words, among other things.
+	Effects  effect.List
 	Warnings []string
 	Backup   string            // the file that holds the originals, if one was needed
 	Restore  string            // the command that puts them back
@@ -37,16 +40,33 @@ type Result struct {
 	shown  []string // warnings that the plan has given already
 }
 
-func (p *Plan) newResult(report scan.Report) Result {
-	return Result{
-		Scanned: report.Scanned, Matched: report.Matched, InDoubtIDs: []string{},
-		Warnings: append([]string{}, slices.Concat(p.cautions(), p.report.Warnings)...), shown: slices.Concat(p.cautions(), p.report.Warnings),
-		action: p.req.action(), source: p.source.Name, Copied: p.source.Copies(),
+// newResult begins with all that the plan has found and done.
+func (p *Plan) newResult() Result {
+	r := Result{
+		Scanned: p.report.Scanned, Matched: p.report.Matched, action: p.req.action(), source: p.req.Queue, Copied: p.copies,
+		InDoubt: len(p.report.InDoubt), InDoubtIDs: append([]string{}, p.report.InDoubt...), Warnings: []string{},
+	}
+	r.warn(slices.Concat(p.cautions(), p.report.Warnings)...)
+	r.add(p.report.Did)
+	r.shown = slices.Clone(r.Warnings)
+	return r
+}
+
+func (r *Result) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(r.Warnings, warning) {
+			r.Warnings = append(r.Warnings, warning)
+		}
 	}
 }
 
+func (r *Result) add(effects effect.List) {
+	r.Effects = append(r.Effects, effects...)
+	r.warn(effects.Lines()...)
+}
+
 // verdict is the error for a run that met no fault, and yet did not do all that was asked.
-func (r Result) verdict(moved int, cut bool) error {
+func (r Result) verdict(moved int, read scan.Report) error {
 	stayed := "stayed"
 	if r.DryRun {
 		stayed = "would stay"
@@ -54,11 +74,16 @@ func (r Result) verdict(moved int, cut bool) error {
 	switch {
 	case r.InDoubt > 0:
 		return problem.New(problem.Partial, "%s may now exist twice", human.Plural(r.InDoubt, "message"))
+	case r.Effects.Harmed():
+		return problem.New(problem.Partial, "the broker has deleted messages, or may have")
 	case r.Stayed > 0 && moved == 0:
-		return problem.New(problem.Refused, "none of the selected messages can be sent, so nothing was changed")
+		return problem.New(problem.Refused, "none of the selected messages can be sent, so %s", r.Effects.Nothing())
 	case r.Stayed > 0:
 		return problem.New(problem.Partial, "%s %s in %s", human.Plural(r.Stayed, "selected message"), stayed, r.source)
-	case cut:
+	case read.Cut && read.Withheld > 0:
+		return problem.New(problem.Partial, "%s in %s could not be looked at, being held by others or delayed",
+			human.Plural(read.Withheld, "message"), r.source)
+	case read.Cut:
 		return problem.New(problem.Partial, "part of %s could not be looked at", r.source)
 	}
 	return nil
@@ -81,7 +106,7 @@ func (r Result) Lines() []string {
 			lines = append(lines, fmt.Sprintf(format, args...))
 		}
 	}
-	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", scan.FewOf(r.InDoubtIDs))
+	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", human.Few(r.InDoubtIDs))
 	add(r.Offset.Known, "reached offset %d; the stream keeps its messages. To go on from there: --from %d", r.Offset.Value, r.Offset.Value+1)
 	add(r.Backup != "", "backup: %s", r.Backup)
 	add(r.Backup != "", "to restore:  %s", r.Restore)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
@@ -59,12 +60,13 @@ func (c *change) planner() func(context.Context) (plan, error) {
 		}
 		return plan{p.Lines(), p.Command(), p.Count(), watchList(req, sel.chosen), func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
 			result, err := p.Run(ctx, report)
-			var o outcome
-			if result.Run != "" {
-				o.lines = result.Lines()
+			effects, cause := effect.Split(err)
+			o := outcome{unsure: result.Effects.Harmed()}
+			if result.Run != "" || len(effects) > 0 {
+				o.lines, err = result.Lines(), cause
 			}
 			if !result.Copied {
-				o.removed, o.unsure = result.Moved, result.InDoubt > 0 || result.Matched < p.Count() && err == nil
+				o.removed, o.unsure = result.Moved, o.unsure || result.Matched < p.Count() && err == nil
 			}
 			return o, err
 		}}, nil

@@ -92,7 +92,7 @@ func (s *history) view(width, height int) []line {
 	case s.text != "":
 		return placard(width, dim.of("No run matches. Esc clears the search."))
 	}
-	return placard(width, dim.of("No runs yet. Every redrive, drop and import made from this machine is listed here."))
+	return placard(width, dim.of("No runs yet. Every change made from this machine is listed here."))
 }
 
 func (s *history) preview() (d document) {

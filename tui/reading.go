@@ -10,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -66,14 +67,19 @@ func (r *reading) reread() {
 		snap, err := inspect.Peek(ctx, r.client, req)
 		a.holding.Unlock()
 		done()
-		if a.ctx.Err() != nil && snap != nil {
-			a.farewell.add(snap.Warnings...)
+		effects, cause := effect.Split(err)
+		news := effects.Lines()
+		if snap != nil {
+			news, err = snap.Warnings, cause
+		}
+		if a.ctx.Err() != nil {
+			a.farewell.add(news...)
 		}
 		a.post(func() {
 			if ctx.Err() == nil {
 				r.take(snap, err)
-			} else if snap != nil && len(snap.Warnings) > 0 { // what a read did to its queue is news even if nobody waited
-				a.refuse(strings.Join(snap.Warnings, "; "))
+			} else if len(news) > 0 { // what a read did to its queue is news even if nobody waited
+				a.refuse(strings.Join(news, "; "))
 			}
 		})
 	})

@@ -193,7 +193,7 @@ func (s *runPage) dismissLetter() {
 
 func (s *runPage) title() (string, line) {
 	return s.verb, [...]line{
-		planning: nil, confirming: dim.of("the plan: nothing has changed yet"),
+		planning: nil, confirming: dim.of("the plan: nothing has moved yet"),
 		running: warning.of("running"), stopping: warning.of("stopping"), finished: nil,
 	}[s.stage]
 }

@@ -2,12 +2,16 @@ package broker
 
 import (
 	"context"
+	"errors"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
+
+// ErrExclusive marks a queue that belongs to another connection.
+var ErrExclusive = errors.New("exclusive")
 
 // Depth asks a queue for its ready messages and consumers now, over AMQP. It
 // needs no management API and reads no message.
@@ -38,7 +42,7 @@ func (c *Client) ExplainQueueError(name string, err error) error {
 		return problem.New(problem.Failed, "user %q is %w to use queue %q in vhost %q", c.opts.User, ErrForbidden, name, c.opts.Vhost).
 			Then("See what it may do: %s", safe.Command("rabbitmqctl", "list_user_permissions", c.opts.User))
 	case amqp.ResourceLocked:
-		return problem.New(problem.Failed, "queue %q is exclusive: only the connection that declared it may use it", name)
+		return problem.New(problem.Failed, "queue %q is %w: only the connection that declared it may use it", name, ErrExclusive)
 	}
 	return err
 }

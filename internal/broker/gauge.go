@@ -28,18 +28,6 @@ func (g *Gauge) Depth(queue string) (ready, consumers int, err error) {
 	return q.Messages, q.Consumers, g.client.ExplainQueueError(queue, err)
 }
 
-// Exists reports whether there is such a queue, or may be one that the user cannot ask about.
-func (g *Gauge) Exists(queue string) (bool, error) {
-	_, err := g.link.Inspect(queue)
-	switch ReplyCode(err) {
-	case amqp.NotFound:
-		return false, nil
-	case amqp.AccessRefused, amqp.ResourceLocked:
-		return true, nil
-	}
-	return true, err
-}
-
 // Survived reports whether the node is still up, after another connection to it was lost.
 func (g *Gauge) Survived() bool {
 	if g.link.Scratch(func(*amqp.Channel) error { return nil }) == nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/guard"
-	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -125,7 +124,7 @@ func (r *Read) publishObstacle(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer p.Close()
-	switch err := p.Try(ctx, message.Message{Key: r.name()}); {
+	switch err := p.Check(ctx, r.name()); {
 	case errors.Is(err, broker.ErrForbidden):
 		return fmt.Sprintf("user %q may not publish to renew them", r.client.User()), nil
 	case errors.Is(err, publish.ErrBlocked):

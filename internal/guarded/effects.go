@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -38,6 +39,7 @@ type Effects struct {
 	Attended      bool  // it has consumers
 	Hidden        int64 // by a delayed retry, until HiddenUntil
 	HiddenUntil   time.Time
+	MayHide       bool // the figures lag, and more may be with consumers or delayed
 
 	vhost string
 }
@@ -56,7 +58,7 @@ type Rescued struct {
 	Certain        bool   // the broker has removed them; otherwise it may have
 	DeadLettered   bool   // it does so to the queue's dead-letter exchange
 	Unseen         int    // up to this many more were on their way, and never arrived
-	Forced         bool
+	InCase         bool   // the limit is unknown, and there may be none
 }
 
 // Disorder is why a queue's order may have changed.
@@ -78,17 +80,6 @@ func (e *Effects) reordered(why Disorder) {
 
 func (e *Effects) unrecorded(err error) { e.Unrecorded = cmp.Or(e.Unrecorded, err) }
 
-// Changed reports whether the broker is other than it was, apart from counts of deliveries.
-func (e Effects) Changed() bool {
-	return e.Lifted != nil || e.Renewed+e.PutBack+len(e.InDoubt)+len(e.Reordered)+e.Delayed+e.Overfilled > 0 ||
-		slices.ContainsFunc(e.Rescued, func(r Rescued) bool { return r.Certain || r.Unseen > 0 })
-}
-
-// Harmed reports whether messages may be gone or there twice, without anyone having accepted that risk.
-func (e Effects) Harmed() bool {
-	return len(e.InDoubt) > 0 || slices.ContainsFunc(e.Rescued, func(r Rescued) bool { return !r.Forced || r.Unsaved > 0 })
-}
-
 // Unseen is how many messages are known to have been out of the read's reach,
 // in a queue where no consumer will deal with them.
 func (e Effects) Unseen() int {
@@ -98,11 +89,17 @@ func (e Effects) Unseen() int {
 	return e.Missed + int(e.Hidden)
 }
 
-// Changes says in words what was done to the queue.
-func (e Effects) Changes() (lines []string) {
-	say := func(holds bool, format string, args ...any) {
+// Withheld reports whether any message was out of the read's reach, and how many are known to have been.
+func (e Effects) Withheld() (count int, some bool) {
+	count = e.Missed + int(e.Hidden+e.WithConsumers)
+	return count, count > 0 || e.Overlapped
+}
+
+// List is what was done to the queue.
+func (e Effects) List() (list effect.List) {
+	add := func(holds bool, kind effect.Kind, count int, format string, args ...any) {
 		if holds {
-			lines = append(lines, fmt.Sprintf(format, args...))
+			list.Add(effect.Effect{Kind: kind, Queue: e.Queue, Count: count}, format, args...)
 		}
 	}
 	messages := func(count int) string { return human.Plural(count, "message") }
@@ -111,62 +108,71 @@ func (e Effects) Changes() (lines []string) {
 		if l.Displaced != "" && l.Displaced != l.Name {
 			keeps = fmt.Sprintf(", which has the keys of policy %s and will not follow changes to it", l.Displaced)
 		}
-		say(true, "lifted the delivery limit of %s with policy %s%s. To undo:  %s",
+		add(true, effect.LimitLifted, 0, "lifted the delivery limit of %s with policy %s%s. To undo:  %s",
 			e.Queue, l.Name, keeps, safe.Command("rabbitmqctl", "clear_policy", "-p", e.vhost, "--", l.Name))
 	}
-	say(e.Renewed > 0, "renewed %s in %s (published a copy, then removed the original), so that delivery limit %d "+
-		"does not delete them", messages(e.Renewed), e.Queue, e.Limit)
-	say(e.PutBack > 0, "%s in %s had no return left, so copies took their place: they are at the back, any expiry "+
-		"has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
-	say(len(e.InDoubt) > 0, "the renewal was cut short: up to %s may now be in %s twice", messages(len(e.InDoubt)), e.Queue)
-	say(e.NotRenewed != nil, "messages in %s are running short of returns, and were not all renewed, because %v",
-		e.Queue, e.NotRenewed)
+	add(e.Renewed > 0, effect.Renewed, e.Renewed, "renewed %s in %s (published a copy, then removed the original), "+
+		"so that delivery limit %d does not delete them", messages(e.Renewed), e.Queue, e.Limit)
+	add(e.PutBack > 0, effect.PutBack, e.PutBack, "%s in %s had no return left, so copies took their place: they are "+
+		"at the back, any expiry has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
+	add(len(e.InDoubt) > 0, effect.InDoubt, len(e.InDoubt), "the renewal was cut short: up to %s may now be in %s twice",
+		messages(len(e.InDoubt)), e.Queue)
+	add(e.NotRenewed != nil, effect.NotRenewed, 0, "messages in %s are running short of returns, and were not all "+
+		"renewed, because %v", e.Queue, e.NotRenewed)
 	for _, r := range e.Rescued {
-		lines = append(lines, r.lines(e.Queue)...)
+		list = append(list, r.list(e.Queue)...)
 	}
 	for _, why := range e.Reordered {
-		say(true, "the order of %s may have changed: %s", e.Queue, why)
+		add(true, effect.Reordered, 0, "the order of %s may have changed: %s", e.Queue, why)
 	}
 	member := func(verb string) string {
 		return safe.Command("rabbitmq-queues", verb, "-p", e.vhost, e.Queue, "LEADER")
 	}
 	// When a node dies, a quorum queue takes back the messages of its consumers, but not of the cancelled ones.
-	say(e.Stranded, "if the node that bolthole was connected to went down, the messages it held stay unacked in %s "+
-		"until that elects a leader with the node back. To force that, with the leader that `bolthole describe` "+
-		"shows by then:  %s && %s", e.Queue, member("delete_member"), member("add_member"))
-	say(e.Delayed > 0, "%s has a delayed retry, which hides the %s that went back for up to %s; others can overtake them",
-		e.Queue, messages(e.Delayed), human.Duration(e.Delay))
-	say(e.Overfilled > 0, "%s took %s more while others were held, which its length limit does not count, "+
-		"so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
-	say(e.Unrecorded != nil, "what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
-	return lines
+	add(e.Stranded, effect.Stranded, 0, "if the node that bolthole was connected to went down, the messages it held "+
+		"stay unacked in %s until that elects a leader with the node back. To force that, with the leader that "+
+		"`bolthole describe` shows by then:  %s && %s", e.Queue, member("delete_member"), member("add_member"))
+	add(e.Delayed > 0, effect.Delayed, e.Delayed, "%s has a delayed retry, which hides the %s that went back for up "+
+		"to %s; others can overtake them", e.Queue, messages(e.Delayed), human.Duration(e.Delay))
+	add(e.Overfilled > 0, effect.Overfilled, e.Overfilled, "%s took %s more while others were held, which its length "+
+		"limit does not count, so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
+	add(e.Unrecorded != nil, effect.JournalFailed, 0, "what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
+	return list
 }
 
-func (r Rescued) lines(queue string) (lines []string) {
-	count, fate := human.Plural(r.Saved+r.Unsaved, "message"), "removed"
+func (r Rescued) list(queue string) (list effect.List) {
+	fate := "removed"
 	if r.DeadLettered {
 		fate = "dead-lettered"
 	}
+	saved := effect.Effect{Kind: effect.Endangered, Queue: queue, Count: r.Saved, File: r.File}
 	switch {
 	case r.Saved == 0:
 	case r.Certain:
-		lines = append(lines, fmt.Sprintf("this read took %s past the delivery limit of %s, so the broker has %s them; "+
-			"%s saved. To restore all saved:  %s", count, queue, fate, human.Count(r.Saved), r.Restore))
+		saved.Kind = effect.Deleted
+		list.Add(saved, "this read took %s past the delivery limit of %s, so the broker has %s them; %s saved. "+
+			"To restore all saved:  %s",
+			human.Plural(r.Saved+r.Unsaved, "message"), queue, fate, human.Count(r.Saved), r.Restore)
 	default:
-		lines = append(lines, fmt.Sprintf("saved %s that a delivery limit could delete from %s. If they go missing:  %s",
-			human.Plural(r.Saved, "message"), queue, r.Restore))
+		if r.InCase {
+			saved.Kind = effect.Rescued
+		}
+		list.Add(saved, "saved %s that a delivery limit could delete from %s. If they go missing:  %s",
+			human.Plural(r.Saved, "message"), queue, r.Restore)
 	}
 	if r.Unsaved > 0 {
-		lines = append(lines, fmt.Sprintf("%s in %s may be %s by the delivery limit, and could not be saved: %v",
-			human.Plural(r.Unsaved, "message"), queue, fate, cmp.Or(r.Failure, errors.New("their headers cannot be read"))))
+		list.Add(effect.Effect{Kind: effect.Endangered, Queue: queue, Count: r.Unsaved},
+			"%s in %s may be %s by the delivery limit, and could not be saved: %v", human.Plural(r.Unsaved, "message"),
+			queue, fate, cmp.Or(r.Failure, errors.New("their headers cannot be read")))
 	} else if r.Failure != nil {
-		lines = append(lines, fmt.Sprintf("the rescue file may also hold messages that are not missing: %v", r.Failure))
+		list.Add(effect.Effect{Kind: effect.JournalFailed, Queue: queue, File: r.File},
+			"the rescue file may also hold messages that are not missing: %v", r.Failure)
 	}
 	if r.Unseen > 0 {
-		lines = append(lines, fmt.Sprintf("up to %d more were on their way when the connection was lost, "+
-			"and may be %s unsaved", r.Unseen, fate))
+		list.Add(effect.Effect{Kind: effect.Endangered, Queue: queue, Count: r.Unseen},
+			"up to %d more were on their way when the connection was lost, and may be %s unsaved", r.Unseen, fate)
 	}
-	return lines
+	return list
 }
 
 // Gaps says in words what could not be read.

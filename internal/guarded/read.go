@@ -25,6 +25,8 @@ type Options struct {
 	Force     bool // read where the guard refuses
 	LiftLimit bool // first take the queue's delivery limit away
 	Removes   bool // messages will be acked
+	// Patient waits, up to the timeout, until nobody else holds a message and none is delayed.
+	Patient bool
 	// Notice, if not nil, is told of a wait or a risk before it begins.
 	Notice func(text string)
 }

@@ -164,15 +164,15 @@ func (n *renewal) provablySame(messages []*Message) (same []*Message, err error)
 // refusalOf says why the broker would close the channel on a copy, if it would.
 func (n *renewal) refusalOf(m *Message) (string, error) {
 	ctx := context.Background()
-	allowed, err := n.publisher.MayActAs(ctx, "", n.name(), m.UserId)
+	allowed, err := n.publisher.MayActAs(ctx, publish.Address{Key: n.name()}, m.UserId)
 	if err == nil && !allowed {
 		return fmt.Sprintf("its user_id is %q, which only that user or an impersonator may publish", m.UserId), nil
 	}
 	if err == nil {
-		err = n.publisher.Takes(ctx, n.copyOf(m))
+		err = n.publisher.LearnSize(ctx, len(m.Body))
 	}
-	if errors.Is(err, publish.ErrTooLarge) {
-		return "it is " + err.Error(), nil
+	if why := n.publisher.Sizes().Refusal(n.copyOf(m)); why != "" {
+		return "it is " + why, err
 	}
 	return "", err
 }
@@ -194,7 +194,7 @@ func (n *renewal) send(messages []*Message) error {
 	for window := range slices.Chunk(messages, renewalWindow) {
 		var err error
 		for chunk := range slices.Chunk(window, transfer.ChunkMessages) {
-			if err = n.transfer.Send(context.Background(), n.moves(chunk)); err != nil {
+			if _, err = n.transfer.Send(context.Background(), n.moves(chunk)); err != nil {
 				break
 			}
 		}

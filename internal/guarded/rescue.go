@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/state"
+	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
 // rescueWindow is the most that is asked for at once while messages are at
@@ -95,10 +97,25 @@ func (r *Read) closeRescue(back hold.Released) {
 		rescued.Failure = cmp.Or(f.err, f.file.Keep(func(place int) bool { return keep[place] }))
 	}
 	if rescued.Saved+rescued.Unsaved > 0 {
-		rescued.Forced = r.forced()
+		rescued.InCase = !r.verdict.Limit.Known
 		rescued.DeadLettered = r.facts.Queue.Settings(r.facts.Version).DeadLetterExchange.Set()
 		r.effects.Rescued = append(r.effects.Rescued, rescued)
+		r.journalLoss(rescued)
 	}
+}
+
+// journalLoss puts in the history a read that has cost messages, since nobody may have seen its output.
+func (r *Read) journalLoss(rescued Rescued) {
+	effects := rescued.list(r.name())
+	if !effects.Harmed() {
+		return
+	}
+	start := transfer.NewRun(r.client, "rescue", r.name())
+	start.Target, start.Reason = "a rescue file", "a read took messages to the delivery limit"
+	writer, err := journal.Begin(start)
+	r.effects.unrecorded(cmp.Or(err, writer.Finish(journal.End{
+		Outcome: journal.Partial, Backup: rescued.File, Warnings: effects.Lines(), Effects: effects,
+	})))
 }
 
 func (r *Read) suggest(words ...string) string {

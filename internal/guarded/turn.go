@@ -85,10 +85,14 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 		}
 	}
 	alone := func() bool { return !r.otherReader() }
-	if !alone() && !r.turn.missed {
-		if _, err := poll(ctx, min(readerWait, r.client.Timeout()), recount(alone)); err != nil {
-			return err
-		}
+	switch {
+	case r.opts.Patient:
+		err = r.awaitEveryMessage(ctx, recount)
+	case !alone() && !r.turn.missed:
+		_, err = poll(ctx, min(readerWait, r.client.Timeout()), recount(alone))
+	}
+	if err != nil {
+		return err
 	}
 
 	count, until := r.hidden()
@@ -108,13 +112,43 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	e, q := r.effects, r.facts.Queue
 	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0 && alone()
 	e.Overlapped = e.Overlapped || r.turn.missed || !alone()
+	if r.opts.Patient { // only what is out of reach by now counts
+		e.Overlapped, e.Missed, e.WithConsumers = !alone(), 0, 0
+	}
 	switch {
 	case e.Attended:
 		e.WithConsumers = q.Unacked.Value
-	case !alone() && (q.Type == mgmt.Classic || r.readerListed()):
+	case !alone() && (q.Type == mgmt.Classic || r.readerListed() || r.opts.Patient):
 		e.Missed = max(e.Missed, int(q.Unacked.Value))
 	}
+	// Consumers that leave messages waiting have their hands full, whatever the last figures say.
+	e.MayHide = q.Type == mgmt.Quorum && !r.opts.Patient &&
+		(e.Attended && r.atStart.Ready > 0 || q.Settings(r.facts.Version).DelayedRetry.Set())
 	return nil
+}
+
+// awaitEveryMessage is the wait of Options.Patient. A quorum queue reports what
+// is unacked or delayed only at its tick, so a count of none is believed after one.
+func (r *Read) awaitEveryMessage(ctx context.Context, recount func(func() bool) func() (bool, error)) error {
+	began, patience := time.Now(), r.client.Timeout()
+	if r.facts.Queue.Type == mgmt.Quorum {
+		patience = max(patience, mgmt.QuorumTick)
+	}
+	allBack := func() bool {
+		q := r.facts.Queue
+		held := q.Unacked.Value > 0
+		if q.Type != mgmt.Quorum {
+			return !held
+		}
+		holders, delays := r.atStart.Consumers > 0, q.Settings(r.facts.Version).DelayedRetry.Set()
+		return !holders && !delays || time.Since(began) >= mgmt.QuorumTick && (!holders || !held && !r.otherReader())
+	}
+	if allBack() {
+		return nil
+	}
+	r.notice("waiting up to %s for messages in %s that may be held by others, or delayed", human.Duration(patience), r.name())
+	_, err := poll(ctx, patience, recount(allBack))
+	return err
 }
 
 // otherReader reports signs of a reader, in a queue where the statistics list
@@ -140,6 +174,8 @@ func (r *Read) readerListed() bool {
 func (r *Read) hidden() (count int64, until time.Time) {
 	if q := r.facts.Queue; time.Now().Before(q.DelayedUntil) {
 		count, until = q.Delayed.Value, q.DelayedUntil
+	} else if delayed := q.Aside.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 { // the statistics have yet to say
+		count, until = delayed, time.Now().Add(q.Settings(r.facts.Version).RetryDelay)
 	}
 	if ours, oursUntil := r.record.hidden(); time.Now().Before(oursUntil) {
 		count = max(count, ours)

@@ -4,6 +4,7 @@ package human
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -52,4 +53,15 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%d h", int(d.Hours()))
 	}
 	return fmt.Sprintf("%d d", int(d.Hours()/24))
+}
+
+// AFew is how many of a kind are listed.
+const AFew = 5
+
+// Few lists the first few names, and counts the rest.
+func Few(names []string) string {
+	if len(names) > AFew {
+		return fmt.Sprintf("%s and %s more", strings.Join(names[:AFew], ", "), Count(len(names)-AFew))
+	}
+	return strings.Join(names, ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
@@ -83,6 +84,8 @@ type End struct {
 	Backup     string     `json:"backup,omitempty"`
 	Error      string     `json:"error,omitempty"`
 	Warnings   []string   `json:"warnings"`
+
+	Effects effect.List `json:"effects,omitempty"` // the warnings tell of them too
 }
 
 // line is one line of a file; it has one of its fields, and the first line has the version too.
@@ -152,6 +155,9 @@ func (w *Writer) Finish(end End) error {
 	if w == nil {
 		return nil
 	}
+	ended := time.Now().UTC()
+	end.Ended, end.InDoubt = &ended, len(end.InDoubtIDs)
+	end.InDoubtIDs, end.Warnings = append([]string{}, end.InDoubtIDs...), append([]string{}, end.Warnings...)
 	failed := w.write(line{End: &end})
 	_ = w.file.Sync()
 	_ = w.file.Close()

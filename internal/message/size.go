@@ -1,6 +1,10 @@
 package message
 
-import amqp "github.com/rabbitmq/amqp091-go"
+import (
+	"fmt"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+)
 
 // Size is the bytes of the body and the header frame.
 func (m Message) Size() int64 { return int64(len(m.Body) + m.HeaderSize()) }
@@ -53,4 +57,25 @@ func valueSize(value any) int {
 		return 8
 	}
 	return size
+}
+
+// Sizes is what is known of the largest message that a broker takes.
+type Sizes struct {
+	Frame   int // its frame_max; 0 is none
+	Taken   int // the largest body that has passed
+	Refused int // the smallest that has not; 0 if there is none
+}
+
+// Settles reports whether it is known if a body of this size passes.
+func (s Sizes) Settles(body int) bool { return body <= s.Taken || s.Refused > 0 && body >= s.Refused }
+
+// Refusal says why m is known to be too large, or returns "".
+func (s Sizes) Refusal(m Message) string {
+	switch {
+	case s.Refused > 0 && len(m.Body) >= s.Refused:
+		return "too large to publish: the body exceeds the broker's max_message_size"
+	case s.Frame > 0 && m.HeaderSize() > s.Frame:
+		return fmt.Sprintf("too large to publish: its headers exceed the broker's frame_max of %d bytes", s.Frame)
+	}
+	return ""
 }

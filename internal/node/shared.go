@@ -20,7 +20,7 @@ var FastStats = []string{"collect_statistics_interval = 500"}
 func StartShared(ctx context.Context, log io.Writer) (*Node, map[string]string, error) {
 	n, err := Start(ctx, Options{
 		Config:  FastStats,
-		Plugins: []string{"rabbitmq_shovel_management", "rabbitmq_consistent_hash_exchange"},
+		Plugins: []string{"rabbitmq_shovel_management", "rabbitmq_consistent_hash_exchange", "rabbitmq_recent_history_exchange"},
 		Log:     log,
 	})
 	if err != nil {

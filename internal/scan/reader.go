@@ -12,9 +12,10 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 const (
@@ -30,6 +31,8 @@ type Options struct {
 	Removes bool
 	// Run names a run whose own copies, should they come back, are passed over uncounted.
 	Run string
+	// Whole counts the scan as cut while others hold messages back, even consumers. See Reader.LookAgain.
+	Whole bool
 }
 
 // Reader hands out the selected letters of a Source, in order. It covers the
@@ -53,6 +56,8 @@ type Reader struct {
 	skip     map[message.Fingerprint]int
 	again    map[message.Fingerprint][]*Item
 
+	lookedAgain bool // the round that waits for what others held has begun
+
 	twins  map[message.Fingerprint]int // nil where they need not be told apart
 	wanted map[string]bool             // the IDs not yet found
 
@@ -74,7 +79,7 @@ func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, 
 		r.wanted[id] = true
 	}
 	if err := r.resume(ctx); err != nil {
-		return nil, problem.With(err, r.effects.Changes()...)
+		return nil, effect.Carry(err, r.effects.List())
 	}
 	r.depth = r.feed.Depth()
 	return r, nil
@@ -84,6 +89,7 @@ func (r *Reader) resume(ctx context.Context) (err error) {
 	r.feed, err = r.source.feed(ctx, guarded.Options{
 		Options: hold.Options{MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, StepFrom: r.stepFrom},
 		Force:   r.req.Force, LiftLimit: r.req.LiftLimit, Removes: r.opts.Removes, Notice: r.req.Notice,
+		Patient: r.lookedAgain,
 	}, &r.effects)
 	if err != nil {
 		return err
@@ -93,6 +99,27 @@ func (r *Reader) resume(ctx context.Context) (err error) {
 		r.reread += count
 	}
 	return nil
+}
+
+// LookAgain begins one more round, after a Pause, if messages that were there at
+// the start were held by others or delayed. It waits for them, up to the timeout.
+func (r *Reader) LookAgain(ctx context.Context) (more bool, err error) {
+	withheld, some := r.effects.Withheld()
+	counted := r.source.Queue.Type == mgmt.Classic || !r.effects.Overlapped && !r.effects.MayHide
+	if !r.opts.Whole || r.lookedAgain || r.satisfied() || r.Report().AtBound || !some && !r.effects.MayHide {
+		return false, nil
+	}
+	r.lookedAgain = true
+	if err := r.resume(ctx); err != nil {
+		return false, err
+	}
+	// What comes back goes to the front, so a known count leaves later arrivals alone.
+	back := max(r.left-r.reread, 0)
+	if counted {
+		back = min(back, withheld)
+	}
+	r.depth, r.exhausted = r.scanned+back, false
+	return true, nil
 }
 
 // Next returns the next selected letter, or io.EOF. It returns hold.ErrBound
@@ -309,6 +336,13 @@ func (r *Reader) Close() error {
 // the Reader. A message that breaks the connection ends it early, and is in the Report.
 func (r *Reader) Each(ctx context.Context, visit func(*Item) bool) error {
 	err := r.eachInRound(ctx, visit)
+	more := false
+	if err == nil {
+		more, err = r.LookAgain(ctx)
+	}
+	if more {
+		err = r.eachInRound(ctx, visit)
+	}
 	broken, ok := errors.AsType[*hold.Break](err)
 	if ok && !broken.Exact {
 		// Messages ahead of the culprit can be lost with the connection. A second round takes them one by one.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
@@ -49,7 +49,8 @@ type Report struct {
 	Warnings         []string
 	Effects          []string // those of the warnings that say what the read did to the queue
 
-	Did guarded.Effects // the values that Renewed, InDoubt and Effects are made from
+	Did      effect.List // the same as values
+	Withheld int         // messages that others are known to have held, or a delay to have hidden
 }
 
 // Depth is how many messages there were at the start, or 0 if that is unknown.
@@ -66,11 +67,16 @@ func (r *Reader) Report() Report {
 	covered := r.exhausted || r.scanned >= r.depth
 	rep := Report{
 		Depth: max(r.Depth(), r.scanned), Scanned: r.scanned, Matched: r.matched, Offset: r.offset,
-		Did: did, Renewed: did.Renewed, InDoubt: did.InDoubt, Effects: did.Changes(),
+		Did: did.List(), Renewed: did.Renewed, InDoubt: did.InDoubt,
 	}
-	rep.AtBound = !covered && !r.satisfied() && (r.bound || r.scanned == r.req.Scan)
-	rep.Cut = rep.AtBound || len(r.unreadable) > 0 || !r.satisfied() && (r.broken != nil || did.Unseen() > 0)
-	rep.Complete = covered && !rep.Cut && !did.Overlapped && did.Unseen() == 0
+	withheld, unseen := did.Withheld()
+	if !r.opts.Whole {
+		withheld, unseen = did.Unseen(), did.Unseen() > 0
+	}
+	rep.Effects, rep.Withheld = rep.Did.Lines(), withheld
+	rep.AtBound = !covered && !r.satisfied() && (r.bound || r.req.Scan > 0 && r.scanned == r.req.Scan)
+	rep.Cut = rep.AtBound || len(r.unreadable) > 0 || !r.satisfied() && (r.broken != nil || unseen)
+	rep.Complete = covered && !rep.Cut && !did.Overlapped && !unseen
 	rep.Warnings = slices.Concat(rep.Effects, did.Gaps())
 	warn := func(format string, args ...any) { rep.Warnings = append(rep.Warnings, fmt.Sprintf(format, args...)) }
 	name, q := r.source.Name, r.source.Queue
@@ -78,8 +84,8 @@ func (r *Reader) Report() Report {
 		warn("%v. It and those behind it were not read; an AMQP 1.0 client can read or remove it", r.broken)
 	}
 	for i, u := range r.unreadable {
-		if i == few {
-			warn("%s more cannot be read either", human.Count(len(r.unreadable)-few))
+		if i == human.AFew {
+			warn("%s more cannot be read either", human.Count(len(r.unreadable)-human.AFew))
 			break
 		}
 		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. The management API's \"get messages\" shows it",
@@ -106,21 +112,10 @@ func (r *Reader) Report() Report {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"), r.failedID, r.failure)
 	}
 	if missing := slices.Sorted(maps.Keys(r.wanted)); len(missing) > 0 && covered {
-		warn("%s not in %s now: %s", human.Plural(len(missing), "selected message"), name, FewOf(missing))
+		warn("%s not in %s now: %s", human.Plural(len(missing), "selected message"), name, human.Few(missing))
 	}
 	if gone := r.unfinished(); gone > 0 && r.exhausted {
 		warn("%s left %s meanwhile, by expiry or to another reader", human.Plural(gone, "selected message"), name)
 	}
 	return rep
-}
-
-// few is how many of a kind are listed.
-const few = 5
-
-// FewOf lists the first few ids.
-func FewOf(ids []string) string {
-	if len(ids) > few {
-		return fmt.Sprintf("%s and %s more", strings.Join(ids[:few], ", "), human.Count(len(ids)-few))
-	}
-	return strings.Join(ids, ", ")
 }

@@ -16,6 +16,8 @@ type Route struct {
 	Unknown  []string
 	Hops     []Hop    // breadth first
 	DeadEnds []string // exchanges that it reached and in which no binding matched
+	// ByHeaders says that a message with the same keys and other headers could go elsewhere.
+	ByHeaders bool
 }
 
 // Hop is one step out of an exchange.
@@ -107,6 +109,7 @@ func (w *walk) through(e mgmt.Exchange) {
 			matched[i] = w.keys[0].text
 		}
 	case "headers":
+		w.route.ByHeaders = true
 		for i, b := range bindings {
 			switch v := w.matchHeaders(b.Arguments, w.headers); {
 			case v == yes || w.either:

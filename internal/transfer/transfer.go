@@ -114,22 +114,22 @@ func (t *Transfer) OpenBackup() (err error) {
 // BackupPath is where the backup is, or "" while it holds nothing.
 func (t *Transfer) BackupPath() string { return t.backup.Path() }
 
-// Send starts a chunk of moves. After an error, those that it did not reach stay where they are.
-func (t *Transfer) Send(ctx context.Context, chunk []*Move) error {
+// Send starts a chunk of moves, and returns how many it started. After an error, the rest stay where they are.
+func (t *Transfer) Send(ctx context.Context, chunk []*Move) (started int, err error) {
 	t.sending(chunk)
-	err := t.checkJournal()
+	err = t.checkJournal()
 	if err == nil {
 		err = t.save(chunk)
 	}
-	for err == nil && len(chunk) > 0 {
-		if err = t.start(ctx, chunk[0]); err == nil {
-			chunk = chunk[1:]
+	for err == nil && started < len(chunk) {
+		if err = t.start(ctx, chunk[started]); err == nil {
+			started++
 		}
 	}
 	if err != nil {
-		t.withdrawn(chunk...)
+		t.withdrawn(chunk[started:]...)
 	}
-	return err
+	return started, err
 }
 
 func (t *Transfer) save(chunk []*Move) error {
@@ -194,9 +194,7 @@ func (t *Transfer) Flush() error {
 // Finish records the end, if the journal was begun. Nothing may be on its way any more.
 func (t *Transfer) Finish(end journal.End) {
 	t.backup.Close()
-	ended := time.Now().UTC()
-	end.Ended, end.InDoubt, end.Backup = &ended, len(end.InDoubtIDs), t.backup.Path()
-	end.InDoubtIDs, end.Warnings = append([]string{}, end.InDoubtIDs...), append([]string{}, end.Warnings...)
+	end.Backup = t.backup.Path()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.journalled(t.journal.Finish(end))

@@ -23,6 +23,9 @@ const (
 	Stream  QueueType = "stream"
 )
 
+// QuorumTick is the longest that a quorum queue takes to report its counts: 5 seconds, and some slack.
+const QuorumTick = 5500 * time.Millisecond
+
 // Queue is a queue as the management API reports it. Its figures come from
 // statistics that lag by several seconds; Client.Depth is current.
 type Queue struct {
@@ -40,7 +43,8 @@ type Queue struct {
 
 	Ready, Unacked, Consumers broker.Opt[int64]
 	Persistent                broker.Opt[int64]   // messages, ready or unacked, that survive a restart
-	Bytes, ReadyBytes         broker.Opt[int64]   // of bodies
+	Bytes, ReadyBytes         broker.Opt[int64]   // as max-length-bytes counts them
+	Weighed                   broker.Opt[int64]   // how many messages ReadyBytes is of
 	Growth                    broker.Opt[float64] // change of Ready a second
 	ConsumerCapacity          broker.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
@@ -53,6 +57,7 @@ type Queue struct {
 	HeldDead     broker.Opt[int64] // dead letters that their target has not taken yet
 	Delayed      broker.Opt[int64] // returned messages that a delayed retry hides
 	DelayedUntil time.Time         // when the last of those is ready again
+	Aside        broker.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
 
 	// EnforcedLimit is the delivery limit as the queue itself last gave it,
 	// negative for none. It lags, and is unknown before RabbitMQ 4.0.
@@ -85,7 +90,7 @@ func (q Queue) Hidden() string {
 
 const (
 	definitionColumns = "name,vhost,type,durable,auto_delete,exclusive,arguments,policy,operator_policy," +
-		"effective_policy_definition,state,node,leader,members,online,messages_ready,messages_unacknowledged"
+		"effective_policy_definition,state,node,leader,members,online,messages,messages_ready,messages_unacknowledged"
 	statisticsColumns = "consumers,messages_persistent,message_bytes,message_bytes_ready,consumer_utilisation," +
 		"messages_dlx,messages_delayed,last_delayed_at,delivery_limit," +
 		"messages_ready_details.rate,message_stats.publish,message_stats.publish_details.rate," +
@@ -147,6 +152,10 @@ func (q *Queue) readHidden(o object) {
 	if q.HeldDead.Known {
 		q.Delayed = q.Delayed.Or(none)
 	}
+	if all, listed := o.count("messages"), q.Messages(); q.Type == Quorum && all.Known && listed.Known {
+		q.Aside = broker.Some(max(all.Value-listed.Value, 0))
+	}
+	q.Weighed = broker.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
 	if last := o.count("last_delayed_at"); last.Known {
 		q.DelayedUntil = time.UnixMilli(last.Value)
 	}
@@ -171,7 +180,7 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	merged := stats
 	merged.Type, merged.Arguments = q.Type, q.Arguments // it may have been declared anew
 	merged.Ready, merged.Unacked = q.Ready.Or(stats.Ready), q.Unacked.Or(stats.Unacked)
-	merged.CountsCurrent = q.Unacked.Known
+	merged.Aside, merged.CountsCurrent = q.Aside.Or(stats.Aside), q.Unacked.Known
 	merged.State = cmp.Or(stats.State, q.State)
 	if q.Online != nil {
 		merged.Members, merged.Online = q.Members, q.Online

@@ -24,9 +24,8 @@ const (
 
 var (
 	// ErrBlocked means that a memory or disk alarm keeps the broker from taking publishes.
-	ErrBlocked = errors.New("publishing is blocked by a resource alarm")
-	// ErrTooLarge means that the broker would not take a message of this size.
-	ErrTooLarge = errors.New("too large to publish")
+	ErrBlocked  = errors.New("publishing is blocked by a resource alarm")
+	errTooLarge = errors.New("too large to publish")
 )
 
 // Outcome is what became of a publish.
@@ -50,14 +49,14 @@ type Options struct {
 // pipelined. It has a connection of its own, because an alarm blocks a
 // publishing connection whole, acks included. One goroutine uses it.
 type Publisher struct {
-	client    *broker.Client
 	link      *broker.Link
 	outlet    *outlet
 	ch        *amqp.Channel
 	returns   chan amqp.Return
 	alarmWait time.Duration
+	probeWait time.Duration   // the same for a probe, which by default does not wait
 	users     map[string]bool // what MayActAs has learned
-	sizes     sizes           // what Takes has learned
+	sizes     message.Sizes   // what LearnSize has learned
 	closeOnce sync.Once
 	done      sync.WaitGroup
 
@@ -95,7 +94,10 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 	if err != nil {
 		return nil, err
 	}
-	p := &Publisher{client: c, link: l, outlet: out, alarmWait: max(opts.AlarmWait, l.Timeout), users: map[string]bool{"": true}}
+	p := &Publisher{
+		link: l, outlet: out, alarmWait: max(opts.AlarmWait, l.Timeout), probeWait: opts.AlarmWait,
+		users: map[string]bool{"": true}, sizes: message.Sizes{Frame: l.Config.FrameSize},
+	}
 	p.changed = sync.NewCond(&p.mu)
 	if err := l.Call(func() (err error) {
 		if p.ch, err = l.Channel(); err != nil {
@@ -118,8 +120,8 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 // window. If it returns nil, done is called once, in order of sending, on
 // another goroutine. An error means that nothing was sent.
 func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outcome)) error {
-	if err := p.fitsFrame(m); err != nil {
-		return err
+	if why := p.sizes.Refusal(m); why != "" {
+		return errors.New(why)
 	}
 	pub := &pending{Message: m, size: int64(len(m.Body)), done: done, sent: make(chan struct{})}
 	p.mu.Lock()
@@ -147,14 +149,6 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 		p.fail(fmt.Errorf("publish: %w", err))
 	}
 	return nil // without a confirm it is in doubt, since part of it may have been sent
-}
-
-// fitsFrame returns ErrTooLarge if m's headers would make the broker close the connection.
-func (p *Publisher) fitsFrame(m message.Message) error {
-	if limit := p.link.Config.FrameSize; limit > 0 && m.HeaderSize() > limit {
-		return fmt.Errorf("%w: its headers exceed the broker's frame_max of %d bytes", ErrTooLarge, limit)
-	}
-	return nil
 }
 
 // Flush waits for the outcome of everything sent, and returns what ended the

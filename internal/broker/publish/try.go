@@ -13,27 +13,92 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-var errForeignUser = errors.New("its user_id is another user's")
+var (
+	errForeignUser = errors.New("its user_id is another user's")
+	errExpiration  = errors.New("its expiration is not a number")
+)
 
-// Try reports whether the broker would take m, without delivering it: the
-// publish is checked at once, and its transaction is then rolled back. It
-// returns ErrForbidden, ErrNotFound for the exchange, ErrTooLarge or ErrBlocked.
-func (p *Publisher) Try(ctx context.Context, m message.Message) error {
-	if err := p.fitsFrame(m); err != nil {
-		return err
+// nobody is a user_id that no user has.
+const nobody = "bolthole probe, to be refused"
+
+// Address is where a message is published.
+type Address struct{ Exchange, Key string }
+
+// Check reports whether the broker takes publishes now, and the user's to this
+// queue through the default exchange. It returns ErrForbidden or ErrBlocked, and waits out no alarm.
+func (p *Publisher) Check(ctx context.Context, queue string) error {
+	return p.try(ctx, 0, message.Message{Key: queue})
+}
+
+// Refusals returns why the broker would refuse a publish to each address, or nil where it would not.
+// A probe is routed, so only exchanges that keep nothing of what they route may be on its way.
+func (p *Publisher) Refusals(ctx context.Context, addresses []Address) ([]error, error) {
+	probes := make([]message.Message, len(addresses))
+	for i, at := range addresses {
+		probes[i].Exchange, probes[i].Key = at.Exchange, at.Key
 	}
+	switch err := p.try(ctx, p.probeWait, probes...); {
+	case !refused(err):
+		return make([]error, len(addresses)), err
+	case len(addresses) == 1:
+		return []error{err}, nil
+	}
+	first, err := p.Refusals(ctx, addresses[:len(addresses)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := p.Refusals(ctx, addresses[len(addresses)/2:])
+	return append(first, second...), err
+}
+
+// RefusalUnrouted is Refusals for an address on whose way an exchange may keep what it routes, even from
+// a transaction that is rolled back. The probe has a fault that the broker finds after it has checked the
+// permissions and before it routes; that costs a line in its log. keyChecked is false if the only such
+// fault, a foreign user_id, is none for this user: from 3.13 the expiration is checked before topic permissions.
+func (p *Publisher) RefusalUnrouted(ctx context.Context, at Address) (refusal error, keyChecked bool, err error) {
+	if _, known := p.users[nobody]; !known {
+		err := p.try(ctx, p.probeWait, message.Message{Publishing: amqp.Publishing{UserId: nobody}})
+		if err != nil && !refused(err) && !errors.Is(err, errForeignUser) {
+			return nil, false, err
+		}
+		p.users[nobody] = !errors.Is(err, errForeignUser)
+	}
+	probe := message.Message{Exchange: at.Exchange, Key: at.Key, Publishing: amqp.Publishing{UserId: nobody}}
+	if p.users[nobody] {
+		probe.Publishing = amqp.Publishing{Expiration: nobody}
+	}
+	switch err := p.try(ctx, p.probeWait, probe); {
+	case refused(err):
+		return err, true, nil
+	case errors.Is(err, errForeignUser), errors.Is(err, errExpiration):
+		return nil, !p.users[nobody], nil
+	default:
+		return nil, false, err
+	}
+}
+
+func refused(err error) bool {
+	return errors.Is(err, broker.ErrForbidden) || errors.Is(err, broker.ErrNotFound)
+}
+
+// try reports whether the broker would take the messages, without delivering
+// them: each publish is checked at once, and their transaction is then rolled back.
+func (p *Publisher) try(ctx context.Context, alarmWait time.Duration, probes ...message.Message) error {
 	var reason *amqp.Error
-	err := p.ask(ctx, func() error {
+	err := p.ask(ctx, alarmWait, func() error {
 		ch, err := p.link.Channel()
 		if err != nil {
 			return err
 		}
 		defer ch.Close()
 		closed := ch.NotifyClose(make(chan *amqp.Error, 1))
-		if err := ch.Tx(); err != nil {
-			return err
+		err = ch.Tx()
+		for _, m := range probes {
+			if err == nil {
+				err = ch.Publish(m.Exchange, m.Key, false, false, m.Publishing)
+			}
 		}
-		if err = ch.Publish(m.Exchange, m.Key, false, false, m.Publishing); err == nil {
+		if err == nil {
 			err = ch.TxRollback()
 		}
 		if err != nil {
@@ -42,27 +107,29 @@ func (p *Publisher) Try(ctx context.Context, m message.Message) error {
 		return err
 	})
 	switch {
-	case errors.Is(err, ErrBlocked) || ctx.Err() != nil || reason == nil:
+	case errors.Is(err, ErrBlocked) || errors.Is(err, broker.ErrNoAnswer) || ctx.Err() != nil || reason == nil:
 		return err
-	case reason.Code == amqp.AccessRefused:
-		return fmt.Errorf("publishing is %w: %s", broker.ErrForbidden, reason.Reason)
 	case reason.Code == amqp.NotFound:
-		return fmt.Errorf("exchange %q was %w", m.Exchange, broker.ErrNotFound)
+		return fmt.Errorf("the exchange was %w: %s", broker.ErrNotFound, reason.Reason)
+	case reason.Code != amqp.PreconditionFailed:
 	case strings.Contains(reason.Reason, "user_id"):
 		return errForeignUser
+	case strings.Contains(reason.Reason, "invalid expiration"):
+		return errExpiration
 	case strings.Contains(reason.Reason, "message size"):
-		return fmt.Errorf("%w: %s", ErrTooLarge, reason.Reason)
+		return fmt.Errorf("%w: %s", errTooLarge, reason.Reason)
 	}
 	return p.explainClose(reason)
 }
 
-// MayActAs reports whether a message with this user_id may be published: it
-// is our own, or we have the impersonator tag. The address must be a permitted one.
-func (p *Publisher) MayActAs(ctx context.Context, exchange, key, user string) (bool, error) {
+// MayActAs reports whether a message with this user_id may be published: it is
+// our own, or we have the impersonator tag. The probe goes to via, as in Refusals.
+func (p *Publisher) MayActAs(ctx context.Context, via Address, user string) (bool, error) {
 	allowed, known := p.users[user]
 	if !known {
-		err := p.Try(ctx, message.Message{Exchange: exchange, Key: key, Publishing: amqp.Publishing{UserId: user}})
-		if err != nil && !errors.Is(err, errForeignUser) {
+		probe := message.Message{Exchange: via.Exchange, Key: via.Key, Publishing: amqp.Publishing{UserId: user}}
+		err := p.try(ctx, p.probeWait, probe)
+		if err != nil && !errors.Is(err, errForeignUser) && !refused(err) {
 			return false, err
 		}
 		allowed = err == nil
@@ -71,62 +138,67 @@ func (p *Publisher) MayActAs(ctx context.Context, exchange, key, user string) (b
 	return allowed, nil
 }
 
-// sizes is what is known of the broker's max_message_size, which it does not tell.
-type sizes struct {
-	taken   int // the largest body that passed
-	refused int // the smallest that did not; 0 if none
-}
+// Sizes is what is known of the largest message that the broker takes, which it does not tell.
+func (p *Publisher) Sizes() message.Sizes { return p.sizes }
 
-// Takes returns ErrTooLarge for a message whose size would make the broker
-// close the channel. The address must be a permitted one.
-func (p *Publisher) Takes(ctx context.Context, m message.Message) error {
-	size, known := len(m.Body), &p.sizes
+// LearnSize finds out whether the broker takes a body of this size. It checks the size before
+// the permissions, and the default exchange routes an empty key nowhere, so any user can ask.
+func (p *Publisher) LearnSize(ctx context.Context, size int) error {
+	known := &p.sizes
 	// Trying more than is needed answers for the next messages too.
-	for try := min(max(2*size, 16<<10), size+1<<20); size > known.taken; try = size {
-		if known.refused > 0 {
-			if size >= known.refused {
-				return fmt.Errorf("%w: the body exceeds the broker's max_message_size", ErrTooLarge)
-			}
-			try = min(try, (size+known.refused)/2)
+	for try := min(max(2*size, 16<<10), size+1<<20); !known.Settles(size); try = size {
+		if known.Refused > 0 {
+			try = min(try, (size+known.Refused)/2)
 		}
-		probe := message.Message{Exchange: m.Exchange, Key: m.Key, Publishing: amqp.Publishing{Body: make([]byte, try)}}
-		switch err := p.Try(ctx, probe); {
-		case errors.Is(err, ErrTooLarge):
-			known.refused = try
-		case err != nil:
+		probe := message.Message{Publishing: amqp.Publishing{Body: make([]byte, try)}}
+		switch err := p.try(ctx, p.probeWait, probe); {
+		case errors.Is(err, errTooLarge):
+			known.Refused = try
+		case err != nil && !refused(err):
 			return err
 		default:
-			known.taken = try
+			known.Taken = try
 		}
 	}
-	return p.fitsFrame(m)
+	return nil
 }
 
 // ask runs requests on the publishing connection, which an alarm can block.
-func (p *Publisher) ask(ctx context.Context, requests func() error) error {
+func (p *Publisher) ask(ctx context.Context, alarmWait time.Duration, requests func() error) error {
 	answer := make(chan error, 1)
 	go func() { answer <- requests() }()
 	tick := time.NewTicker(20 * time.Millisecond)
 	defer tick.Stop()
-	for began := time.Now(); ; {
-		var err error
+	began := time.Now()
+	for unblocked := began; ; {
 		select {
-		case err = <-answer:
+		case err := <-answer:
 			return err
 		case <-tick.C:
 		}
-		if alarm := p.Alarm(); alarm != "" {
+		var err error
+		alarm, stopped := p.Alarm(), ctx.Err() != nil && time.Since(began) > time.Second
+		switch {
+		case alarm != "" && (stopped || time.Since(began) > alarmWait):
 			err = fmt.Errorf("%w (%s)", ErrBlocked, alarm)
-		} else if time.Since(began) > p.link.Timeout {
+		case alarm != "":
+			unblocked = time.Now()
+		case time.Since(unblocked) > p.link.Timeout:
 			err = fmt.Errorf("%w within %s", broker.ErrNoAnswer, p.link.Timeout)
-		} else if ctx.Err() == nil || time.Since(began) < time.Second {
-			continue
-		} else {
+		case stopped && p.idle(): // else cutting the connection would leave the window in doubt
 			err = ctx.Err()
 		}
-		p.fail(err)
-		p.link.Cut()
-		<-answer
-		return err
+		if err != nil {
+			p.fail(err)
+			p.link.Cut()
+			<-answer
+			return err
+		}
 	}
+}
+
+func (p *Publisher) idle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.window) == 0
 }

@@ -1,0 +1,22 @@
+package scan
+
+import "testing"
+
+func TestOnlyABoundThatWasMetIsReported(t *testing.T) {
+	for name, c := range map[string]struct {
+		scan, scanned int
+		bound, want   bool
+	}{
+		"interrupted before the first message": {},
+		"interrupted later":                    {scanned: 3},
+		"interrupted short of --scan":          {scan: 5, scanned: 3},
+		"at --scan":                            {scan: 5, scanned: 5, want: true},
+		"holding all that it may":              {scanned: 5, bound: true, want: true},
+	} {
+		r := &Reader{source: &Source{Name: "dlq"}, req: Request{Scan: c.scan}}
+		r.depth, r.scanned, r.bound = 10, c.scanned, c.bound
+		if got := r.Report(); got.AtBound != c.want || got.Complete || len(got.Warnings) > 0 != c.want {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}

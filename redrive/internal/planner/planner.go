@@ -1,0 +1,205 @@
+// Package planner decides what becomes of a letter: a route, or a reason to stay.
+// A letter stays unless the facts prove that its copy arrives and lasts; where
+// they cannot tell, its original is saved first. The package is pure. For a fact
+// that it lacks it returns a question, and is asked again once that is answered.
+package planner
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
+)
+
+// MaxName is the most bytes in an AMQP name, routing key or header name.
+const MaxName = 255
+
+// Order is what was asked for.
+type Order struct {
+	Run      string
+	User     string // who publishes; "" is unknown
+	Source   string
+	Copies   bool // the source is a stream or a file, and keeps its messages
+	FromFile bool
+
+	Drop                bool
+	ToQueue, ToExchange string
+	Key                 broker.Opt[string]
+
+	Frameworks                        *framework.Reader
+	SetHeaders                        map[string]string
+	KeepRetries, Verbatim, MoveUserID bool
+	Body                              []byte
+	Canary                            bool // copies must name their run, so that they can be found
+	MaxDepth                          bool // targets must be countable
+}
+
+// Move is what becomes of one letter. Nothing else in it counts while it has Questions.
+type Move struct {
+	Letter    *letter.Letter
+	Questions []Question
+	Stay      string // why it must stay
+
+	Route             *Route
+	Copy              message.Message // addressed; zero for a drop
+	Changes, Warnings []string
+	Backup            bool // the original is saved before it leaves
+	Restores          bool // an import that puts a message back as it was
+}
+
+// Planner decides by one set of facts. Answers may be added to them; after any other change, make a new Planner.
+type Planner struct {
+	order  Order
+	facts  *Facts
+	routes map[destination]*Route
+}
+
+// New returns a Planner.
+func New(order Order, facts *Facts) *Planner {
+	return &Planner{order: order, facts: facts, routes: map[destination]*Route{}}
+}
+
+var toBackup = &Route{Label: "a backup file, which is synced before any is removed"}
+
+// Decide plans one letter's move.
+func (p *Planner) Decide(l *letter.Letter) Move {
+	m := Move{Letter: l}
+	if p.order.Drop {
+		m.Route, m.Backup = toBackup, true
+		return m
+	}
+	to := p.destine(&m)
+	if m.Stay != "" {
+		return m
+	}
+	ask := inquiry{Facts: p.facts}
+	m.Route = p.route(&ask, to, m.Copy.Headers)
+	m.Stay = m.Route.Stay
+	if m.Stay == "" && len(ask.open) == 0 {
+		p.address(&m)
+		m.Stay = p.refusal(&ask, &m)
+		m.Backup = m.Backup || m.Route.Unproven
+	}
+	m.Questions = ask.open
+	return m
+}
+
+// destine makes the copy, and says where it is meant to go.
+func (p *Planner) destine(m *Move) destination {
+	l, o := m.Letter, p.order
+	queue := cmp.Or(o.ToQueue, l.Origin)
+	switch {
+	case o.ToExchange != "":
+		queue = ""
+	case queue == "" && l.Failure.Ambiguous != "":
+		m.Stay = "the origin is ambiguous (" + l.Failure.Ambiguous + "); name a target with --to-queue"
+	case queue == "":
+		m.Stay = "no origin is recorded; name a target with --to-queue"
+	case queue == o.Source && !o.FromFile:
+		m.Stay = "their origin is this very queue; name a target with --to-queue"
+	}
+	if m.Stay != "" {
+		return destination{}
+	}
+
+	to := destination{exchange: l.Exchange, key: l.Key, queue: queue, keyIsQueue: l.Failure.KeyIsQueue}
+	m.Restores = o.FromFile && queue != "" && (queue != l.Origin || queue == l.Queue)
+	if m.Restores {
+		m.Copy, to = l.Message, destination{key: l.Message.Key, queue: queue}
+	} else {
+		p.makeCopy(m)
+	}
+	if o.ToExchange != "" {
+		to.exchange, to.key = o.ToExchange, o.Key.Or(broker.Some(to.key)).Value
+	}
+	if len(to.key) > MaxName { // a header recorded it, and can hold what a publish cannot
+		m.Stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", MaxName)
+	}
+	to.expires = m.Copy.Expiration != ""
+	to.deadLetters = !m.Restores && (l.Failure.Framework == "" || l.Reason != "")
+	return to
+}
+
+// makeCopy makes the copy that a consumer will treat as new.
+func (p *Planner) makeCopy(m *Move) {
+	l, o := m.Letter, p.order
+	m.Copy = l.Message.WithoutHistory()
+	if o.Body != nil {
+		m.Copy.Body, m.Backup, m.Changes = o.Body, true, []string{"replaces the body; the original goes to a backup"}
+		if l.Compression() != "" {
+			m.Copy.ContentEncoding, m.Changes = "", append(m.Changes, "sends the body uncompressed")
+		}
+	}
+	if !o.Verbatim {
+		restored := o.Frameworks.Restore(l.Queue, &m.Copy, l.Failure, o.KeepRetries)
+		m.Stay, m.Changes, m.Warnings = restored.Refusal, append(m.Changes, restored.Changes...), restored.Warnings
+		m.Backup = m.Backup || restored.Unwrapped && !o.Copies
+	}
+	if l.Message.FromAMQP10() && !o.FromFile {
+		m.Warnings = append(m.Warnings, AMQP10Losses("their headers show AMQP 1.0"))
+	}
+	m.Copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
+	p.stamp(m)
+}
+
+func (p *Planner) stamp(m *Move) {
+	if !m.Restores || p.order.Canary {
+		m.Copy.Headers[message.RunHeader] = p.order.Run
+	}
+	for name, value := range p.order.SetHeaders {
+		m.Copy.Headers[name] = value
+	}
+}
+
+func (p *Planner) address(m *Move) {
+	r := m.Route
+	if m.Restores {
+		m.Copy = m.Letter.Message.CopyFor(r.To[0], !r.bcc)
+		p.stamp(m)
+		return
+	}
+	m.Copy.Exchange, m.Copy.Key = r.exchange, r.key
+	if r.bcc {
+		m.Copy.AddressTo(r.To[0], false)
+	}
+}
+
+// longestExpiration is ten years, in milliseconds.
+const longestExpiration = 315_360_000_000
+
+// refusal says why the broker would close the channel on the copy, and so leave its neighbours in doubt.
+func (p *Planner) refusal(ask *inquiry, m *Move) string {
+	if ms, err := strconv.ParseInt(cmp.Or(m.Copy.Expiration, "0"), 10, 64); err != nil || ms < 0 || ms > longestExpiration {
+		return "their expiration is not a number of milliseconds, up to ten years"
+	}
+	if m.Copy.ReplyTo == "amq.rabbitmq.reply-to" {
+		return "their reply_to is amq.rabbitmq.reply-to, which only a client that awaits the reply may publish"
+	}
+	if user := m.Copy.UserId; user != "" && user != p.order.User {
+		switch allowed, known := ask.Users[user]; {
+		case !known:
+			ask.open = append(ask.open, MayActAs{User: user, Via: m.Route.probe})
+		case allowed:
+		case p.order.MoveUserID || m.Restores && m.Letter.Queue == p.order.ToQueue:
+			m.Copy.MoveUserToHeader()
+			m.Changes = append(m.Changes, "moves another user's user_id to the header "+message.UserHeader)
+		default:
+			return fmt.Sprintf("their user_id is %q, and only that user or an impersonator may publish it; "+
+				"--move-user-id carries it in a header instead", user)
+		}
+	}
+	if size := len(m.Copy.Body); !ask.Sizes.Settles(size) {
+		ask.open = append(ask.open, TakesBody(size))
+	}
+	return ask.Sizes.Refusal(m.Copy)
+}
+
+// AMQP10Losses is the warning for messages that may have come by AMQP 1.0, after the evidence for that.
+func AMQP10Losses(evidence string) string {
+	return evidence + ": the copy of a message that came that way loses its subject, to, group-sequence, " +
+		"reply-to-group-id and absolute-expiry-time, and a numeric id becomes text"
+}

@@ -1,0 +1,193 @@
+package redrive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
+	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
+)
+
+const (
+	// alarmWait is how long a run that has begun waits for a resource alarm to clear.
+	alarmWait = 5 * time.Minute
+	// refreshEvery is the least time between two looks at the bindings, policies and permissions.
+	refreshEvery = time.Second
+	// refreshShare keeps those looks to a twentieth of a run's time.
+	refreshShare = 20
+)
+
+// survey gathers the facts for the planner, and keeps them current. Every plan
+// and every run makes its own, so a run relies on nothing that its plan has seen.
+type survey struct {
+	req    Request
+	client *broker.Client
+	source *scan.Source
+	order  planner.Order
+
+	gauge     *broker.Gauge
+	publisher *publish.Publisher // nil for a drop, and for a plan that may not publish
+	notes     []string           // what could not be checked
+
+	facts     planner.Facts
+	planner   *planner.Planner
+	targets   map[string]*target
+	refreshAt time.Time
+}
+
+// openSurvey looks up the source, and refuses what no message could get past. It reads no message. close must follow.
+func openSurvey(ctx context.Context, c *broker.Client, req Request, run string, toRun bool) (*survey, error) {
+	source, err := req.open(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	s := &survey{req: req, client: c, source: source, order: req.order(c, source, run), targets: map[string]*target{}}
+	s.facts = planner.NewFacts(nil)
+	s.planner = planner.New(s.order, &s.facts)
+	s.gauge, err = c.OpenGauge(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !req.Drop {
+		err = s.prepare(ctx, toRun)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *survey) prepare(ctx context.Context, toRun bool) error {
+	began := time.Now()
+	t, err := s.source.Topology()
+	if err != nil && !errors.Is(err, broker.ErrNoAPI) && !errors.Is(err, broker.ErrForbidden) {
+		return err
+	}
+	s.learn(t, began)
+	s.noteAMQP10(ctx)
+	if err := s.openPublisher(ctx, toRun); err != nil {
+		return err
+	}
+	return s.checkTarget(ctx)
+}
+
+// noteAMQP10 warns of what a copy loses. No mark tells such a message apart, so a connection has to.
+func (s *survey) noteAMQP10(ctx context.Context) {
+	if s.facts.Topology == nil || s.req.File != nil {
+		return
+	}
+	// A broker without statistics lists no protocols, and then there is nothing to go by.
+	if connected, _ := mgmt.Of(s.client).AMQP10Connected(ctx); connected {
+		s.notes = append(s.notes, planner.AMQP10Losses("AMQP 1.0 is in use in this vhost"))
+	}
+}
+
+func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
+	if !toRun && s.client.ReadOnly() {
+		s.notes = append(s.notes, "read-only mode is on: permissions were not checked, and a run would be refused")
+		return nil
+	}
+	var opts publish.Options
+	if toRun {
+		opts.AlarmWait = alarmWait
+	}
+	s.publisher, err = publish.Open(ctx, s.client, opts)
+	if err != nil {
+		return err
+	}
+	s.facts.Sizes = s.publisher.Sizes()
+	switch err := s.publisher.Check(ctx, ""); {
+	case errors.Is(err, broker.ErrForbidden): // other exchanges may be permitted
+		return nil
+	case !errors.Is(err, publish.ErrBlocked):
+		return err
+	case toRun:
+		return problem.New(problem.Refused, "%w", err).Then("See what holds the memory or the disk: %s", s.suggest("doctor"))
+	default:
+		s.notes = append(s.notes, fmt.Sprintf("%v: permissions were not checked, and a run would be refused", err))
+	}
+	s.publisher.Close()
+	s.publisher = nil
+	return nil
+}
+
+// checkTarget refuses a target that was named and does not exist.
+func (s *survey) checkTarget(ctx context.Context) error {
+	t, queue, exchange := s.facts.Topology, s.req.ToQueue, s.req.ToExchange
+	missing := func(kind, name, list string) error {
+		return problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost()).
+			Then("See the %ss: %s", kind, s.suggest(list))
+	}
+	if queue != "" {
+		count, err := s.count(queue)
+		if err == nil && count.Missing {
+			return missing("queue", queue, "queues")
+		}
+		return err
+	}
+	if exchange == "" || t != nil && t.Has(topology.ExchangeNode(exchange)) {
+		return nil
+	}
+	if t == nil && s.publisher != nil {
+		refusal, _, err := s.publisher.RefusalUnrouted(ctx, publish.Address{Exchange: exchange, Key: s.req.Key})
+		if !errors.Is(refusal, broker.ErrNotFound) {
+			return err
+		}
+	} else if t == nil {
+		return nil
+	}
+	return missing("exchange", exchange, "graph")
+}
+
+func (s *survey) suggest(words ...string) string {
+	return safe.Command(append(append([]string{"bolthole"}, words...), s.client.CommandFlags()...)...)
+}
+
+// refresh looks at the broker again, if that is due, and reports whether it did.
+// Where the management API fails, its last answer still holds, and the error says so.
+func (s *survey) refresh(ctx context.Context) (looked bool, stale error) {
+	began, t := time.Now(), s.facts.Topology
+	if s.req.Drop || began.Before(s.refreshAt) {
+		return false, nil
+	}
+	if t != nil {
+		if now, err := topology.Load(ctx, s.client); err == nil {
+			t = now
+			s.source.Topology = func() (*topology.Topology, error) { return now, nil }
+		} else {
+			stale = err
+		}
+	}
+	// A refused probe costs a line in the broker's log, so only the others are made again.
+	maps.DeleteFunc(s.facts.Permissions, func(ask planner.MayPublish, answer planner.Permission) bool {
+		return ask.Stateless && answer.Refusal == ""
+	})
+	maps.DeleteFunc(s.facts.Counts, func(_ string, count planner.Count) bool { return !count.Missing })
+	s.learn(t, began)
+	return true, stale
+}
+
+func (s *survey) learn(t *topology.Topology, began time.Time) {
+	s.facts.Topology, s.refreshAt = t, time.Now().Add(max(refreshEvery, refreshShare*time.Since(began)))
+	s.planner = planner.New(s.order, &s.facts)
+	for _, known := range s.targets {
+		known.describe(t)
+	}
+}
+
+func (s *survey) close() {
+	if s.publisher != nil {
+		s.publisher.Close()
+	}
+	s.gauge.Close()
+}
