@@ -104,7 +104,7 @@ func (m Message) WithoutHistory() Message {
 // FromAMQP10 reports whether the broker left a mark on converting m from AMQP 1.0. Most such messages have none.
 func (m Message) FromAMQP10() bool {
 	for name := range m.Headers {
-		if strings.HasPrefix(name, "x-amqp-1.0-") {
+		if strings.HasPrefix(name, "x-amqp-1.0-") || strings.HasPrefix(name, "x-opt-") {
 			return true
 		}
 	}

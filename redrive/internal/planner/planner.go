@@ -201,5 +201,5 @@ func (p *Planner) refusal(ask *inquiry, m *Move) string {
 // AMQP10Losses is the warning for messages that may have come by AMQP 1.0, after the evidence for that.
 func AMQP10Losses(evidence string) string {
 	return evidence + ": the copy of a message that came that way loses its subject, to, group-sequence, " +
-		"reply-to-group-id and absolute-expiry-time, and a numeric id becomes text"
+		"reply-to-group-id, absolute-expiry-time and footer; a numeric id becomes text, and times lose their milliseconds"
 }
