@@ -21,7 +21,7 @@ func TestAVersion1ConfigOpensWhole(t *testing.T) {
 	u := newUser(t, nil).withVersion1()
 	u.env = append(u.env, "BOLTHOLE_CONFIG="+u.home+"/config.yaml", "MQ_PASSWORD=secret")
 	u.run(exitDone, "context", "show").
-		says("prod", "mq1.example.com", "mq2.example.com", "https://mq.example.com/rmq", "oncall", "orders", "30s", "red")
+		says("prod", "mq1.example.com", "mq2.example.com", "https://mq.example.com:443/rmq", "oncall", "orders", "30s", "red")
 	u.run(exitRefused, "drop", "dlq", "--yes").says("read-only")
 }
 

@@ -75,7 +75,7 @@ func EveryType() amqp.Publishing {
 			"bool": true, "int8": int8(-8), "uint8": uint8(200), "int16": int16(-16), "uint16": uint16(60_000),
 			"int32": int32(-32), "uint32": uint32(4e9), "int64": int64(math.MaxInt64), "float32": float32(1.1), "float64": 2.2,
 			"decimal": amqp.Decimal{Scale: 2, Value: 314}, "string": "héllo", "not-utf8": "a\xff\xfeb", "bytes": []byte{1, 2, 0xff},
-			"time": at, "void": nil, "list": []any{int32(1), "two", []any{}, nil},
+			"time": at, "void": nil, "list": []any{int32(1), "two", []any(nil), nil},
 			"table": amqp.Table{"inner": amqp.Table{"n": int16(1)}, "empty": amqp.Table{}},
 		},
 	}

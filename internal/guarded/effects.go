@@ -41,7 +41,16 @@ type Effects struct {
 	HiddenUntil   time.Time
 	MayHide       bool // the figures lag, and more may be with consumers or delayed
 
-	vhost string
+	vhost        string
+	delayedUntil time.Time
+}
+
+// StillDelayed is how many of the messages that were read and given back a delayed retry hides by now.
+func (e Effects) StillDelayed() int {
+	if time.Now().Before(e.delayedUntil) {
+		return e.Delayed
+	}
+	return 0
 }
 
 // Lifted is a delivery limit that was taken away.

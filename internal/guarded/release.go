@@ -86,7 +86,7 @@ func (r *Read) noteReturn(back hold.Released) {
 	}
 	e.Stranded = e.Stranded || back.Abrupt && len(q.Members) > 1
 	if r.delays(back) {
-		e.Delayed, e.Delay = e.Delayed+back.Count, s.RetryDelay
+		e.Delayed, e.Delay, e.delayedUntil = e.Delayed+back.Count, s.RetryDelay, time.Now().Add(s.RetryDelay)
 	}
 	// A queue does not count what is held against its length limit, so publishers can fill that room.
 	// A quorum queue that was full refuses them until it is down to four fifths.

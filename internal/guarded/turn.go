@@ -112,7 +112,8 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	e, q := r.effects, r.facts.Queue
 	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0 && alone()
 	e.Overlapped = e.Overlapped || r.turn.missed || !alone()
-	if r.opts.Patient { // only what is out of reach by now counts
+	if r.opts.Patient { // only what is out of reach by now counts, and has not been read in an earlier round
+		e.Hidden = max(count-int64(e.StillDelayed()), 0)
 		e.Overlapped, e.Missed, e.WithConsumers = !alone(), 0, 0
 	}
 	switch {

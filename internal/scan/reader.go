@@ -114,7 +114,7 @@ func (r *Reader) LookAgain(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	// What comes back goes to the front, so a known count leaves later arrivals alone.
-	back := max(r.left-r.reread, 0)
+	back := max(r.left-max(r.reread-r.effects.StillDelayed(), 0), 0)
 	if counted {
 		back = min(back, withheld)
 	}
