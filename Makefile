@@ -22,7 +22,7 @@ chaos:
 	$(WITH_NODE) go test -tags chaos -run TestChaos -count 1 -p 1 -timeout 90m -v $(TESTFLAGS) ./...
 
 bench:
-	$(WITH_NODE) go test -tags bench -count 1 -timeout 90m -v $(TESTFLAGS) ./bench
+	$(WITH_NODE) go test -tags bench -count 1 -timeout 90m -v $(TESTFLAGS) ./test/bench
 
 interop:
-	$(WITH_NODE) interop/run
+	$(WITH_NODE) test/interop/run

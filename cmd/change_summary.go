@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/effect"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -19,22 +19,22 @@ func printLines(w io.Writer, lines []string) error {
 
 type changeResult struct {
 	versioned
-	Run        broker.Opt[string] `json:"run"`
-	DryRun     bool               `json:"dry_run"`
-	Scanned    int                `json:"scanned"`
-	Matched    int                `json:"matched"`
-	Moved      int                `json:"moved"`
-	Kept       int                `json:"kept"`
-	Stayed     int                `json:"stayed"`
-	InDoubt    int                `json:"in_doubt"`
-	InDoubtIDs []string           `json:"in_doubt_ids"`
-	Backup     broker.Opt[string] `json:"backup"`
-	Restore    broker.Opt[string] `json:"restore"`
-	Offset     broker.Opt[int64]  `json:"offset"`
-	Plan       []string           `json:"plan"`
-	Warnings   []string           `json:"warnings"`
-	Effects    effect.List        `json:"effects"`
-	Error      broker.Opt[string] `json:"error"`
+	Run        opt.Opt[string] `json:"run"`
+	DryRun     bool            `json:"dry_run"`
+	Scanned    int             `json:"scanned"`
+	Matched    int             `json:"matched"`
+	Moved      int             `json:"moved"`
+	Kept       int             `json:"kept"`
+	Stayed     int             `json:"stayed"`
+	InDoubt    int             `json:"in_doubt"`
+	InDoubtIDs []string        `json:"in_doubt_ids"`
+	Backup     opt.Opt[string] `json:"backup"`
+	Restore    opt.Opt[string] `json:"restore"`
+	Offset     opt.Opt[int64]  `json:"offset"`
+	Plan       []string        `json:"plan"`
+	Warnings   []string        `json:"warnings"`
+	Effects    effect.List     `json:"effects"`
+	Error      opt.Opt[string] `json:"error"`
 }
 
 // summarise prints what was done, however the run ended. Its exit code is the
@@ -60,9 +60,9 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 			Effects: append(effect.List{}, r.Effects...),
 		}
 		if errors.Is(err, context.Canceled) {
-			doc.Error = broker.Some("interrupted")
+			doc.Error = opt.Some("interrupted")
 		} else if err != nil {
-			doc.Error = broker.Some(cause.Error())
+			doc.Error = opt.Some(cause.Error())
 		}
 		unwritten = a.printJSON(doc)
 	case r.DryRun:

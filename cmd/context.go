@@ -18,8 +18,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
-func init() { register((*app).contextCommand) }
-
 func (a *app) contextCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "context",

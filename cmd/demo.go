@@ -15,8 +15,6 @@ import (
 	"github.com/bolthole-dev/bolthole/tui"
 )
 
-func init() { register((*app).demoCommand) }
-
 const (
 	everySystem  = "all"
 	defaultLogin = "guest" // RabbitMQ's own user and password, which a URL need not give

@@ -14,10 +14,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
-
-func init() { register((*app).describeCommand) }
 
 func (a *app) describeCommand() *cobra.Command {
 	return &cobra.Command{
@@ -76,8 +75,8 @@ type exchangeDescription struct {
 	Type  string `json:"type"`
 	declaration
 	Internal    bool                  `json:"internal"`
-	InRate      broker.Opt[float64]   `json:"publish_rate"`
-	OutRate     broker.Opt[float64]   `json:"routed_rate"`
+	InRate      opt.Opt[float64]      `json:"publish_rate"`
+	OutRate     opt.Opt[float64]      `json:"routed_rate"`
 	SuperStream *topology.SuperStream `json:"super_stream"`
 
 	exchange mgmt.Exchange

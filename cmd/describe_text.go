@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
@@ -151,7 +151,7 @@ func (d *queueDescription) consumerTable() string {
 			t.add(connection, host, s.Tag, s.Offset.Format(human.Count), s.Lag.Format(human.Count), state)
 			continue
 		}
-		prefetch := cmp.Or(textIf(s.AutoAck || s.Prefetch == broker.Some[int64](0), "unlimited"), s.Prefetch.Format(human.Count))
+		prefetch := cmp.Or(textIf(s.AutoAck || s.Prefetch == opt.Some[int64](0), "unlimited"), s.Prefetch.Format(human.Count))
 		t.add(connection, host, cmp.Or(s.User, "?"), prefetch, s.Unacked.Format(human.Count), cmp.Or(textIf(s.AutoAck, "auto"), "manual"), state)
 	}
 	noOffset := isStream && slices.ContainsFunc(d.Subscribers, func(s mgmt.Subscriber) bool { return !s.Offset.Known })

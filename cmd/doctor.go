@@ -13,8 +13,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
-func init() { register((*app).doctorCommand) }
-
 var failLevels = map[string]doctor.Severity{"warning": doctor.Warning, "critical": doctor.Critical}
 
 func (a *app) doctorCommand() *cobra.Command {

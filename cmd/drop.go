@@ -2,8 +2,6 @@ package cmd
 
 import "github.com/spf13/cobra"
 
-func init() { register((*app).dropCommand) }
-
 func (a *app) dropCommand() *cobra.Command {
 	ch := change{}
 	ch.req.Drop = true

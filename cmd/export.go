@@ -11,14 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
-
-func init() { register((*app).exportCommand) }
 
 type exportOptions struct {
 	selection
@@ -46,13 +44,13 @@ leave them in their queue. jq reads the file, and import publishes it.
 
 type exportResult struct {
 	versioned
-	File     string            `json:"file"`
-	Scanned  int               `json:"scanned"`
-	Matched  int               `json:"matched"`
-	Complete bool              `json:"complete"`
-	Offset   broker.Opt[int64] `json:"offset"`
-	Warnings []string          `json:"warnings"`
-	Effects  effect.List       `json:"effects"`
+	File     string         `json:"file"`
+	Scanned  int            `json:"scanned"`
+	Matched  int            `json:"matched"`
+	Complete bool           `json:"complete"`
+	Offset   opt.Opt[int64] `json:"offset"`
+	Warnings []string       `json:"warnings"`
+	Effects  effect.List    `json:"effects"`
 }
 
 func (a *app) export(ctx context.Context, queue string, opts exportOptions) error {

@@ -18,8 +18,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
 )
 
-func init() { register((*app).graphCommand) }
-
 func (a *app) graphCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "graph [NAME]",

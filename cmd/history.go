@@ -13,8 +13,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
-func init() { register((*app).historyCommand) }
-
 func (a *app) historyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "history [RUN]",

@@ -11,8 +11,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
-func init() { register((*app).importCommand) }
-
 // mostPiped bounds input that cannot be read twice, and so is kept in memory.
 const mostPiped = 256 << 20
 

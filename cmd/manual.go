@@ -13,16 +13,14 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// The build tag keeps this command and its Markdown parser out of the shipped binary.
-func init() {
-	register(func(*app) *cobra.Command {
-		return &cobra.Command{
-			Use:    "manual DIR",
-			Short:  "Write the man pages and completion scripts for a release",
-			Hidden: true,
-			Args:   cobra.ExactArgs(1),
-			RunE:   func(c *cobra.Command, args []string) error { return writeManual(c.Root(), args[0]) },
-		}
+// addManualCommand is behind a build tag, which keeps its Markdown parser out of the shipped binary.
+func addManualCommand(root *cobra.Command) {
+	root.AddCommand(&cobra.Command{
+		Use:    "manual DIR",
+		Short:  "Write the man pages and completion scripts for a release",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE:   func(_ *cobra.Command, args []string) error { return writeManual(root, args[0]) },
 	})
 }
 

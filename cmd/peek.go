@@ -12,8 +12,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/letter"
 )
 
-func init() { register((*app).peekCommand) }
-
 const peekLimit = 100
 
 type peekOptions struct {

@@ -5,10 +5,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 type peekResult struct {
@@ -25,41 +25,41 @@ type peekResult struct {
 }
 
 type groupResult struct {
-	Value  broker.Opt[string]    `json:"value"`
-	Count  int                   `json:"count"`
-	Oldest broker.Opt[time.Time] `json:"oldest"`
-	IDs    []string              `json:"ids"`
+	Value  opt.Opt[string]    `json:"value"`
+	Count  int                `json:"count"`
+	Oldest opt.Opt[time.Time] `json:"oldest"`
+	IDs    []string           `json:"ids"`
 }
 
 type peekMessage struct {
-	ID          string                `json:"id"`
-	MessageID   string                `json:"message_id"`
-	Exchange    string                `json:"exchange"`
-	Key         string                `json:"routing_key"`
-	Origin      broker.Opt[string]    `json:"origin"`
-	Reason      broker.Opt[string]    `json:"reason"`
-	DiedAt      broker.Opt[time.Time] `json:"died_at"`
-	Framework   broker.Opt[string]    `json:"framework"`
-	Error       broker.Opt[string]    `json:"error"`
-	ErrorType   broker.Opt[string]    `json:"error_type"`
-	Stack       broker.Opt[string]    `json:"stack"`
-	Retries     broker.Opt[int64]     `json:"retries"`
-	Redrives    int64                 `json:"redrives"`
-	ReturnsLeft broker.Opt[int64]     `json:"returns_left"`
-	Offset      broker.Opt[int64]     `json:"offset"`
-	Deaths      []message.Death       `json:"deaths"`
-	Properties  map[string]any        `json:"properties"`
-	Headers     any                   `json:"headers"`
-	Size        int                   `json:"size"`
-	Body        broker.Opt[string]    `json:"body"`
-	BodyBase64  []byte                `json:"body_base64,omitempty"`
-	BodyError   string                `json:"body_error,omitempty"`
+	ID          string             `json:"id"`
+	MessageID   string             `json:"message_id"`
+	Exchange    string             `json:"exchange"`
+	Key         string             `json:"routing_key"`
+	Origin      opt.Opt[string]    `json:"origin"`
+	Reason      opt.Opt[string]    `json:"reason"`
+	DiedAt      opt.Opt[time.Time] `json:"died_at"`
+	Framework   opt.Opt[string]    `json:"framework"`
+	Error       opt.Opt[string]    `json:"error"`
+	ErrorType   opt.Opt[string]    `json:"error_type"`
+	Stack       opt.Opt[string]    `json:"stack"`
+	Retries     opt.Opt[int64]     `json:"retries"`
+	Redrives    int64              `json:"redrives"`
+	ReturnsLeft opt.Opt[int64]     `json:"returns_left"`
+	Offset      opt.Opt[int64]     `json:"offset"`
+	Deaths      []message.Death    `json:"deaths"`
+	Properties  map[string]any     `json:"properties"`
+	Headers     any                `json:"headers"`
+	Size        int                `json:"size"`
+	Body        opt.Opt[string]    `json:"body"`
+	BodyBase64  []byte             `json:"body_base64,omitempty"`
+	BodyError   string             `json:"body_error,omitempty"`
 }
 
 // unlessZero is null in JSON for "" and its like.
-func unlessZero[T comparable](value T) broker.Opt[T] {
+func unlessZero[T comparable](value T) opt.Opt[T] {
 	var zero T
-	return broker.Opt[T]{Value: value, Known: value != zero}
+	return opt.Opt[T]{Value: value, Known: value != zero}
 }
 
 func newPeekResult(s *inspect.Snapshot, letters []*letter.Letter, groups []letter.Group) peekResult {
@@ -89,7 +89,7 @@ func newPeekMessage(l *letter.Letter) peekMessage {
 		ID: l.ID, MessageID: l.Message.MessageId, Exchange: l.Exchange, Key: l.Key,
 		Origin: unlessZero(l.Origin), Reason: unlessZero(string(l.Reason)), DiedAt: unlessZero(l.DiedAt.UTC()),
 		Framework: unlessZero(f.Framework), Error: unlessZero(l.ErrorText()), ErrorType: unlessZero(f.ErrorType), Stack: unlessZero(f.Stack),
-		Retries: broker.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives, ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
+		Retries: opt.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives, ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
 		Deaths: l.Deaths, Properties: l.Message.Properties(), Headers: message.Plain(l.Message.Headers), Size: len(l.Message.Body),
 	}
 	for name, value := range m.Properties {
@@ -100,7 +100,7 @@ func newPeekMessage(l *letter.Letter) peekMessage {
 		m.BodyError = err.Error()
 	}
 	if utf8.Valid(body) {
-		m.Body = broker.Some(string(body))
+		m.Body = opt.Some(string(body))
 	} else {
 		m.BodyBase64 = body
 	}

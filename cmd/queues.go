@@ -19,8 +19,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-func init() { register((*app).queuesCommand) }
-
 type queuesOptions struct {
 	pattern         string
 	dead, allVhosts bool

@@ -7,27 +7,28 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
 // queueSummary is what queues and describe both say of a queue.
 type queueSummary struct {
-	Name            string                     `json:"name"`
-	Vhost           string                     `json:"vhost"`
-	Type            broker.Opt[mgmt.QueueType] `json:"type"`
-	State           broker.Opt[string]         `json:"state"`
-	Ready           broker.Opt[int64]          `json:"ready"`
-	Unacked         broker.Opt[int64]          `json:"unacked"`
-	Delayed         broker.Opt[int64]          `json:"delayed"`
-	HeldDead        broker.Opt[int64]          `json:"held_dead"`
-	Consumers       broker.Opt[int64]          `json:"consumers"`
-	PublishRate     broker.Opt[float64]        `json:"publish_rate"`
-	DeliverRate     broker.Opt[float64]        `json:"deliver_rate"`
-	Growth          broker.Opt[float64]        `json:"growth_rate"`
-	DeadLetterQueue broker.Opt[bool]           `json:"dead_letter_queue"`
-	Role            broker.Opt[topology.Role]  `json:"role"`
-	Sources         []string                   `json:"sources"`
-	Members         []topology.Replica         `json:"members"`
+	Name            string                  `json:"name"`
+	Vhost           string                  `json:"vhost"`
+	Type            opt.Opt[mgmt.QueueType] `json:"type"`
+	State           opt.Opt[string]         `json:"state"`
+	Ready           opt.Opt[int64]          `json:"ready"`
+	Unacked         opt.Opt[int64]          `json:"unacked"`
+	Delayed         opt.Opt[int64]          `json:"delayed"`
+	HeldDead        opt.Opt[int64]          `json:"held_dead"`
+	Consumers       opt.Opt[int64]          `json:"consumers"`
+	PublishRate     opt.Opt[float64]        `json:"publish_rate"`
+	DeliverRate     opt.Opt[float64]        `json:"deliver_rate"`
+	Growth          opt.Opt[float64]        `json:"growth_rate"`
+	DeadLetterQueue opt.Opt[bool]           `json:"dead_letter_queue"`
+	Role            opt.Opt[topology.Role]  `json:"role"`
+	Sources         []string                `json:"sources"`
+	Members         []topology.Replica      `json:"members"`
 
 	trouble, hidden string
 }
@@ -35,10 +36,10 @@ type queueSummary struct {
 func summarizeQueue(t *topology.Topology, q mgmt.Queue) queueSummary {
 	role := t.Role(q.Name)
 	return queueSummary{
-		Name: q.Name, Vhost: q.Vhost, Type: broker.Some(q.Type), State: broker.Opt[string]{Value: q.State, Known: q.State != ""},
+		Name: q.Name, Vhost: q.Vhost, Type: opt.Some(q.Type), State: opt.Opt[string]{Value: q.State, Known: q.State != ""},
 		Ready: q.Ready, Unacked: q.Unacked, Delayed: q.Delayed, HeldDead: q.HeldDead, Consumers: q.Consumers,
 		PublishRate: q.Publish.Rate, DeliverRate: q.Deliver.Rate, Growth: q.Growth,
-		DeadLetterQueue: broker.Some(role == topology.DeadLetterQueue), Role: broker.Some(role),
+		DeadLetterQueue: opt.Some(role == topology.DeadLetterQueue), Role: opt.Some(role),
 		Sources: append([]string{}, t.Sources(q.Name)...), Members: topology.Replicas(q),
 		trouble: topology.Trouble(q), hidden: q.Hidden(),
 	}
@@ -64,7 +65,7 @@ func countWithoutAPI(ctx context.Context, client *broker.Client, name string, no
 	case err != nil:
 		return q, "", err
 	}
-	q = queueSummary{Name: name, Vhost: client.Vhost(), Ready: broker.Some(int64(ready)), Consumers: broker.Some(int64(consumers))}
+	q = queueSummary{Name: name, Vhost: client.Vhost(), Ready: opt.Some(int64(ready)), Consumers: opt.Some(int64(consumers))}
 	return q, fmt.Sprintf("only the ready and consumer counts of %q are known: %v", name, noAPI), nil
 }
 

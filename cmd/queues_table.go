@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
 )
@@ -66,7 +66,7 @@ func (q queueSummary) counts(name string) []string {
 
 // inflow is no figure for a queue that gets only dead letters: the broker does not count those in.
 func (q queueSummary) inflow() string {
-	if len(q.Sources) > 0 && q.Role.Value != topology.Work && q.PublishRate == broker.Some(0.0) {
+	if len(q.Sources) > 0 && q.Role.Value != topology.Work && q.PublishRate == opt.Some(0.0) {
 		return "-"
 	}
 	return q.PublishRate.Format(topology.Rate)
@@ -76,7 +76,7 @@ func (q queueSummary) note() string {
 	switch {
 	case q.Role.Known && q.Role.Value != topology.Work:
 		return joinFacts(q.alarm(), q.hidden, q.Role.Value.Short())
-	case q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) && q.Type.Known && q.Type.Value != mgmt.Stream:
+	case q.Ready.Value > 0 && q.Consumers == opt.Some[int64](0) && q.Type.Known && q.Type.Value != mgmt.Stream:
 		return joinFacts(q.alarm(), q.hidden, "no consumer")
 	}
 	return joinFacts(q.alarm(), q.hidden)

@@ -2,8 +2,6 @@ package cmd
 
 import "github.com/spf13/cobra"
 
-func init() { register((*app).redriveCommand) }
-
 func (a *app) redriveCommand() *cobra.Command {
 	var ch change
 	c := &cobra.Command{

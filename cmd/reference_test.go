@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 //go:generate env BOLTHOLE_TEST_WRITE_REFERENCE=1 go test -count=1 -run TestCommandReferenceIsCurrent .

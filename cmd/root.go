@@ -80,14 +80,13 @@ With no command, bolthole opens its terminal UI.`,
 	flags.BoolVar(&a.force, "force", false, "read a queue even where reading could delete messages; endangered ones go to a rescue file")
 	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json")
 
-	for _, command := range commands {
-		root.AddCommand(command(a))
-	}
+	root.AddCommand(
+		a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.routeCommand(), a.doctorCommand(),
+		a.peekCommand(), a.exportCommand(),
+		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.historyCommand(),
+		a.contextCommand(), a.demoCommand(), a.versionCommand(),
+	)
+	addManualCommand(root)
 	a.addCompletions(root)
 	return root
 }
-
-// commands holds each command's constructor; a command's file adds its own.
-var commands []func(*app) *cobra.Command
-
-func register(command func(*app) *cobra.Command) { commands = append(commands, command) }

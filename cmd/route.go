@@ -14,8 +14,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-func init() { register((*app).routeCommand) }
-
 func (a *app) routeCommand() *cobra.Command {
 	var headers []string
 	c := &cobra.Command{

@@ -9,8 +9,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { register((*app).versionCommand) }
-
 // release is set by the linker in a release build.
 var release string
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestChaosTheDefaultBoundHoldsOnADeepQueue(t *testing.T) {

@@ -10,9 +10,10 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func limit(n int32) amqp.Table { return amqp.Table{"x-delivery-limit": n} }
@@ -202,7 +203,7 @@ func TestAnEmptiedQueueIsNoLongerRefusedForItsPast(t *testing.T) {
 	v.Expect("dlq", "0", "1")
 	bt.Eventually(t, "the API says that it is empty", func() bool {
 		q, err := mgmt.Of(v.Client()).Queue(t.Context(), "dlq")
-		return err == nil && q.Messages() == broker.Some[int64](0)
+		return err == nil && q.Messages() == opt.Some[int64](0)
 	})
 	shows(t, peek(t, v.Client(), inspect.Request{}), nil)
 	v.Publish("", "dlq", bt.Numbered(1)...)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 var everything = rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestMain(m *testing.M) { bt.Main(m) }

@@ -9,9 +9,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestPeeksOfAnyDepthKeepTheOrder(t *testing.T) {

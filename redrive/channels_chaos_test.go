@@ -5,9 +5,9 @@ package redrive_test
 import (
 	"testing"
 
-	bt "github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestChaosFewChannelsBoundOnlyWhatIsHeld(t *testing.T) {

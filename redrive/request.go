@@ -16,6 +16,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -70,7 +71,7 @@ func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
 func (r Request) order(c *broker.Client, source *scan.Source, run string) planner.Order {
 	return planner.Order{
 		Run: run, User: c.User(), Source: source.Name, Copies: source.Copies(), FromFile: r.File != nil,
-		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: broker.Opt[string]{Value: r.Key, Known: r.hasKey()},
+		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: opt.Opt[string]{Value: r.Key, Known: r.hasKey()},
 		Frameworks: source.Parser.Frameworks, SetHeaders: r.SetHeaders, Body: r.Body,
 		KeepRetries: r.KeepRetries, Verbatim: r.Verbatim, MoveUserID: r.MoveUserID,
 		Canary: r.Canary > 0, MaxDepth: r.MaxDepth > 0,

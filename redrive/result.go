@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -30,9 +30,9 @@ type Result struct {
 	// Effects are what the run and its plan did besides. Warnings tells of each in words, among other things.
 	Effects  effect.List
 	Warnings []string
-	Backup   string            // the file that holds the originals, if one was needed
-	Restore  string            // the command that puts them back
-	Offset   broker.Opt[int64] // of a stream: all up to here is dealt with
+	Backup   string         // the file that holds the originals, if one was needed
+	Restore  string         // the command that puts them back
+	Offset   opt.Opt[int64] // of a stream: all up to here is dealt with
 	Elapsed  time.Duration
 
 	action action

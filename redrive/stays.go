@@ -3,7 +3,7 @@ package redrive
 import (
 	"sync"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // stays counts the selected messages that do not move. It is safe for concurrent use.
@@ -11,7 +11,7 @@ type stays struct {
 	mu     sync.Mutex
 	why    counts
 	count  int
-	offset broker.Opt[int64] // of a stream: every selected message up to here is copied
+	offset opt.Opt[int64] // of a stream: every selected message up to here is copied
 }
 
 // add counts one; why is "" for one in doubt.
@@ -25,7 +25,7 @@ func (s *stays) add(why string) {
 }
 
 // copied moves the offset on, unless an earlier message has stayed.
-func (s *stays) copied(offset broker.Opt[int64]) {
+func (s *stays) copied(offset opt.Opt[int64]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.count == 0 {

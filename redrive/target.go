@@ -10,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
@@ -29,7 +30,7 @@ type target struct {
 	countedAt, answeredAt, sentAt time.Time
 
 	// What the queue should hold, as long as nothing takes from it.
-	atFirst   broker.Opt[int64]
+	atFirst   opt.Opt[int64]
 	confirmed atomic.Int64
 	discarded int64
 
@@ -86,7 +87,7 @@ func (s *survey) count(queue string) (planner.Count, error) {
 		listed, _ = t.Queue(queue)
 	}
 	ready, consumers, err := s.gauge.Depth(queue)
-	now := planner.Count{Ready: broker.Some(int64(ready)), Consumers: broker.Some(int64(consumers))}
+	now := planner.Count{Ready: opt.Some(int64(ready)), Consumers: opt.Some(int64(consumers))}
 	switch {
 	case errors.Is(err, broker.ErrNotFound):
 		return planner.Count{Missing: true}, nil

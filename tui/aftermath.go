@@ -7,6 +7,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // aftermath follows the queues that a run touches, to show whether its messages
@@ -15,12 +16,12 @@ type aftermath struct {
 	task
 	queues []followed // the targets, then the source
 
-	before broker.Opt[int64] // ready in the source when the run began
+	before opt.Opt[int64] // ready in the source when the run began
 }
 
 type followed struct {
 	name             string
-	ready, consumers broker.Opt[int64]
+	ready, consumers opt.Opt[int64]
 	trend            []int64
 }
 
@@ -55,7 +56,7 @@ func gaugeQueues(ctx context.Context, client *broker.Client, queues []followed, 
 			queues[i] = followed{name: q.name}
 			if ready, consumers, err := gauge.Depth(q.name); err == nil {
 				answered = true
-				queues[i] = followed{q.name, broker.Some(int64(ready)), broker.Some(int64(consumers)), keepNewest(slices.Clone(q.trend), int64(ready))}
+				queues[i] = followed{q.name, opt.Some(int64(ready)), opt.Some(int64(consumers)), keepNewest(slices.Clone(q.trend), int64(ready))}
 			}
 		}
 		show(slices.Clone(queues))
@@ -63,12 +64,12 @@ func gaugeQueues(ctx context.Context, client *broker.Client, queues []followed, 
 }
 
 // arrivals is how many more the source holds than the run left in it.
-func (w *aftermath) arrivals(removed int) broker.Opt[int64] {
+func (w *aftermath) arrivals(removed int) opt.Opt[int64] {
 	if len(w.queues) == 0 {
-		return broker.Opt[int64]{}
+		return opt.Opt[int64]{}
 	}
 	source := w.queues[len(w.queues)-1]
-	return broker.Opt[int64]{Value: max(source.ready.Value-w.before.Value+int64(removed), 0), Known: source.ready.Known && w.before.Known}
+	return opt.Opt[int64]{Value: max(source.ready.Value-w.before.Value+int64(removed), 0), Known: source.ready.Known && w.before.Known}
 }
 
 // describe leaves the source out until the run is over, since what a run holds is not counted as ready.
@@ -104,7 +105,7 @@ func (q followed) asTarget() line {
 	return plain.f("… waiting for %s", human.Plural(q.consumers.Value, "consumer"))
 }
 
-func asSource(arrivals broker.Opt[int64]) line {
+func asSource(arrivals opt.Opt[int64]) line {
 	switch {
 	case !arrivals.Known:
 		return dim.of("? it does not answer")

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestTheFilterBarTellsTextFromExpressions(t *testing.T) {

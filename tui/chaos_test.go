@@ -5,8 +5,8 @@ package tui
 import (
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestChaosUIWithoutStatisticsOutlivesARestart(t *testing.T) {

@@ -1,9 +1,9 @@
 package tui
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // describeCluster is always three lines: a heading, the nodes and the traffic.
@@ -20,7 +20,7 @@ func (a *app) describeCluster() []line {
 			out.add(row.out)
 		}
 	}
-	traffic := dotted(several(broker.Some(int64(l.total)), "queue"), ready.draw(figure, " ready"), unacked.draw(figure, " unacked"),
+	traffic := dotted(several(opt.Some(int64(l.total)), "queue"), ready.draw(figure, " ready"), unacked.draw(figure, " unacked"),
 		in.draw(perSecond, "/s in"), out.draw(perSecond, "/s out"))
 	if len(l.queues) < l.total {
 		traffic = dim.f("Counting %s…", human.Plural(l.total, "queue"))
@@ -39,7 +39,7 @@ func describeNodes(l *live) line {
 	}
 	var up int
 	var alarms []line
-	var memory, disk broker.Opt[int64]
+	var memory, disk opt.Opt[int64]
 	for _, n := range nodes {
 		if n.Running {
 			up++
@@ -51,7 +51,7 @@ func describeNodes(l *live) line {
 			alarms = append(alarms, bad.of("✗ disk alarm on "+n.Name))
 		}
 		if n.MemoryUsed.Known && n.MemoryLimit.Value > 0 {
-			memory = broker.Some(max(memory.Value, 100*n.MemoryUsed.Value/n.MemoryLimit.Value))
+			memory = opt.Some(max(memory.Value, 100*n.MemoryUsed.Value/n.MemoryLimit.Value))
 		}
 		if n.DiskFree.Known && (!disk.Known || n.DiskFree.Value < disk.Value) {
 			disk = n.DiskFree

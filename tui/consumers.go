@@ -3,9 +3,9 @@ package tui
 import (
 	"cmp"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 type subscriber = *mgmt.Subscriber
@@ -33,7 +33,7 @@ func newConsumerList(a *app) *consumerList {
 		text("HOST", 9, 4, func(c subscriber) string { return c.Host }),
 		column[subscriber]{title: "PREFETCH", right: true, spare: 2, cell: prefetchOf,
 			compare: func(a, b subscriber) int { return largestFirst(a.Prefetch, b.Prefetch) }},
-		countColumn("UNACKED", 0, func(c subscriber) broker.Opt[int64] { return c.Unacked }),
+		countColumn("UNACKED", 0, func(c subscriber) opt.Opt[int64] { return c.Unacked }),
 		column[subscriber]{title: "LAG", right: true, spare: 1, cell: lagOf, hidden: func() bool { return !s.readers }},
 		column[subscriber]{title: "ACK", spare: 3, cell: ackMode},
 		column[subscriber]{title: "STATE", cell: activity},
@@ -46,7 +46,7 @@ func prefetchOf(c subscriber) line {
 	switch {
 	case c.Offset.Known:
 		return dim.of(none)
-	case c.Prefetch == broker.Some[int64](0):
+	case c.Prefetch == opt.Some[int64](0):
 		return warning.of("no limit")
 	}
 	return figure(c.Prefetch)

@@ -15,8 +15,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
-	"github.com/bolthole-dev/bolthole/internal/terminal"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 )
 
 var everything = rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -20,7 +20,7 @@ const unknown, none = "?", "–"
 func count(n int) string { return human.Count(n) }
 
 // figure dims zeros, so that the eye finds the rest.
-func figure(n broker.Opt[int64]) line {
+func figure(n opt.Opt[int64]) line {
 	if !n.Known || n.Value == 0 {
 		return dim.of(n.Format(human.Count))
 	}
@@ -28,24 +28,24 @@ func figure(n broker.Opt[int64]) line {
 }
 
 // amount is a figure with what it counts: "40 ready".
-func amount(n broker.Opt[int64], what string) line { return cat(figure(n), dim.of(" "+what)) }
+func amount(n opt.Opt[int64], what string) line { return cat(figure(n), dim.of(" "+what)) }
 
 // several is amount for a noun that has a plural.
-func several(n broker.Opt[int64], noun string) line {
-	if n != broker.Some[int64](1) {
+func several(n opt.Opt[int64], noun string) line {
+	if n != opt.Some[int64](1) {
 		noun += "s"
 	}
 	return amount(n, noun)
 }
 
-func perSecond(r broker.Opt[float64]) line {
+func perSecond(r opt.Opt[float64]) line {
 	if text := r.Format(topology.Rate); r.Known && text != "0" {
 		return plain.of(text)
 	}
 	return dim.of(r.Format(topology.Rate))
 }
 
-func growthOf(r broker.Opt[float64]) line {
+func growthOf(r opt.Opt[float64]) line {
 	switch text := perSecond(r).String(); {
 	case !r.Known:
 		return dim.of(unknown)
@@ -64,12 +64,12 @@ type sum[T int64 | float64] struct {
 	known, unknown bool
 }
 
-func (s *sum[T]) add(n broker.Opt[T]) {
+func (s *sum[T]) add(n opt.Opt[T]) {
 	s.value, s.known, s.unknown = s.value+n.Value, s.known || n.Known, s.unknown || !n.Known
 }
 
-func (s sum[T]) draw(figure func(broker.Opt[T]) line, what string) line {
-	total := figure(broker.Opt[T]{Value: s.value, Known: s.known || !s.unknown})
+func (s sum[T]) draw(figure func(opt.Opt[T]) line, what string) line {
+	total := figure(opt.Opt[T]{Value: s.value, Known: s.known || !s.unknown})
 	if s.known && s.unknown {
 		total = cat(dim.of("≥"), total)
 	}
@@ -77,7 +77,7 @@ func (s sum[T]) draw(figure func(broker.Opt[T]) line, what string) line {
 }
 
 // largestFirst orders unknown figures last.
-func largestFirst[T cmp.Ordered](a, b broker.Opt[T]) int {
+func largestFirst[T cmp.Ordered](a, b opt.Opt[T]) int {
 	if a.Known == b.Known {
 		return cmp.Compare(b.Value, a.Value)
 	} else if a.Known {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -26,8 +27,8 @@ func (p place) key() string   { return p.vhost + "\x00" + string(p.Kind) + "\x00
 type queueRow struct {
 	place
 	id                        string
-	ready, unacked, consumers broker.Opt[int64]
-	in, out, growth           broker.Opt[float64]
+	ready, unacked, consumers opt.Opt[int64]
+	in, out, growth           opt.Opt[float64]
 	trend                     []int64 // ready, at each of the newest polls
 	*about                            // from the survey
 }
@@ -94,20 +95,20 @@ func (l *live) adopt(p place, before map[place]*queueRow) *queueRow {
 func (l *live) sample(row *queueRow) {
 	l.fillRates(row)
 	if !row.ready.Known {
-		row.trend, row.growth = nil, broker.Opt[float64]{}
+		row.trend, row.growth = nil, opt.Opt[float64]{}
 		return
 	}
 	row.trend = keepNewest(row.trend, row.ready.Value)
 	back := min(len(row.trend), len(l.times), growthWindow)
 	if span := l.polledAt.Sub(l.times[len(l.times)-back]); span >= 5*time.Second {
-		row.growth = broker.Some(float64(row.ready.Value-row.trend[len(row.trend)-back]) / span.Seconds())
+		row.growth = opt.Some(float64(row.ready.Value-row.trend[len(row.trend)-back]) / span.Seconds())
 	}
 }
 
 // fillRates tells a queue that never had traffic from a broker that keeps no rates.
 func (l *live) fillRates(row *queueRow) {
 	if l.survey.Overview.Rates && row.consumers.Known {
-		row.in, row.out = row.in.Or(broker.Some(0.0)), row.out.Or(broker.Some(0.0))
+		row.in, row.out = row.in.Or(opt.Some(0.0)), row.out.Or(opt.Some(0.0))
 	}
 }
 
@@ -133,7 +134,7 @@ func (l *live) sumSuperStreams(before map[place]*queueRow, polled bool) {
 	for p, super := range l.survey.superStreams {
 		row := l.adopt(p, before)
 		row.about = l.survey.knows(p)
-		zero, still := broker.Some[int64](0), broker.Some(0.0)
+		zero, still := opt.Some[int64](0), opt.Some(0.0)
 		row.ready, row.unacked, row.consumers, row.in, row.out = zero, zero, zero, still, still
 		for _, partition := range super.Partitions {
 			part := l.row(queueAt(p.vhost, partition.Stream))
@@ -156,11 +157,11 @@ func byPlace(vhostA, nameA, vhostB, nameB string) int {
 	return cmp.Compare(nameA, nameB)
 }
 
-func plus[T int64 | float64](a, b broker.Opt[T]) broker.Opt[T] {
+func plus[T int64 | float64](a, b opt.Opt[T]) opt.Opt[T] {
 	if !a.Known || !b.Known {
-		return broker.Opt[T]{}
+		return opt.Opt[T]{}
 	}
-	return broker.Some(a.Value + b.Value)
+	return opt.Some(a.Value + b.Value)
 }
 
 // row is never nil: of a queue that was not polled, every figure is unknown.

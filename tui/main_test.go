@@ -10,8 +10,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
-	"github.com/bolthole-dev/bolthole/internal/terminal"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 )
 
 func TestMain(m *testing.M) { brokertest.Main(m) }

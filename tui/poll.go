@@ -9,6 +9,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // firstPage fills the tallest window, and comes back long before the whole list would.
@@ -162,7 +163,7 @@ func (p *poller) pollNamed(ctx context.Context, apiErr error) error {
 	for i, name := range named {
 		counts[i] = mgmt.QueueCount{Name: name, Vhost: p.client.Vhost()}
 		if ready, consumers, err := gauge.Depth(name); err == nil {
-			counts[i].Ready, counts[i].Consumers = broker.Some(int64(ready)), broker.Some(int64(consumers))
+			counts[i].Ready, counts[i].Consumers = opt.Some(int64(ready)), opt.Some(int64(consumers))
 		}
 	}
 	p.deliver(func(l *live) {

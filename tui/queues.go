@@ -3,10 +3,10 @@ package tui
 import (
 	"cmp"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -27,14 +27,14 @@ func vhostColumn[R any](a *app, vhost func(R) string) column[R] {
 	}
 }
 
-func countColumn[R any](title string, spare int, of func(R) broker.Opt[int64]) column[R] {
+func countColumn[R any](title string, spare int, of func(R) opt.Opt[int64]) column[R] {
 	return column[R]{
 		title: title, right: true, spare: spare, cell: func(row R) line { return figure(of(row)) },
 		compare: func(a, b R) int { return largestFirst(of(a), of(b)) },
 	}
 }
 
-func rateColumn(title string, spare int, of func(*queueRow) broker.Opt[float64], draw func(broker.Opt[float64]) line) queueColumn {
+func rateColumn(title string, spare int, of func(*queueRow) opt.Opt[float64], draw func(opt.Opt[float64]) line) queueColumn {
 	return queueColumn{
 		title: title, right: true, spare: spare, cell: func(row *queueRow) line { return draw(of(row)) },
 		compare: func(a, b *queueRow) int { return largestFirst(of(a), of(b)) },
@@ -48,11 +48,11 @@ func trendColumn(spare int) queueColumn {
 func newQueueTable(a *app) table[*queueRow] {
 	return newTable(queueID, a.nameColumn("QUEUE"), vhostColumn(a, func(row *queueRow) string { return row.vhost }),
 		queueColumn{title: "KIND", spare: 7, cell: func(row *queueRow) line { return dim.of(row.kindName()) }},
-		countColumn("READY", 0, func(row *queueRow) broker.Opt[int64] { return row.ready }),
-		countColumn("UNACKED", 2, func(row *queueRow) broker.Opt[int64] { return row.unacked }),
-		countColumn("CONS", 1, func(row *queueRow) broker.Opt[int64] { return row.consumers }),
-		rateColumn("IN/s", 4, func(row *queueRow) broker.Opt[float64] { return row.in }, perSecond),
-		rateColumn("OUT/s", 5, func(row *queueRow) broker.Opt[float64] { return row.out }, perSecond),
+		countColumn("READY", 0, func(row *queueRow) opt.Opt[int64] { return row.ready }),
+		countColumn("UNACKED", 2, func(row *queueRow) opt.Opt[int64] { return row.unacked }),
+		countColumn("CONS", 1, func(row *queueRow) opt.Opt[int64] { return row.consumers }),
+		rateColumn("IN/s", 4, func(row *queueRow) opt.Opt[float64] { return row.in }, perSecond),
+		rateColumn("OUT/s", 5, func(row *queueRow) opt.Opt[float64] { return row.out }, perSecond),
 		trendColumn(3),
 		queueColumn{title: "EMPTY", right: true, spare: 6, cell: (*queueRow).emptyIn},
 	)
@@ -101,7 +101,7 @@ func (row *queueRow) counts() line {
 		parts = append(parts, amount(row.unacked, "unacked"))
 	}
 	switch idle := row.role != topology.Work && row.role != ""; {
-	case row.consumers == broker.Some[int64](0) && !idle:
+	case row.consumers == opt.Some[int64](0) && !idle:
 		parts = append(parts, dim.of("no consumer"))
 	case row.consumers.Value > 0 || !idle:
 		parts = append(parts, several(row.consumers, "consumer"))
@@ -204,8 +204,8 @@ type deadLetterList struct{ rowList }
 func newDeadLetterList(a *app) *deadLetterList {
 	s := &deadLetterList{rowList{a: a, table: newTable(queueID,
 		a.nameColumn("DEAD-LETTER QUEUE"), vhostColumn(a, func(row *queueRow) string { return row.vhost }),
-		countColumn("COUNT", 0, func(row *queueRow) broker.Opt[int64] { return row.ready }),
-		rateColumn("GROWTH", 1, func(row *queueRow) broker.Opt[float64] { return row.growth }, growthOf),
+		countColumn("COUNT", 0, func(row *queueRow) opt.Opt[int64] { return row.ready }),
+		rateColumn("GROWTH", 1, func(row *queueRow) opt.Opt[float64] { return row.growth }, growthOf),
 		trendColumn(3),
 		queueColumn{title: "FROM", least: 16, spare: 2, cell: func(row *queueRow) line { return orNone(listed(row.sources, 3)) }},
 	)}}

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -135,13 +135,13 @@ func (s *runPage) start() {
 	if len(plan.watch) > 0 {
 		s.after.follow(a, s.sel.client, plan.watch)
 	}
-	var before broker.Opt[int64]
+	var before opt.Opt[int64]
 	background(a.ctx, a, func() (outcome, error) {
 		a.holding.Lock()
 		defer a.holding.Unlock()
 		if len(plan.watch) > 0 {
 			ready, _, err := s.sel.client.Depth(ctx, s.sel.at.Name)
-			before = broker.Opt[int64]{Value: int64(ready), Known: err == nil}
+			before = opt.Opt[int64]{Value: int64(ready), Known: err == nil}
 		}
 		o, err := plan.run(ctx, report)
 		if a.farewell.add(o.lines...); err != nil && ctx.Err() == nil {

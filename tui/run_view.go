@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // view composes the page at each frame, since its figures are live.
@@ -81,7 +81,7 @@ func (s *runPage) describeProgress(d *document, width int) {
 	d.add(cat(gap(2), bar(int64(p.Done), int64(p.Total), min(width-14, 64), good), strong.f("  %d%%", 100*p.Done/max(p.Total, 1))))
 	figures := []line{plain.f("%s of %s", count(p.Done), count(p.Total))}
 	if p.Rate > 0 {
-		figures = append(figures, cat(perSecond(broker.Some(p.Rate)), dim.of("/s")))
+		figures = append(figures, cat(perSecond(opt.Some(p.Rate)), dim.of("/s")))
 	}
 	if p.Left > 0 {
 		figures = append(figures, dim.of(human.Duration(p.Left)+" left"))

@@ -14,12 +14,13 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/terminal"
+	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -47,7 +48,7 @@ func shopClient(t *testing.T) *broker.Client {
 
 // shop is a small system in trouble.
 func shop(t *testing.T, client *broker.Client, env ...string) *scene {
-	s, some := emptyScene(t, client, env...), broker.Some[int64]
+	s, some := emptyScene(t, client, env...), opt.Some[int64]
 	queue := func(name string, kind mgmt.QueueType, args amqp.Table) mgmt.Queue {
 		return mgmt.Queue{Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: mgmt.Policies{Known: true}}
 	}
@@ -82,7 +83,7 @@ func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 	for ago := int64(9); ago >= 0; ago-- {
 		count := func(name string, ready, unacked, consumers int64, in, out float64) mgmt.QueueCount {
 			return mgmt.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
-				PublishRate: broker.Some(in), DeliverRate: broker.Some(out)}
+				PublishRate: opt.Some(in), DeliverRate: opt.Some(out)}
 		}
 		s.live.takeCounts([]mgmt.QueueCount{count("alerts", 8311-24*ago, 0, 0, 12, 0), count("clicks-0", 90_000, 0, 0, 0, 0), count("clicks-1", 10_000, 0, 0, 0, 0),
 			count("orders", 40+6*ago, 10, 2, 55, 58), count("orders.dlq", 1204-6*ago, 0, 0, 0, 0)}, 5, night.Add(time.Duration(-2*ago)*time.Second))
@@ -109,7 +110,7 @@ func (s *scene) readDeadLetters() *scene {
 				"queue": "orders", "reason": "rejected", "count": int64(4), "time": died, "exchange": "shop", "routing-keys": []any{"order.placed"},
 			}}},
 		}})
-		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), broker.Some[int64](19)
+		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), opt.Some[int64](19)
 		snap.Letters = append(snap.Letters, l)
 	}
 	list := newLetterList(&reading{a: s.app, at: queueAt("shop", "orders.dlq"), client: s.live.client}, nil, nil)

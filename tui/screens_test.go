@@ -14,10 +14,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -63,7 +63,7 @@ var screens = map[string]func(*scene){
 		page.stage, page.progress, s.running = running, redrive.Progress{Done: 9, Total: 24, Rate: 5, Left: 3 * time.Second, Waiting: "orders holds 50"}, page
 	},
 	"result": func(s *scene) {
-		page, some := s.planned(), broker.Some[int64]
+		page, some := s.planned(), opt.Some[int64]
 		page.finish(outcome{lines: []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}, removed: 24}, nil)
 		page.after = aftermath{before: some(30), queues: []followed{{"orders", some(0), some(2), []int64{0, 20, 9, 0}}, {"orders.dlq", some(8), some(0), []int64{30, 6, 6, 8}}}}
 	},

@@ -17,7 +17,7 @@ import (
 
 	uv "github.com/charmbracelet/ultraviolet"
 
-	"github.com/bolthole-dev/bolthole/internal/terminal"
+	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 )
 
 const picture = "docs/demo.svg"

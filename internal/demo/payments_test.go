@@ -3,7 +3,7 @@ package demo
 import (
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestPaymentsHasItsThreeFailures(t *testing.T) {

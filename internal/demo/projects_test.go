@@ -7,8 +7,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestProjectsDeadLettersLoseTheirKeyAndReplaysReachTheDashboardTwice(t *testing.T) {

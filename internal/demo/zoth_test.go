@@ -9,9 +9,9 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/node"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func applied(r *Running) (total int) {

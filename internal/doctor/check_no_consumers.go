@@ -1,9 +1,9 @@
 package doctor
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -11,7 +11,7 @@ import (
 func noConsumers(v *vhostExam) {
 	for q := range v.unexplained() {
 		// The count of consumers can trail the count of messages. Whoever holds one unacked is there.
-		if q.role != topology.Work || q.Consumers != broker.Some[int64](0) || len(q.consumers) > 0 || q.Unacked.Value > 0 {
+		if q.role != topology.Work || q.Consumers != opt.Some[int64](0) || len(q.consumers) > 0 || q.Unacked.Value > 0 {
 			continue
 		}
 		past := v.pastIfAny(q)

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // hoard is the fewest unacked messages that count as one.
@@ -45,7 +45,7 @@ func prefetchHog(v *vhostExam) {
 }
 
 func (c consumer) unlimited() bool {
-	return c.AckRequired && c.Prefetch == broker.Some[int64](0) && c.channel.GlobalPrefetch.Value == 0
+	return c.AckRequired && c.Prefetch == opt.Some[int64](0) && c.channel.GlobalPrefetch.Value == 0
 }
 
 // hoarder finds a consumer that holds more than it can soon finish, while another has nothing to do.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // A stall that has lasted this many times the patience, with work waiting, is critical.
@@ -44,7 +44,7 @@ func (v *vhostExam) stalledConsumers(q *queue) (stuck []consumer, held int64, si
 	active := q.active()
 	if past, ok := v.past(q); ok && len(active) > 0 && past.Unacked.Ago(v.patience) > 0 {
 		if since = v.stall(past); since > 0 {
-			return slices.DeleteFunc(active, func(c consumer) bool { return !c.AckRequired || c.held() == broker.Some[int64](0) }), past.Unacked.Now(), since
+			return slices.DeleteFunc(active, func(c consumer) bool { return !c.AckRequired || c.held() == opt.Some[int64](0) }), past.Unacked.Now(), since
 		}
 	}
 	for _, c := range active {

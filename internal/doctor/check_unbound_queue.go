@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -44,7 +44,7 @@ func unboundQueue(v *vhostExam) {
 }
 
 func (v *vhostExam) neverFed(q *queue) bool {
-	none := broker.Some[int64](0)
+	none := opt.Some[int64](0)
 	return q.role == topology.Work && q.Type != mgmt.Stream && !q.temporary() &&
 		q.Publish.Total == none && q.Deliver.Total == none && q.Messages() == none &&
 		len(v.BindingsTo(topology.QueueNode(q.Name))) == 0 && len(v.Sources(q.Name)) == 0

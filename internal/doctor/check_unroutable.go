@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -18,7 +18,7 @@ const recently = time.Minute
 // unroutable reports publishes that reached no queue, and those that only an alternate exchange saved.
 func unroutable(v *vhostExam) {
 	for q := range v.unexplained() {
-		if exchange, ok := v.catchesFor(q); ok && q.Ready.Value > 0 && q.Consumers == broker.Some[int64](0) {
+		if exchange, ok := v.catchesFor(q); ok && q.Ready.Value > 0 && q.Consumers == opt.Some[int64](0) {
 			v.explain(Warning, q).summary("%s that no binding matched", messages(q.Ready.Value)).
 				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes them.", messages(q.Ready.Value), exchange).
 				advice("Correct the publisher's key or add the binding, then redrive them with --to-exchange.").

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -36,11 +37,11 @@ type consumer struct {
 }
 
 // held is how many messages the consumer has not acked. The broker counts by channel.
-func (c consumer) held() broker.Opt[int64] {
+func (c consumer) held() opt.Opt[int64] {
 	if c.channel.Consumers.Value == 1 || c.channel.Unacked.Value == 0 {
 		return c.channel.Unacked
 	}
-	return broker.Opt[int64]{}
+	return opt.Opt[int64]{}
 }
 
 func newExam(f *Facts) *exam {

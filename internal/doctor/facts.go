@@ -7,6 +7,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -32,7 +33,7 @@ type Facts struct {
 	Nodes       Listing[mgmt.Node]
 
 	policies Listing[mgmt.Policy]
-	alarmed  broker.Opt[bool] // asked only when the nodes do not tell
+	alarmed  opt.Opt[bool] // asked only when the nodes do not tell
 	closeUps
 
 	patience time.Duration

@@ -14,9 +14,9 @@ import (
 	"github.com/bolthole-dev/bolthole/cmd"
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 // Under the name bolthole the test binary is the product, so that fixes can be pasted.

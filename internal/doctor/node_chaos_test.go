@@ -12,10 +12,10 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/node"
-	"github.com/bolthole-dev/bolthole/internal/streamtest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/streamtest"
 )
 
 func (c *clinic) ctl(n *node.Node, args ...string) {

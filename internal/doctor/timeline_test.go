@@ -6,8 +6,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -60,7 +60,7 @@ func (c counter) series(age float64) mgmt.Series {
 
 func (c counter) flow(age float64) mgmt.Flow {
 	step := mgmt.SampleStep.Seconds()
-	return mgmt.Flow{Total: broker.Some(c.at(0)), Rate: broker.Some(float64(c.at(age)-c.at(age+step)) / step)}
+	return mgmt.Flow{Total: opt.Some(c.at(0)), Rate: opt.Some(float64(c.at(age)-c.at(age+step)) / step)}
 }
 
 // taker is what a consumer has done, on a channel of its own.
@@ -101,14 +101,14 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		channel := fmt.Sprint("channel-", i)
 		consumer := mgmt.Consumer{
 			Queue: "work", Vhost: vhost, Tag: t.name, Host: "app", Channel: channel, Connection: channel,
-			Prefetch: broker.Some(t.prefetch), AckRequired: true, Active: true,
+			Prefetch: opt.Some(t.prefetch), AckRequired: true, Active: true,
 		}
 		if l.stream {
 			consumer.Arguments = amqp.Table{"x-stream-offset": "first"}
 		}
 		f.Consumers.Items = append(f.Consumers.Items, consumer)
 		f.Channels.Items = append(f.Channels.Items, mgmt.Channel{
-			Name: channel, Vhost: vhost, Consumers: broker.Some[int64](1), Unacked: broker.Some(t.held.at(0)),
+			Name: channel, Vhost: vhost, Consumers: opt.Some[int64](1), Unacked: opt.Some(t.held.at(0)),
 			Deliver: t.delivered().flow(age), Ack: t.acked.flow(age),
 		})
 		channelPasts[channel] = mgmt.History{
@@ -127,8 +127,8 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 	queue := mgmt.Queue{
 		Name: "work", Vhost: vhost, Type: kind, Durable: true, Arguments: l.arguments,
 		Members: []string{"rabbit@a"}, Online: []string{"rabbit@a"},
-		Policies: mgmt.Policies{Known: true}, Consumers: broker.Some(int64(len(f.Consumers.Items))),
-		Ready: broker.Some(ready.at(0)), Unacked: broker.Some(unacked.at(0)),
+		Policies: mgmt.Policies{Known: true}, Consumers: opt.Some(int64(len(f.Consumers.Items))),
+		Ready: opt.Some(ready.at(0)), Unacked: opt.Some(unacked.at(0)),
 		Publish: l.published.flow(age), Deliver: all.delivered().flow(age),
 		Ack: all.acked.flow(age), Redeliver: all.requeued.flow(age),
 	}

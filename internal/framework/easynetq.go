@@ -11,14 +11,11 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-func init() {
-	register(framework{
-		name:    "EasyNetQ",
-		refines: true, // the envelope is the message now, whatever headers it has gained
-		claims:  func(p *parked) bool { return strings.HasPrefix(p.Type, "EasyNetQ.SystemMessages.Error") },
-		read:    readEasyNetQ,
-		restore: restoreEasyNetQ,
-	})
+var easyNetQ = framework{
+	name:    "EasyNetQ",
+	claims:  func(p *parked) bool { return strings.HasPrefix(p.Type, "EasyNetQ.SystemMessages.Error") },
+	read:    readEasyNetQ,
+	restore: restoreEasyNetQ,
 }
 
 // easyEnvelope is the body of a parked message. A pointer tells absent from empty.

@@ -1,6 +1,6 @@
 // Package framework understands messages that an application parked itself:
 // where they failed and why, and what must change for the consumer to try them
-// afresh. Each framework is one file that registers a description of it.
+// afresh. Each framework is one file that describes it, and an entry in the list here.
 package framework
 
 import (
@@ -67,9 +67,8 @@ type framework struct {
 	name string
 
 	// A message is the framework's if it has one of the marks, or if claims says so.
-	marks   []string
-	claims  func(*parked) bool
-	refines bool // it is tried first, because its messages also look like another's
+	marks  []string
+	claims func(*parked) bool
 
 	// Where each fact is kept; the first field that has a value is used.
 	origin, errorType, errorText, stack, retries, at []field
@@ -86,14 +85,12 @@ type framework struct {
 	restore func(*edit)
 }
 
-var frameworks []*framework
-
-func register(f framework) {
-	if f.refines {
-		frameworks = slices.Insert(frameworks, 0, &f)
-	} else {
-		frameworks = append(frameworks, &f)
-	}
+// frameworks are tried in this order. The binder's messages also look like Spring AMQP's,
+// and an EasyNetQ envelope is the message whatever headers it has gained, so those come first.
+var frameworks = []*framework{
+	springCloudStream(), &easyNetQ,
+	&celery, &dramatiq, &laravel, &massTransit, &nServiceBus, &rascal, &rebus,
+	&sneakers, &springAMQP, &symfony, &watermill, &wolverine,
 }
 
 func (fw *framework) recognises(p *parked) bool {

@@ -8,9 +8,9 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/framework"
-	"github.com/bolthole-dev/bolthole/internal/framework/frameworktest"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
 )
 
 // vhost maps each queue to the "exchange key" pairs that reach it.

@@ -11,8 +11,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/framework"
-	"github.com/bolthole-dev/bolthole/internal/framework/frameworktest"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
 )
 
 var fuzzReader = framework.NewReader(vhostOfCases(), framework.Convention{Origin: "rascal.from", Stack: "json.trace", Retries: "laravel.tries"})

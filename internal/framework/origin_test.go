@@ -7,8 +7,8 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/framework"
-	"github.com/bolthole-dev/bolthole/internal/framework/frameworktest"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
 )
 
 func spring(exchange, key, parkedKey string) message.Message {

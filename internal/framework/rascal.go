@@ -7,15 +7,13 @@ import (
 )
 
 // The rest of the rascal table stays: it may hold the IV of an encrypted body.
-func init() {
-	register(framework{
-		name:      "Rascal",
-		marks:     []string{"rascal"},
-		errorType: inHeader("rascal", "error", "code"),
-		errorText: inHeader("rascal", "error", "message"),
-		read:      readRascal,
-		restore:   restoreRascal,
-	})
+var rascal = framework{
+	name:      "Rascal",
+	marks:     []string{"rascal"},
+	errorType: inHeader("rascal", "error", "code"),
+	errorText: inHeader("rascal", "error", "message"),
+	read:      readRascal,
+	restore:   restoreRascal,
 }
 
 func readRascal(p *parked, f *Failure) {

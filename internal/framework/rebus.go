@@ -5,23 +5,21 @@ import (
 	"strings"
 )
 
-func init() {
-	register(framework{
-		name:    "Rebus",
-		marks:   []string{"rbs2-source-queue", "rbs2-error-details"},
-		origin:  headers("rbs2-source-queue"),
-		stack:   headers("rbs2-error-details"),
-		retries: headers("rbs2-delivery-count"),
-		remove:  []string{"rbs2-source-queue", "rbs2-error-details"},
-		// A count above the limit parks the message before its handler runs.
-		counters: []string{"rbs2-delivery-count"},
-		read:     func(_ *parked, f *Failure) { f.Stack = lastRebusAttempt(f.Stack) },
-		restore: func(e *edit) {
-			if e.keepRetries && e.has("rbs2-delivery-count") {
-				e.warn("Rebus parks a message unhandled while rbs2-delivery-count is above its limit")
-			}
-		},
-	})
+var rebus = framework{
+	name:    "Rebus",
+	marks:   []string{"rbs2-source-queue", "rbs2-error-details"},
+	origin:  headers("rbs2-source-queue"),
+	stack:   headers("rbs2-error-details"),
+	retries: headers("rbs2-delivery-count"),
+	remove:  []string{"rbs2-source-queue", "rbs2-error-details"},
+	// A count above the limit parks the message before its handler runs.
+	counters: []string{"rbs2-delivery-count"},
+	read:     func(_ *parked, f *Failure) { f.Stack = lastRebusAttempt(f.Stack) },
+	restore: func(e *edit) {
+		if e.keepRetries && e.has("rbs2-delivery-count") {
+			e.warn("Rebus parks a message unhandled while rbs2-delivery-count is above its limit")
+		}
+	},
 }
 
 // rebusTime matches up to the end of a .NET time, whose date follows the machine's culture.

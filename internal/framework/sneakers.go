@@ -15,16 +15,14 @@ import (
 // The Maxretry handler of Sneakers and Kicks parks a message without its
 // properties, which it writes into a JSON record of the failure. That record is
 // the retry_info header or, in old versions, the body.
-func init() {
-	register(framework{
-		name:  "Sneakers",
-		marks: []string{"retry_info"},
-		claims: func(p *parked) bool {
-			return strings.HasSuffix(p.queue, "-error") && bytes.Contains(p.Body, []byte(`"num_attempts"`)) && isSneakersEnvelope(p)
-		},
-		read:    readSneakers,
-		restore: restoreSneakers,
-	})
+var sneakers = framework{
+	name:  "Sneakers",
+	marks: []string{"retry_info"},
+	claims: func(p *parked) bool {
+		return strings.HasSuffix(p.queue, "-error") && bytes.Contains(p.Body, []byte(`"num_attempts"`)) && isSneakersEnvelope(p)
+	},
+	read:    readSneakers,
+	restore: restoreSneakers,
 }
 
 func isSneakersEnvelope(p *parked) bool {

@@ -1,7 +1,5 @@
 package framework
 
-func init() { register(springAMQP) }
-
 // springAMQP is RepublishMessageRecoverer, which records the publish but not the queue.
 var springAMQP = framework{
 	name:      "Spring AMQP",

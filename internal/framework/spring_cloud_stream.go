@@ -8,15 +8,15 @@ import (
 
 // The binder writes Spring AMQP's headers, but parks a message with its queue's
 // name as the routing key. That tells consumer groups and partitions apart.
-func init() {
+func springCloudStream() *framework {
 	binder := springAMQP
-	binder.name, binder.marks, binder.refines = "Spring Cloud Stream", nil, true
+	binder.name, binder.marks = "Spring Cloud Stream", nil
 	binder.claims = func(p *parked) bool { return p.has("x-original-routingKey") && keyNamesSpringQueue(p) }
 	binder.read = func(p *parked, f *Failure) {
 		f.publishedTo(springAddress(p))
 		f.Origin = cmp.Or(f.Origin, p.Key)
 	}
-	register(binder)
+	return &binder
 }
 
 // keyNamesSpringQueue wants more than a queue with that name, because Spring

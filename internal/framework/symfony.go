@@ -13,25 +13,23 @@ const (
 )
 
 // Stamps are headers with the JSON serializer, and part of the body with PHP's, the default.
-func init() {
-	register(framework{
-		name:      "Symfony Messenger",
-		marks:     []string{symfonyError, symfonyFailed, symfonyRedelivery, symfonyStamp + "BusNameStamp"},
-		claims:    func(p *parked) bool { return isPHPEnvelope(p.Body) },
-		errorType: inHeader(symfonyError, "exceptionClass"),
-		errorText: inHeader(symfonyError, "exceptionMessage"),
-		stack:     append(inHeader(symfonyError, "flattenException", "trace_as_string"), inHeader(symfonyError, "flattenException", "traceAsString")...),
-		at:        inHeader(symfonyRedelivery, "redeliveredAt"),
-		// With SentToFailureTransportStamp, a second failure is dropped instead of parked.
-		remove:   []string{symfonyError, symfonyFailed},
-		counters: []string{symfonyRedelivery},
-		read:     readSymfony,
-		restore: func(e *edit) {
-			if strings.Contains(phpEnvelope(e.Body), "SentToFailureTransportStamp") {
-				e.warn("Symfony may discard it on a second failure: its PHP body is stamped as already failed")
-			}
-		},
-	})
+var symfony = framework{
+	name:      "Symfony Messenger",
+	marks:     []string{symfonyError, symfonyFailed, symfonyRedelivery, symfonyStamp + "BusNameStamp"},
+	claims:    func(p *parked) bool { return isPHPEnvelope(p.Body) },
+	errorType: inHeader(symfonyError, "exceptionClass"),
+	errorText: inHeader(symfonyError, "exceptionMessage"),
+	stack:     append(inHeader(symfonyError, "flattenException", "trace_as_string"), inHeader(symfonyError, "flattenException", "traceAsString")...),
+	at:        inHeader(symfonyRedelivery, "redeliveredAt"),
+	// With SentToFailureTransportStamp, a second failure is dropped instead of parked.
+	remove:   []string{symfonyError, symfonyFailed},
+	counters: []string{symfonyRedelivery},
+	read:     readSymfony,
+	restore: func(e *edit) {
+		if strings.Contains(phpEnvelope(e.Body), "SentToFailureTransportStamp") {
+			e.warn("Symfony may discard it on a second failure: its PHP body is stamped as already failed")
+		}
+	},
 }
 
 func readSymfony(p *parked, f *Failure) {

@@ -2,22 +2,20 @@ package framework
 
 import "cmp"
 
-func init() {
-	register(framework{
-		name:      "Watermill",
-		marks:     []string{"topic_poisoned", "reason_poisoned", "_watermill_message_uuid"},
-		errorText: headers("reason_poisoned"),
-		remove:    []string{"reason_poisoned", "topic_poisoned", "handler_poisoned", "subscriber_poisoned"},
-		read:      readWatermill,
-		restore: func(e *edit) {
-			for _, value := range e.Headers {
-				if _, ok := value.(string); !ok {
-					e.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
-					return
-				}
+var watermill = framework{
+	name:      "Watermill",
+	marks:     []string{"topic_poisoned", "reason_poisoned", "_watermill_message_uuid"},
+	errorText: headers("reason_poisoned"),
+	remove:    []string{"reason_poisoned", "topic_poisoned", "handler_poisoned", "subscriber_poisoned"},
+	read:      readWatermill,
+	restore: func(e *edit) {
+		for _, value := range e.Headers {
+			if _, ok := value.(string); !ok {
+				e.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
+				return
 			}
-		},
-	})
+		}
+	},
 }
 
 // A topic is a queue in Watermill's queue mode. In its pub/sub mode it is a

@@ -4,6 +4,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // mostReserved is the most returns that are kept for what cannot be guarded:
@@ -14,7 +15,7 @@ const mostReserved = 5
 // returns has Limit - n to spare, and is deleted when that falls below 0.
 type Budget struct {
 	Limited bool // false only where it is known that there is no limit
-	Limit   broker.Opt[int64]
+	Limit   opt.Opt[int64]
 
 	ReadCost  int64 // of a read that ends well
 	CrashCost int64 // of one that does not
@@ -28,7 +29,7 @@ func BudgetOf(q mgmt.Queue, version broker.Version) Budget {
 	s := q.Settings(version)
 	known := q.Type == mgmt.Classic || q.Type == mgmt.Quorum && s.DeliveryLimitKnown
 	b := Budget{Limited: !known || s.DeliveryLimit.Set(), ReadCost: 1, CrashCost: 1}
-	b.Limit = broker.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && tested(version)}
+	b.Limit = opt.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && tested(version)}
 	b.showsOldCounts = version.AtLeast(4, 0) && !InheritsCounts(version)
 	if version.NackIsFree() {
 		b.ReadCost = 0
@@ -69,11 +70,11 @@ func (b Budget) Spent(m message.Message, redelivered bool) (spent int64, doubtfu
 }
 
 // Left is how many returns a message has to spare once this read has given it back.
-func (b Budget) Left(spent int64) broker.Opt[int64] {
+func (b Budget) Left(spent int64) opt.Opt[int64] {
 	if !b.Limit.Known {
-		return broker.Opt[int64]{}
+		return opt.Opt[int64]{}
 	}
-	return broker.Some(b.Limit.Value - spent - b.ReadCost)
+	return opt.Some(b.Limit.Value - spent - b.ReadCost)
 }
 
 // Short reports whether giving a message back would eat into its reserve.

@@ -11,6 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Facts are what is known before the first delivery.
@@ -20,7 +21,7 @@ type Facts struct {
 
 	// Feeders are the queues whose dead letters can reach this one. They
 	// matter only where InheritsCounts.
-	Feeders broker.Opt[[]string]
+	Feeders opt.Opt[[]string]
 	// CannotPublish says why no copy can be sent to the queue, if none can.
 	CannotPublish string
 

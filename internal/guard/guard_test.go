@@ -13,6 +13,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/guard"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 var versions = [4]broker.Version{"3.10.8", "3.13.7", "4.2.5", "4.3.5"}
@@ -25,7 +26,7 @@ func factsOf(version broker.Version, changes ...change) guard.Facts {
 			Name: "dlq", Vhost: "/", Type: mgmt.Quorum, Arguments: amqp.Table{"x-queue-type": "quorum"},
 			Policies: mgmt.Policies{Known: true, Effective: amqp.Table{}},
 		},
-		Version: version, Feeders: broker.Some([]string{}), Recorded: true,
+		Version: version, Feeders: opt.Some([]string{}), Recorded: true,
 	}
 	for _, c := range changes {
 		c(&f)
@@ -51,7 +52,7 @@ func crashes(n int) change {
 	return func(f *guard.Facts) { f.Past.Spent, f.Past.Unfinished = int64(n), n }
 }
 
-func fed(f *guard.Facts)        { f.Feeders = broker.Some([]string{"work"}) }
+func fed(f *guard.Facts)        { f.Feeders = opt.Some([]string{"work"}) }
 func replicated(f *guard.Facts) { f.Queue.Members = []string{"a", "b", "c"} }
 func unrecorded(f *guard.Facts) { f.Recorded = false }
 func readOnly(f *guard.Facts)   { f.CannotPublish = "read-only mode forbids renewing them" }

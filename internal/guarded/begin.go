@@ -13,6 +13,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -53,7 +54,7 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 	r.verdict = guard.Decide(r.facts)
 	if r.verdict.Action == guard.Refuse && now.Silent {
 		// Asking whether it is truly empty could cost a message its last return.
-		if q.Messages() == broker.Some[int64](0) && r.effects.Hidden == 0 {
+		if q.Messages() == opt.Some[int64](0) && r.effects.Hidden == 0 {
 			r.record.clear()
 		}
 		return nil
@@ -95,7 +96,7 @@ func (r *Read) gatherFacts(ctx context.Context) error {
 		if guard.InheritsCounts(f.Version) {
 			t, err := topology.Load(ctx, r.client)
 			if err == nil {
-				f.Feeders = broker.Some(t.Feeders(r.name()))
+				f.Feeders = opt.Some(t.Feeders(r.name()))
 			}
 			return err
 		}

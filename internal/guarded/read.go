@@ -17,6 +17,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/guard"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Options say how a queue is read.
@@ -36,7 +37,7 @@ type Message struct {
 	*hold.Held
 	// ReturnsLeft is how often it can still go back to its queue after this
 	// read. It is unknown where there is no delivery limit.
-	ReturnsLeft broker.Opt[int64]
+	ReturnsLeft opt.Opt[int64]
 
 	read  *Read
 	spent int64

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -56,7 +56,7 @@ func (r *Read) readOn() {
 			return
 		}
 		err := r.hold.Take(min(count, renewalWindow), r.take)
-		if errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) && r.hold.Remaining() == broker.Some(0) {
+		if errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) && r.hold.Remaining() == opt.Some(0) {
 			r.atEnd = true
 		}
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
@@ -17,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
@@ -123,7 +123,7 @@ func (n *renewal) rotate() error {
 	}
 	n.atEnd = n.atEnd || err == nil && left == 0
 	// Whatever else is ready now stands ahead of the copies, or arrived among them.
-	if err != nil || n.skipped > 0 || n.hold.Remaining() != broker.Some(sent) {
+	if err != nil || n.skipped > 0 || n.hold.Remaining() != opt.Some(sent) {
 		n.effects.reordered(Rotated)
 	}
 	return err

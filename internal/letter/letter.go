@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Letter is a message with what its headers say about its failure.
@@ -28,8 +28,8 @@ type Letter struct {
 	Failure       framework.Failure
 	Redrives      int64
 
-	ReturnsLeft broker.Opt[int64] // reads that it survives under a delivery limit
-	Offset      broker.Opt[int64] // in a stream
+	ReturnsLeft opt.Opt[int64] // reads that it survives under a delivery limit
+	Offset      opt.Opt[int64] // in a stream
 
 	maxBody int64
 }

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/node"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 const asOwner = "BOLTHOLE_TEST_AS_NODE_OWNER"

@@ -7,11 +7,11 @@ import (
 	"math"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Item is a letter that a Reader has handed out.
@@ -46,7 +46,7 @@ func (s *Source) feed(ctx context.Context, opts guarded.Options, effects *guarde
 		}
 		return heldFeed{read, s}, nil
 	}
-	f := &copyFeed{depth: int(s.size.Or(broker.Some[int64](unknownDepth)).Value)}
+	f := &copyFeed{depth: int(s.size.Or(opt.Some[int64](unknownDepth)).Value)}
 	f.pull, f.stop = iter.Pull(func(yield func(*Item) bool) { f.err = s.copies(ctx, yield) })
 	return f, nil
 }

@@ -5,17 +5,17 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // tally is what a Reader has seen so far.
 type tally struct {
 	depth, scanned, matched int
-	offset                  broker.Opt[int64]
+	offset                  opt.Opt[int64]
 	exhausted               bool // the source had no more
 	bound                   bool // the last attempt to read met the scan bound
 	noChannel               bool // and that was the broker's, not ours
@@ -44,8 +44,8 @@ type Report struct {
 	Cut              bool // some that were asked for are known to have been out of reach
 	AtBound          bool // that was because of the scan bound
 	Renewed          int
-	Offset           broker.Opt[int64] // the last one read from a stream
-	InDoubt          []string          // ids that a renewal, cut short, may have left twice
+	Offset           opt.Opt[int64] // the last one read from a stream
+	InDoubt          []string       // ids that a renewal, cut short, may have left twice
 	Warnings         []string
 	Effects          []string // those of the warnings that say what the read did to the queue
 

@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
@@ -31,7 +32,7 @@ type Source struct {
 	client *broker.Client
 	// copies is how a stream or a file is read; it is nil for a queue.
 	copies func(ctx context.Context, each func(*Item) (more bool)) error
-	size   broker.Opt[int64] // of a stream or a file, in messages
+	size   opt.Opt[int64] // of a stream or a file, in messages
 }
 
 // Copies reports whether reading can only copy messages, and never remove them.
@@ -67,7 +68,7 @@ func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, err
 		s.copies = func(ctx context.Context, each func(*Item) bool) error {
 			return stream.Read(ctx, c, req.Queue, from, func(m message.Message, offset int64) (bool, error) {
 				l := s.Parser.Parse(req.Queue, m)
-				l.Offset = broker.Some(offset)
+				l.Offset = opt.Some(offset)
 				return each(&Item{Letter: l}), nil
 			})
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // SettingRow is one effective setting of a queue.
@@ -136,15 +137,15 @@ func Rate(perSecond float64) string {
 
 // Replica is one member of a quorum queue or a stream.
 type Replica struct {
-	Node   string           `json:"node"`
-	Leader bool             `json:"leader"`
-	Online broker.Opt[bool] `json:"online"`
+	Node   string        `json:"node"`
+	Leader bool          `json:"leader"`
+	Online opt.Opt[bool] `json:"online"`
 }
 
 // Replicas lists a queue's members in order of name; nil if it has none, or the broker does not say.
 func Replicas(q mgmt.Queue) (replicas []Replica) {
 	for _, node := range slices.Sorted(slices.Values(q.Members)) {
-		online := broker.Opt[bool]{Value: slices.Contains(q.Online, node), Known: q.Online != nil}
+		online := opt.Opt[bool]{Value: slices.Contains(q.Online, node), Known: q.Online != nil}
 		replicas = append(replicas, Replica{node, node == q.Leader, online})
 	}
 	return replicas

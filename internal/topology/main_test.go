@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agext/levenshtein"
+
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -111,21 +113,4 @@ func topicDistance(pattern, key []string) int {
 	return row[len(key)]
 }
 
-// editDistance is the Levenshtein distance in bytes.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j+1]+1, row[j]+1)
-		}
-	}
-	return row[len(b)]
-}
+func editDistance(a, b string) int { return levenshtein.Distance(a, b, nil) }

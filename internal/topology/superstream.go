@@ -4,28 +4,28 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // SuperStream is an exchange whose bindings partition it into streams.
 type SuperStream struct {
-	Name       string            `json:"name"`
-	Vhost      string            `json:"vhost"`
-	Partitions []Partition       `json:"partitions"`
-	Messages   broker.Opt[int64] `json:"messages"`
+	Name       string         `json:"name"`
+	Vhost      string         `json:"vhost"`
+	Partitions []Partition    `json:"partitions"`
+	Messages   opt.Opt[int64] `json:"messages"`
 
 	// Skew is the largest partition over the mean: 1 when they are even, the
 	// number of partitions when one holds everything.
-	Skew broker.Opt[float64] `json:"skew"`
+	Skew opt.Opt[float64] `json:"skew"`
 }
 
 // Partition is one stream of a super stream.
 type Partition struct {
-	Stream   string            `json:"stream"`
-	Key      string            `json:"key"`
-	Messages broker.Opt[int64] `json:"messages"`
+	Stream   string         `json:"stream"`
+	Key      string         `json:"key"`
+	Messages opt.Opt[int64] `json:"messages"`
 }
 
 const partitionOrder = "x-stream-partition-order"
@@ -79,7 +79,7 @@ func (t *Topology) partition(e mgmt.Exchange) SuperStream {
 		total, largest, known = total+q.Ready.Value, max(largest, q.Ready.Value), known && q.Ready.Known
 	}
 	if known {
-		s.Messages, s.Skew = broker.Some(total), broker.Some(1.0)
+		s.Messages, s.Skew = opt.Some(total), opt.Some(1.0)
 		if total > 0 {
 			s.Skew.Value = float64(largest) * float64(len(bindings)) / float64(total)
 		}

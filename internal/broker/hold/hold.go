@@ -18,6 +18,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // The scan bound: the most that a Hold keeps unacked unless told otherwise.
@@ -247,10 +248,10 @@ func (h *Hold) Take(count int, each func(*Held)) error {
 }
 
 // Remaining is the queue's ready count now.
-func (h *Hold) Remaining() broker.Opt[int] {
+func (h *Hold) Remaining() opt.Opt[int] {
 	now, err := h.link.Inspect(h.queue.Name)
 	if err != nil {
 		h.fail(err)
 	}
-	return broker.Opt[int]{Value: now.Messages, Known: err == nil && (!h.silent(now) || h.Holding() == 0)}
+	return opt.Opt[int]{Value: now.Messages, Known: err == nil && (!h.silent(now) || h.Holding() == 0)}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Released says how a Hold ended.
@@ -22,7 +23,7 @@ type Released struct {
 	InOrder bool
 	// Rivals is the most consumers, other than the Hold's own, that were seen at once.
 	Rivals int
-	Ready  broker.Opt[int] // afterwards
+	Ready  opt.Opt[int] // afterwards
 }
 
 // Release, after a Settle, gives back every message that was not acked, and
@@ -60,7 +61,7 @@ func (h *Hold) Release() (Released, error) {
 // giveBack ends the batches in order. A quorum queue learns of each by itself,
 // a moment later, so the next waits until its counts show that it has. That
 // also lets whoever looks next find the messages there.
-func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready broker.Opt[int]) {
+func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
 	if h.queue.Type == mgmt.Classic { // it sorts what comes back, by walking past all that belongs ahead
 		slices.Reverse(holders)
 	}
@@ -83,7 +84,7 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready broker.Opt[int]) 
 		if h.silent(now) && want.Consumers > 0 {
 			return false
 		}
-		ready = broker.Some(now.Messages)
+		ready = opt.Some(now.Messages)
 		return counted && now.Consumers <= want.Consumers || !counted && now.Messages >= want.Messages
 	}
 	for _, b := range holders {

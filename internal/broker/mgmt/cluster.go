@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Overview is the broker as a whole, as far as the user may see it.
@@ -14,8 +15,8 @@ type Overview struct {
 	Statistics  bool   // false: no consumers, channels or rates are reported
 	Rates       bool
 
-	Ready, Unacked                                      broker.Opt[int64]
-	Queues, Exchanges, Connections, Channels, Consumers broker.Opt[int64]
+	Ready, Unacked                                      opt.Opt[int64]
+	Queues, Exchanges, Connections, Channels, Consumers opt.Opt[int64]
 
 	Publish, Deliver, Ack, Redeliver, Dropped, Returned Flow
 }
@@ -45,7 +46,7 @@ type Node struct {
 	MemoryAlarm, DiskAlarm bool     // to be believed only when MemoryUsed is known
 	Partitions             []string // the nodes that it cannot reach
 
-	MemoryUsed, MemoryLimit, DiskFree, DiskLimit broker.Opt[int64]
+	MemoryUsed, MemoryLimit, DiskFree, DiskLimit opt.Opt[int64]
 }
 
 // Nodes lists the cluster's nodes. It needs the monitoring tag.

@@ -8,14 +8,14 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Consumer is a subscription to a queue. With statistics off the broker lists none.
 type Consumer struct {
 	Queue, Vhost string
 	Tag          string
-	Prefetch     broker.Opt[int64] // 0 is unlimited
+	Prefetch     opt.Opt[int64] // 0 is unlimited
 	AckRequired  bool
 	Exclusive    bool
 	Active       bool   // false for a standby
@@ -25,7 +25,7 @@ type Consumer struct {
 	Channel    string // a Channel's Name; "" for a moment after subscribing
 	Connection string // a Connection's Name
 	User, Host string
-	Port       broker.Opt[int64]
+	Port       opt.Opt[int64]
 }
 
 // Consumers lists the consumers.
@@ -51,8 +51,8 @@ type Channel struct {
 	State       string
 	Confirm     bool
 
-	Consumers, Unacked, Unconfirmed broker.Opt[int64]
-	Prefetch, GlobalPrefetch        broker.Opt[int64]
+	Consumers, Unacked, Unconfirmed opt.Opt[int64]
+	Prefetch, GlobalPrefetch        opt.Opt[int64]
 
 	Publish, Deliver, Ack, Redeliver Flow // unknown until the channel has had traffic
 	Dropped, Returned                Flow // unroutable publishes, without and with mandatory
@@ -79,11 +79,11 @@ type Connection struct {
 	ClientName  string // the name that the client gave it, or ""
 	Product     string
 	User, Host  string
-	Port        broker.Opt[int64]
+	Port        opt.Opt[int64]
 	Node        string
 	Protocol    string
 	State       string // running, flow, blocking (would block if it published), blocked; "" is unknown
-	Channels    broker.Opt[int64]
+	Channels    opt.Opt[int64]
 }
 
 // Label is the name that a person would know the connection by.
@@ -111,7 +111,7 @@ type StreamConsumer struct {
 	Name                   string // under which it stores its offset, or ""
 	Connection, User, Host string
 	Active                 bool
-	Offset, Lag, Consumed  broker.Opt[int64]
+	Offset, Lag, Consumed  opt.Opt[int64]
 }
 
 // StreamConsumers lists them. Without the rabbitmq_stream_management plugin

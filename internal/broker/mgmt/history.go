@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // By default the broker keeps a sample of each figure every SampleStep, for HistoryLength.
@@ -176,7 +177,7 @@ func (o object) series(names ...string) (sum Series) {
 }
 
 // Alarmed reports whether any node has a resource alarm. Unlike the list of nodes it needs no tag.
-func (api API) Alarmed(ctx context.Context) broker.Opt[bool] {
+func (api API) Alarmed(ctx context.Context) opt.Opt[bool] {
 	_, err := api.getObject(ctx, "health/checks/alarms", nil)
-	return broker.Opt[bool]{Value: err != nil, Known: err == nil || errors.Is(err, broker.ErrUnhealthy)}
+	return opt.Opt[bool]{Value: err != nil, Known: err == nil || errors.Is(err, broker.ErrUnhealthy)}
 }

@@ -9,8 +9,8 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // QueueType is a queue's x-queue-type. Plugins add others.
@@ -41,12 +41,12 @@ type Queue struct {
 	Members []string // of a quorum queue or stream; nil is unknown
 	Online  []string
 
-	Ready, Unacked, Consumers broker.Opt[int64]
-	Persistent                broker.Opt[int64]   // messages, ready or unacked, that survive a restart
-	Bytes, ReadyBytes         broker.Opt[int64]   // as max-length-bytes counts them
-	Weighed                   broker.Opt[int64]   // how many messages ReadyBytes is of
-	Growth                    broker.Opt[float64] // change of Ready a second
-	ConsumerCapacity          broker.Opt[float64] // share of the time that it could deliver at once, 0 to 1
+	Ready, Unacked, Consumers opt.Opt[int64]
+	Persistent                opt.Opt[int64]   // messages, ready or unacked, that survive a restart
+	Bytes, ReadyBytes         opt.Opt[int64]   // as max-length-bytes counts them
+	Weighed                   opt.Opt[int64]   // how many messages ReadyBytes is of
+	Growth                    opt.Opt[float64] // change of Ready a second
+	ConsumerCapacity          opt.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
 	ConsumerTags []string // only API.Queue gives them
 
@@ -54,14 +54,14 @@ type Queue struct {
 	CountsCurrent bool
 
 	// These are in the queue, and neither ready nor unacked.
-	HeldDead     broker.Opt[int64] // dead letters that their target has not taken yet
-	Delayed      broker.Opt[int64] // returned messages that a delayed retry hides
-	DelayedUntil time.Time         // when the last of those is ready again
-	Aside        broker.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
+	HeldDead     opt.Opt[int64] // dead letters that their target has not taken yet
+	Delayed      opt.Opt[int64] // returned messages that a delayed retry hides
+	DelayedUntil time.Time      // when the last of those is ready again
+	Aside        opt.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
 
 	// EnforcedLimit is the delivery limit as the queue itself last gave it,
 	// negative for none. It lags, and is unknown before RabbitMQ 4.0.
-	EnforcedLimit broker.Opt[int64]
+	EnforcedLimit opt.Opt[int64]
 
 	// Publish counts what channels publish: dead letters arrive without it.
 	// Deliver covers consumers and basic.get, with and without acks.
@@ -69,11 +69,11 @@ type Queue struct {
 }
 
 // Messages is ready plus unacked.
-func (q Queue) Messages() broker.Opt[int64] {
+func (q Queue) Messages() opt.Opt[int64] {
 	if !q.Ready.Known || !q.Unacked.Known {
-		return broker.Opt[int64]{}
+		return opt.Opt[int64]{}
 	}
-	return broker.Some(q.Ready.Value + q.Unacked.Value)
+	return opt.Some(q.Ready.Value + q.Unacked.Value)
 }
 
 // Hidden says in words what the queue holds that is neither ready nor unacked, or returns "".
@@ -136,7 +136,7 @@ func readQueue(o object) Queue {
 	q.readHidden(o)
 	q.EnforcedLimit = o.count("delivery_limit")
 	if o.text("delivery_limit") == "unlimited" {
-		q.EnforcedLimit = broker.Some[int64](-1)
+		q.EnforcedLimit = opt.Some[int64](-1)
 	}
 	return q.withoutFalseZeros()
 }
@@ -145,7 +145,7 @@ func readQueue(o object) Queue {
 // queue has such messages, and it leaves out a count that its version lacks.
 func (q *Queue) readHidden(o object) {
 	q.HeldDead, q.Delayed = o.count("messages_dlx"), o.count("messages_delayed")
-	none := broker.Some[int64](0)
+	none := opt.Some[int64](0)
 	if q.Type == Classic || q.Type == Stream {
 		q.HeldDead = none
 	}
@@ -153,9 +153,9 @@ func (q *Queue) readHidden(o object) {
 		q.Delayed = q.Delayed.Or(none)
 	}
 	if all, listed := o.count("messages"), q.Messages(); q.Type == Quorum && all.Known && listed.Known {
-		q.Aside = broker.Some(max(all.Value-listed.Value, 0))
+		q.Aside = opt.Some(max(all.Value-listed.Value, 0))
 	}
-	q.Weighed = broker.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
+	q.Weighed = opt.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
 	if last := o.count("last_delayed_at"); last.Known {
 		q.DelayedUntil = time.UnixMilli(last.Value)
 	}
@@ -170,7 +170,7 @@ func (q Queue) Down() bool {
 // withoutFalseZeros forgets the counts of a queue that is down: the broker says 0 when it gets no answer.
 func (q Queue) withoutFalseZeros() Queue {
 	if q.Down() {
-		q.Ready, q.Unacked, q.Consumers = broker.Opt[int64]{}, broker.Opt[int64]{}, broker.Opt[int64]{}
+		q.Ready, q.Unacked, q.Consumers = opt.Opt[int64]{}, opt.Opt[int64]{}, opt.Opt[int64]{}
 	}
 	return q
 }

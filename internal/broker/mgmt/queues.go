@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -125,7 +126,7 @@ func mergeQueues(current, withStats []Queue, totals bool) []Queue {
 // complete resolves policies, and tells queues that never had traffic from a
 // broker that keeps no rates: neither has message_stats.
 func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
-	var ratesKept broker.Opt[bool]
+	var ratesKept opt.Opt[bool]
 	for i := range queues {
 		q := &queues[i]
 		book.resolve(q)
@@ -134,7 +135,7 @@ func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
 		}
 		if !ratesKept.Known {
 			overview, err := api.Overview(ctx)
-			ratesKept = broker.Some(err == nil && overview.Rates)
+			ratesKept = opt.Some(err == nil && overview.Rates)
 		}
 		if ratesKept.Value {
 			q.Publish, q.Deliver, q.Ack, q.Redeliver = noFlow, noFlow, noFlow, noFlow
@@ -200,8 +201,8 @@ func (api API) notAQueue(ctx context.Context, name string) error {
 // QueueCount is the part of a queue that changes from second to second.
 type QueueCount struct {
 	Name, Vhost               string
-	Ready, Unacked, Consumers broker.Opt[int64]
-	PublishRate, DeliverRate  broker.Opt[float64] // unknown for a queue that never had traffic
+	Ready, Unacked, Consumers opt.Opt[int64]
+	PublishRate, DeliverRate  opt.Opt[float64] // unknown for a queue that never had traffic
 }
 
 // QueueCounts is the cheapest poll of every queue: one request, few columns.

@@ -6,7 +6,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Recount asks the quorum queues among these for their ready messages and
@@ -35,7 +35,7 @@ func (api API) Recount(ctx context.Context, queues []Queue) {
 			if err != nil {
 				return err
 			}
-			queues[i].Ready, queues[i].Consumers = broker.Some(int64(now.Messages)), broker.Some(int64(now.Consumers))
+			queues[i].Ready, queues[i].Consumers = opt.Some(int64(now.Messages)), opt.Some(int64(now.Consumers))
 		}
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // object is one item of a management API reply. Brokers send [] for an empty
@@ -137,29 +138,29 @@ func (o object) digits(name string) string {
 	return o.text(name)
 }
 
-func (o object) count(name string) broker.Opt[int64] {
+func (o object) count(name string) opt.Opt[int64] {
 	n, err := strconv.ParseInt(o.digits(name), 10, 64)
 	if err != nil {
-		return broker.Opt[int64]{}
+		return opt.Opt[int64]{}
 	}
-	return broker.Some(n)
+	return opt.Some(n)
 }
 
-func (o object) number(name string) broker.Opt[float64] {
+func (o object) number(name string) opt.Opt[float64] {
 	n, err := strconv.ParseFloat(o.digits(name), 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-		return broker.Opt[float64]{}
+		return opt.Opt[float64]{}
 	}
-	return broker.Some(n)
+	return opt.Some(n)
 }
 
 // Flow is one of the broker's message counters.
 type Flow struct {
-	Total broker.Opt[int64]   `json:"total"`
-	Rate  broker.Opt[float64] `json:"rate"` // a second, over the last few seconds
+	Total opt.Opt[int64]   `json:"total"`
+	Rate  opt.Opt[float64] `json:"rate"` // a second, over the last few seconds
 }
 
-var noFlow = Flow{broker.Some[int64](0), broker.Some(0.0)}
+var noFlow = Flow{opt.Some[int64](0), opt.Some(0.0)}
 
 // flow reads a counter from message_stats. The broker leaves out a counter
 // that has never moved, so beside others that are there, an absent one is 0.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // Subscriber is a consumer of any protocol, with what its channel and its
@@ -23,13 +23,13 @@ type Subscriber struct {
 	Active     bool   `json:"active"` // false for a standby
 	AutoAck    bool   `json:"auto_ack"`
 
-	Prefetch broker.Opt[int64] `json:"prefetch"` // 0 is unlimited
+	Prefetch opt.Opt[int64] `json:"prefetch"` // 0 is unlimited
 	// Unacked is unknown where several consumers share a channel: the broker counts by channel.
-	Unacked broker.Opt[int64] `json:"unacked"`
+	Unacked opt.Opt[int64] `json:"unacked"`
 
 	// Only a reader that uses the stream protocol has these.
-	Offset broker.Opt[int64] `json:"offset"`
-	Lag    broker.Opt[int64] `json:"lag"`
+	Offset opt.Opt[int64] `json:"offset"`
+	Lag    opt.Opt[int64] `json:"lag"`
 }
 
 // Subscribers lists the consumers in order of vhost, queue and connection.
@@ -75,7 +75,7 @@ func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Con
 			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag, Connection: cmp.Or(labels[con.Connection], con.Connection),
 			User: con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
 		}
-		if ch := channelNamed[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == broker.Some[int64](0) {
+		if ch := channelNamed[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == opt.Some[int64](0) {
 			s.Unacked = ch.Unacked
 		}
 		all = append(all, s)

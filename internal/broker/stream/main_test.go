@@ -3,7 +3,7 @@ package stream_test
 import (
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/internal/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
 func TestMain(m *testing.M) { brokertest.Main(m) }

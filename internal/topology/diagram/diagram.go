@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -33,10 +33,10 @@ type Node struct {
 
 // QueueFigures are what only a queue has.
 type QueueFigures struct {
-	Role      topology.Role     `json:"role"`
-	Ready     broker.Opt[int64] `json:"ready"`
-	Unacked   broker.Opt[int64] `json:"unacked"`
-	Consumers broker.Opt[int64] `json:"consumers"`
+	Role      topology.Role  `json:"role"`
+	Ready     opt.Opt[int64] `json:"ready"`
+	Unacked   opt.Opt[int64] `json:"unacked"`
+	Consumers opt.Opt[int64] `json:"consumers"`
 }
 
 // New returns the diagram of what is in the trees.

@@ -1,8 +1,8 @@
 package planner
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -57,7 +57,7 @@ type Permission struct {
 // Count is a queue as it answers over AMQP.
 type Count struct {
 	Missing          bool
-	Ready, Consumers broker.Opt[int64]
+	Ready, Consumers opt.Opt[int64]
 	// Lags says that messages sent a moment ago may not be counted yet.
 	Lags bool
 }

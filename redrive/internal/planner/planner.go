@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // MaxName is the most bytes in an AMQP name, routing key or header name.
@@ -28,7 +28,7 @@ type Order struct {
 
 	Drop                bool
 	ToQueue, ToExchange string
-	Key                 broker.Opt[string]
+	Key                 opt.Opt[string]
 
 	Frameworks                        *framework.Reader
 	SetHeaders                        map[string]string
@@ -114,7 +114,7 @@ func (p *Planner) destine(m *Move) destination {
 		p.makeCopy(m)
 	}
 	if o.ToExchange != "" {
-		to.exchange, to.key = o.ToExchange, o.Key.Or(broker.Some(to.key)).Value
+		to.exchange, to.key = o.ToExchange, o.Key.Or(opt.Some(to.key)).Value
 	}
 	if len(to.key) > MaxName { // a header recorded it, and can hold what a publish cannot
 		m.Stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", MaxName)

@@ -7,11 +7,11 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
@@ -58,7 +58,7 @@ func (s system) decide(t *testing.T, facts planner.Facts, expiration string) pla
 				}
 			case planner.CountOf:
 				consumers := int64(slices.Index(s.consumed, string(ask)) + 1)
-				facts.Counts[string(ask)] = planner.Count{Ready: broker.Some[int64](0), Consumers: broker.Some(consumers)}
+				facts.Counts[string(ask)] = planner.Count{Ready: opt.Some[int64](0), Consumers: opt.Some(consumers)}
 			case planner.TakesBody:
 				facts.Sizes.Taken = int(ask)
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 const (
@@ -100,7 +101,7 @@ func (r *Room) Recount(now Count) {
 		guess, r.bytesSure = 0, true
 	case r.bytesSure && count <= most.count:
 		guess = min(cmp.Or(guess, most.bytes), most.bytes)
-	case q.Weighed == broker.Some(count):
+	case q.Weighed == opt.Some(count):
 		guess, r.bytesSure = q.ReadyBytes.Value, true
 	default:
 		r.bytesSure = false

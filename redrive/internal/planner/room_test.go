@@ -8,6 +8,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
@@ -20,10 +21,10 @@ func fill(r *planner.Room) (count int) {
 	return count
 }
 
-func ready(count int64) planner.Count { return planner.Count{Ready: broker.Some(count)} }
+func ready(count int64) planner.Count { return planner.Count{Ready: opt.Some(count)} }
 
 func TestRoomIsCountedAsTheBrokerDoes(t *testing.T) {
-	some := broker.Some[int64]
+	some := opt.Some[int64]
 	length, bytes := amqp.Table{"x-max-length": 10}, amqp.Table{"x-max-length-bytes": 1500}
 	delays := amqp.Table{"x-max-length": 10, "x-delayed-retry-type": "all", "x-delayed-retry-min": 1000}
 	refuses := amqp.Table{"x-max-length-bytes": 1500, "x-overflow": "reject-publish"}
@@ -65,7 +66,7 @@ func TestARecountFreesOnlyWhatIsKnownToHaveLeft(t *testing.T) {
 		want  int
 	}{
 		{ready(0), 100},
-		{planner.Count{Ready: broker.Some[int64](0), Lags: true}, 0},
+		{planner.Count{Ready: opt.Some[int64](0), Lags: true}, 0},
 		{ready(60), 40},
 		{ready(101), 0}, // somebody else publishes, and gets a tenth from now on
 		{ready(0), 90},
