@@ -156,7 +156,8 @@ func (d *queueDescription) findReaders(ctx context.Context, client *broker.Clien
 			listed, human.Plural(d.Consumers.Value, "consumer")))
 	}
 	if d.queue.Type == mgmt.Stream {
-		if d.StoredOffsets, err = mgmt.Of(client).StoredOffsets(ctx, d.Name); err != nil && !errors.Is(err, broker.ErrNotFound) {
+		d.StoredOffsets, err = mgmt.Of(client).StoredOffsets(ctx, d.Name)
+		if err != nil && !errors.Is(err, broker.ErrNotFound) {
 			warnings = append(warnings, "the stored offsets are unknown: "+err.Error())
 		}
 	}

@@ -37,7 +37,8 @@ func reportText(r doctor.Report, vhost string) string {
 	var reasons []string
 	skipped := map[string][]string{}
 	for _, s := range r.Skipped {
-		if skipped[s.Reason] = append(skipped[s.Reason], s.Check); len(skipped[s.Reason]) == 1 {
+		skipped[s.Reason] = append(skipped[s.Reason], s.Check)
+		if len(skipped[s.Reason]) == 1 {
 			reasons = append(reasons, s.Reason)
 		}
 	}

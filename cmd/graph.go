@@ -155,7 +155,8 @@ func findNodes(client *broker.Client, t *topology.Topology, name string, kinds .
 		if n == topology.ExchangeNode("amq.default") { // as the management UI and permissions call it
 			n.Name = ""
 		}
-		if wanted = append(wanted, string(kind)); t.Has(n) {
+		wanted = append(wanted, string(kind))
+		if t.Has(n) {
 			found = append(found, n)
 		}
 	}

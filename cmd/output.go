@@ -100,7 +100,8 @@ func (t *table) print(w io.Writer) error {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			pad := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
-			if cells[i] = cell + pad; t.right[i] {
+			cells[i] = cell + pad
+			if t.right[i] {
 				cells[i] = pad + cell
 			}
 		}

@@ -74,7 +74,8 @@ func (w *queueWatch) show(warnings []string, stale bool) error {
 	if !slices.Equal(warnings, w.warned) {
 		w.warnEach(warnings)
 	}
-	if w.warned = warnings; stale {
+	w.warned = warnings
+	if stale {
 		return nil
 	}
 	if w.wantsJSON() {

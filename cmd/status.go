@@ -38,7 +38,8 @@ func (s *status) show(text string, news bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	terminal, since := isTerminal(s.w), time.Since(s.shown)
-	switch text = safe.Line(text); {
+	text = safe.Line(text)
+	switch {
 	case terminal && since >= redrawEvery:
 		if width, _, err := term.GetSize(int(s.w.(*os.File).Fd())); err == nil && width > 0 {
 			text = ansi.Truncate(text, width-1, "")

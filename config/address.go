@@ -24,7 +24,8 @@ func (l *layer) parseAMQP() ([]*url.URL, error) {
 	v := l.values["url"]
 	urls, err := parseURLs(v.Text, "amqp")
 	if err != nil {
-		return nil, fmt.Errorf("%s is not an AMQP URL: %w\n  The form is amqp[s]://USER:PASSWORD@HOST:5672/VHOST; the management address goes in --api", v.Source, err)
+		return nil, fmt.Errorf("%s is not an AMQP URL: %w\n  The form is amqp[s]://USER:PASSWORD@HOST:5672/VHOST; "+
+			"the management address goes in --api", v.Source, err)
 	}
 	for _, u := range urls {
 		l.takeUserinfo(u, "user", "password", v.Source)
@@ -46,7 +47,8 @@ func (l *layer) parseAPI() ([]*url.URL, error) {
 	v := l.values["api"]
 	urls, err := parseURLs(v.Text, "http")
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a management API URL: %w\n  The form is http[s]://HOST:15672[/PREFIX]; the AMQP address goes in --url", v.Source, err)
+		return nil, fmt.Errorf("%s is not a management API URL: %w\n  The form is http[s]://HOST:15672[/PREFIX]; the "+
+			"AMQP address goes in --url", v.Source, err)
 	}
 	for _, u := range urls {
 		l.takeUserinfo(u, "api_user", "api_password", v.Source)
@@ -163,7 +165,8 @@ func guessAPI(nodes []*url.URL) (addresses []string) {
 		switch {
 		case strings.HasSuffix(name, ".cloudamqp.com"):
 			addresses = append(addresses, address("https", host, "443"))
-		case strings.Contains(name, ".mq.") && (strings.HasSuffix(name, ".amazonaws.com") || strings.HasSuffix(name, ".on.aws")):
+		case strings.Contains(name, ".mq.") &&
+			(strings.HasSuffix(name, ".amazonaws.com") || strings.HasSuffix(name, ".on.aws")):
 			addresses = append(addresses, address("https", host, "443"), address("https", host, "15671"))
 		case name == "localhost":
 			// Beside a tunnel or a container on another port, 15672 is another broker's.

@@ -12,21 +12,30 @@ func TestURLsAsPeopleWriteThem(t *testing.T) {
 	api := func(text string, want table) situation { return situation{flags: table{"api": text}, want: want} }
 	checkAll(t, map[string]situation{
 		"whole": amqp("amqp://ops:s3cr3t@mq:5673/orders", table{
-			"url": "amqp://mq:5673", "vhost": "orders", "user": "ops", "password": leak, "api_user": "ops", "api_password": leak}),
-		"bare":           amqp("amqp://mq", table{"url": "amqp://mq:5672", "vhost": "/", "user": "guest", "password": "guest"}),
+			"url": "amqp://mq:5673", "vhost": "orders", "user": "ops", "password": leak, "api_user": "ops",
+			"api_password": leak}),
+		"bare": amqp("amqp://mq", table{
+			"url": "amqp://mq:5672", "vhost": "/", "user": "guest", "password": "guest",
+		}),
 		"trailing slash": amqp("amqp://mq/", table{"vhost": "/"}),
 		"two slashes":    amqp("amqp://mq//", table{"vhost": "/"}),
 		"encoded vhost":  amqp("amqp://mq/%2Fa%20b", table{"vhost": "/a b"}),
 		"TLS":            amqp("AMQPS://mq", table{"url": "amqps://mq:5671"}),
-		"IPv6":           amqp("amqp://[2001:db8::1]/x", table{"url": "amqp://[2001:db8::1]:5672", "api": "http://[2001:db8::1]:15672"}),
-		"pasted":         amqp(" amqp://mq/orders\r\n", table{"vhost": "orders"}),
-		"bare @ and ,":   amqp("amqp://ops:s3cr3t@,x@mq", table{"url": "amqp://mq:5672", "password": "s3cr3t@,x"}),
+		"IPv6": amqp("amqp://[2001:db8::1]/x", table{
+			"url": "amqp://[2001:db8::1]:5672", "api": "http://[2001:db8::1]:15672",
+		}),
+		"pasted":       amqp(" amqp://mq/orders\r\n", table{"vhost": "orders"}),
+		"bare @ and ,": amqp("amqp://ops:s3cr3t@,x@mq", table{"url": "amqp://mq:5672", "password": "s3cr3t@,x"}),
 		"several nodes": amqp("amqp://ops:s3cr3t@a/x, amqp://b:5673;amqps://c", table{
-			"url": "amqp://a:5672,amqp://b:5673,amqps://c:5671", "api": "http://a:15672,http://b:15672,https://c:15671", "vhost": "x"}),
-		"TLS parameters": amqp("amqps://mq?cacertfile=/absent.pem&server_name_indication=mq.internal&auth_mechanism=EXTERNAL&password=s3cr3t",
+			"url": "amqp://a:5672,amqp://b:5673,amqps://c:5671", "api": "http://a:15672,http://b:15672,https://c:15671",
+			"vhost": "x"}),
+		"TLS parameters": amqp(
+			"amqps://mq?cacertfile=/absent.pem&server_name_indication=mq.internal&auth_mechanism=EXTERNAL&password=s3cr3t",
 			table{"ca_file": "/absent.pem", "server_name": "mq.internal", "auth": "external"}),
 
-		"API alone": api("http://ops:s3cr3t@mq:15672", table{"api": "http://mq:15672", "url": "amqp://mq:5672", "user": "ops", "password": leak}),
+		"API alone": api("http://ops:s3cr3t@mq:15672", table{
+			"api": "http://mq:15672", "url": "amqp://mq:5672", "user": "ops", "password": leak,
+		}),
 		"with /api": api("https://mq/rmq/api/", table{"api": "https://mq:443/rmq", "url": "amqps://mq:5671"}),
 		"web UI":    api("http://mq:15672/#/queues/%2F/orders", table{"api": "http://mq:15672"}),
 	})
@@ -51,7 +60,11 @@ func TestTheOtherEndpointIsDerived(t *testing.T) {
 
 func TestBadURLsAreExplainedAndNotQuoted(t *testing.T) {
 	situations := map[string]situation{
-		"AMQP as the API": {env: table{"BOLTHOLE_API": "amqp://ops:s3cr3t@mq"}, fails: []string{"BOLTHOLE_API", "http://", "goes in --url"}},
+		"AMQP as the API": {
+			env: table{"BOLTHOLE_API": "amqp://ops:s3cr3t@mq"}, fails: []string{
+				"BOLTHOLE_API", "http://", "goes in --url",
+			},
+		},
 	}
 	for text, cause := range map[string]string{
 		"mq:5672":                       "must start with amqp://",

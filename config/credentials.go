@@ -25,7 +25,8 @@ func (s *Settings) Credentials(ctx context.Context) (c Credentials, err error) {
 	if c.TLS, err = s.tlsConfig(); err != nil {
 		return c, err
 	}
-	if c.Token, err = s.secret(ctx, "token"); err != nil || c.Token != "" {
+	c.Token, err = s.secret(ctx, "token")
+	if err != nil || c.Token != "" {
 		return c, err
 	}
 	if c.Password, err = s.secret(ctx, "password"); err != nil {
@@ -40,9 +41,11 @@ func (s *Settings) Credentials(ctx context.Context) (c Credentials, err error) {
 	switch {
 	case s.External:
 	case c.Password == "":
-		err = fmt.Errorf("user %q (from %s) has no password\n  Set BOLTHOLE_PASSWORD, or give --password-file", s.User, s.values["user"].Source)
+		err = fmt.Errorf("user %q (from %s) has no password\n  Set BOLTHOLE_PASSWORD, or give --password-file", s.User,
+			s.values["user"].Source)
 	case c.APIPassword == "":
-		err = fmt.Errorf("API user %q (from %s) has no password\n  Set BOLTHOLE_API_PASSWORD", s.APIUser, s.values["api_user"].Source)
+		err = fmt.Errorf("API user %q (from %s) has no password\n  Set BOLTHOLE_API_PASSWORD", s.APIUser,
+			s.values["api_user"].Source)
 	}
 	return c, err
 }
@@ -53,7 +56,8 @@ func (s *Settings) secret(ctx context.Context, name string) (text string, err er
 	switch {
 	case s.values[name+"_env"].Text != "":
 		from = s.values[name+"_env"]
-		if text = s.machine.getenv(from.Text); text == "" {
+		text = s.machine.getenv(from.Text)
+		if text == "" {
 			err = fmt.Errorf("the variable %s is not set", from.Text)
 		}
 	case s.values[name+"_file"].Text != "":
@@ -128,13 +132,16 @@ func runLine(ctx context.Context, command string, timeout time.Duration) (string
 }
 
 func (s *Settings) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{ServerName: s.values["server_name"].Text, InsecureSkipVerify: s.values["insecure"].Text == "true"}
+	config := &tls.Config{
+		ServerName: s.values["server_name"].Text, InsecureSkipVerify: s.values["insecure"].Text == "true",
+	}
 	if ca := s.values["ca_file"]; ca.Text != "" {
 		pem, err := readText(ca.Text)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the CA certificate (%s): %w", ca.Source, err)
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s (%s) holds no certificate in PEM form", ca.Text, ca.Source)
 		}
 	}
@@ -149,7 +156,8 @@ func (s *Settings) tlsConfig() (*tls.Config, error) {
 	keyPEM, keyErr := readText(cmp.Or(key.Text, cert.Text))
 	pair, err := tls.X509KeyPair(certPEM, keyPEM)
 	if err := cmp.Or(certErr, keyErr, err); err != nil {
-		return nil, fmt.Errorf("cannot load the client certificate (%s): %w\n  --cert-file and --key-file take PEM files, and a key without a passphrase", cert.Source, err)
+		return nil, fmt.Errorf("cannot load the client certificate (%s): %w\n  --cert-file and --key-file take PEM "+
+			"files, and a key without a passphrase", cert.Source, err)
 	}
 	config.Certificates = []tls.Certificate{pair}
 	return config, nil

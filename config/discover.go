@@ -76,7 +76,8 @@ func (m machine) rabtap() (*layer, error) {
 	l := m.variables("the RABTAP_* variables", "url", "RABTAP_AMQPURI", "api", "RABTAP_APIURI",
 		"cert_file", "RABTAP_TLS_CERTFILE", "key_file", "RABTAP_TLS_KEYFILE", "ca_file", "RABTAP_TLS_CAFILE")
 	// Given a certificate and a URL without a user, rabtap logs in with the certificate.
-	if uri := l.values["url"]; l.has("cert_file") && strings.HasPrefix(uri.Text, "amqps://") && !strings.Contains(uri.Text, "@") {
+	if uri := l.values["url"]; l.has("cert_file") && strings.HasPrefix(uri.Text, "amqps://") &&
+		!strings.Contains(uri.Text, "@") {
 		l.set("auth", "external", l.values["cert_file"].Source)
 	}
 	return l, nil
@@ -101,7 +102,9 @@ func (m machine) bitnamiImage() (*layer, error) {
 		}
 		return text, name + "_FILE"
 	}
-	for key, name := range map[string]string{"user": "RABBITMQ_USERNAME", "password": "RABBITMQ_PASSWORD", "vhost": "RABBITMQ_VHOST"} {
+	for key, name := range map[string]string{
+		"user": "RABBITMQ_USERNAME", "password": "RABBITMQ_PASSWORD", "vhost": "RABBITMQ_VHOST",
+	} {
 		text, source := read(name)
 		l.set(key, text, source)
 	}

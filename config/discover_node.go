@@ -16,7 +16,9 @@ import (
 func (m machine) nodeConfig() (*layer, error) {
 	conf := m.readNodeConfig()
 	l := newLayer("the broker's configuration in " + m.root + "/etc/rabbitmq")
-	for key, name := range map[string]string{"user": "default_user", "password": "default_pass", "vhost": "default_vhost"} {
+	for key, name := range map[string]string{
+		"user": "default_user", "password": "default_pass", "vhost": "default_vhost",
+	} {
 		l.set(key, conf[name].Text, conf[name].Source)
 	}
 
@@ -48,7 +50,8 @@ func (m machine) readNodeConfig() map[string]Value {
 	conf := map[string]Value{}
 	for _, path := range append([]string{m.root + "/etc/rabbitmq/rabbitmq.conf"}, paths...) {
 		file, err := ini.LoadSources(ini.LoadOptions{
-			KeyValueDelimiters: "=", SpaceBeforeInlineComment: true, IgnoreContinuation: true, SkipUnrecognizableLines: true,
+			KeyValueDelimiters: "=", SpaceBeforeInlineComment: true, IgnoreContinuation: true,
+			SkipUnrecognizableLines: true,
 		}, path)
 		if err != nil {
 			continue

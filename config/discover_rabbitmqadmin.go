@@ -31,7 +31,8 @@ func (m machine) rabbitmqadmin() (*layer, error) {
 	source := path
 	switch {
 	case host != "":
-		if source = "RABBITMQADMIN_TARGET_HOST"; host != node["hostname"] {
+		source = "RABBITMQADMIN_TARGET_HOST"
+		if host != node["hostname"] {
 			node = nil
 		}
 	case port != "":
@@ -86,7 +87,9 @@ func readAdminFile(path string) (map[string]string, error) {
 			return node, nil
 		}
 	}
-	file, err := ini.LoadSources(ini.LoadOptions{IgnoreInlineComment: true, IgnoreContinuation: true, InsensitiveKeys: true}, text)
+	file, err := ini.LoadSources(ini.LoadOptions{
+		IgnoreInlineComment: true, IgnoreContinuation: true, InsensitiveKeys: true,
+	}, text)
 	if err != nil { // its text quotes the line
 		return nil, fmt.Errorf("%s is neither TOML nor INI\n  Fix it, or name the broker with --url", path)
 	}

@@ -22,7 +22,10 @@ func (m machine) namedSecret() (*layer, error) {
 // mountedSecret looks for the Cluster Operator's default-user secret where
 // pods usually mount secrets and service bindings.
 func (m machine) mountedSecret() (*layer, error) {
-	patterns := []string{"/bindings/*", "/etc/rabbitmq*", "/etc/secrets", "/etc/secrets/*", "/run/secrets/*", "/var/run/secrets/*", "/mnt/secrets/*"}
+	patterns := []string{
+		"/bindings/*", "/etc/rabbitmq*", "/etc/secrets", "/etc/secrets/*", "/run/secrets/*", "/var/run/secrets/*",
+		"/mnt/secrets/*",
+	}
 	for i, pattern := range patterns {
 		patterns[i] = m.root + pattern
 	}

@@ -61,7 +61,8 @@ func newEntry(name string, settings map[string]string) (*yaml.Node, error) {
 			}
 		}
 		value := valueOf(entry, key)
-		if setText(value, text); isSwitch(key) {
+		setText(value, text)
+		if isSwitch(key) {
 			value.Tag = "" // true, not "true"
 		}
 	}
@@ -123,13 +124,15 @@ func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, err
 	var out bytes.Buffer
 	if documents.Decode(&doc) != nil || doc.Content[0].Kind != yaml.MappingNode {
 		// The file is valid and has no keys: all it can hold is comments.
-		if old = bytes.TrimSpace(old); len(old) > 0 {
+		old = bytes.TrimSpace(old)
+		if len(old) > 0 {
 			out.Write(append(old, '\n'))
 		}
 		doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	}
 	if documents.Decode(new(yaml.Node)) == nil {
-		return nil, fmt.Errorf("%s goes on after a --- line, and saving would lose that part\n  Make it one YAML document", f.path)
+		return nil, fmt.Errorf(
+			"%s goes on after a --- line, and saving would lose that part\n  Make it one YAML document", f.path)
 	}
 	root := doc.Content[0]
 	version := valueOf(root, "version")

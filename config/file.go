@@ -80,11 +80,13 @@ func (f *file) parse(home string) error {
 	v := viper.New()
 	v.SetConfigType("yaml")
 	if err := v.ReadConfig(bytes.NewReader(f.text)); err != nil {
-		return fmt.Errorf("not valid YAML (%s)\n  Indent with spaces, and put values with punctuation in 'single quotes'",
+		return fmt.Errorf(
+			"not valid YAML (%s)\n  Indent with spaces, and put values with punctuation in 'single quotes'",
 			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"))
 	}
 	if version := cmp.Or(v.GetString("version"), formatVersion); version != formatVersion {
-		return fmt.Errorf("the file has format version %s, and this bolthole reads version %s\n  Upgrade bolthole", version, formatVersion)
+		return fmt.Errorf("the file has format version %s, and this bolthole reads version %s\n  Upgrade bolthole",
+			version, formatVersion)
 	}
 	if err := checkKeys(v.AllSettings(), []string{"version", "current", "contexts"}); err != nil {
 		return err

@@ -29,7 +29,10 @@ func savedForms(t *testing.T) table {
 	crlf := strings.ReplaceAll(commented, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
 	must(t, err)
-	return table{"clean": commented, "CRLF": crlf, "BOM": "\ufeff" + crlf, "UTF-16": wide, "no last newline": strings.TrimSpace(commented)}
+	return table{
+		"clean": commented, "CRLF": crlf, "BOM": "\ufeff" + crlf, "UTF-16": wide,
+		"no last newline": strings.TrimSpace(commented),
+	}
 }
 
 func TestFileSavedOnWindowsReadsTheSame(t *testing.T) {
@@ -45,7 +48,8 @@ func TestMistakesInTheFileAreNamed(t *testing.T) {
 	situations := map[string]situation{}
 	const head = "current: c\ncontexts:\n  - name: c\n"
 	for text, cause := range map[string]string{
-		head + "    readonly: true":                   `context c: unknown key "readonly"` + "\n" + `  Did you mean "read_only"?`,
+		head + "    readonly: true": `context c: unknown key "readonly"` + "\n" +
+			`  Did you mean "read_only"?`,
 		head + "    color: red":                       `Did you mean "colour"?`,
 		head + "    tls: {ca: x}":                     "Known: name, url",
 		head + "    conventions: [{orign: x}]":        `Did you mean "origin"?`,
@@ -66,7 +70,9 @@ func TestMistakesInTheFileAreNamed(t *testing.T) {
 		"version: 2\nnovelty: 1":                      "format version 2",
 		"amqp://ops:s3cr3t@mq":                        "not valid YAML",
 	} {
-		situations[strings.ReplaceAll(text, leak, "")] = situation{files: table{configFile: text}, fails: []string{configFile, cause}}
+		situations[strings.ReplaceAll(text, leak, "")] = situation{
+			files: table{configFile: text}, fails: []string{configFile, cause},
+		}
 	}
 	checkAll(t, situations)
 }
@@ -74,10 +80,14 @@ func TestMistakesInTheFileAreNamed(t *testing.T) {
 func TestWhereTheFileIs(t *testing.T) {
 	want := table{"context": "prod"}
 	checkAll(t, map[string]situation{
-		"named":   {env: table{"BOLTHOLE_CONFIG": "ROOT/my.conf"}, files: table{"my.conf": commented}, want: want},
-		"XDG":     {env: table{"XDG_CONFIG_HOME": "ROOT/x"}, files: table{"x/bolthole/config.yaml": commented}, want: want},
-		"Windows": {env: table{"HOME": "", "USERPROFILE": "ROOT/home"}, files: table{configFile: commented}, want: want},
-		"empty":   {files: table{configFile: ""}, want: table{"context": ""}},
+		"named": {env: table{"BOLTHOLE_CONFIG": "ROOT/my.conf"}, files: table{"my.conf": commented}, want: want},
+		"XDG": {
+			env: table{"XDG_CONFIG_HOME": "ROOT/x"}, files: table{"x/bolthole/config.yaml": commented}, want: want,
+		},
+		"Windows": {
+			env: table{"HOME": "", "USERPROFILE": "ROOT/home"}, files: table{configFile: commented}, want: want,
+		},
+		"empty": {files: table{configFile: ""}, want: table{"context": ""}},
 		// A mistyped path must not send a script to whichever broker is found instead.
 		"named and missing": {env: table{"BOLTHOLE_CONFIG": "ROOT/none"}, fails: []string{"BOLTHOLE_CONFIG", "none"}},
 	})
@@ -85,7 +95,9 @@ func TestWhereTheFileIs(t *testing.T) {
 
 func TestAddWritesAPrivateVersionedFile(t *testing.T) {
 	m := newMachine(t, nil, nil)
-	path, err := m.add("prod", table{"url": "amqp://ops@mq", "vhost": "007", "password_env": "MQ", "read_only": "true", "colour": "#ff0000"})
+	path, err := m.add("prod", table{
+		"url": "amqp://ops@mq", "vhost": "007", "password_env": "MQ", "read_only": "true", "colour": "#ff0000",
+	})
 	must(t, err)
 	const want = `version: 1
 current: prod
@@ -129,7 +141,8 @@ func TestAFailedEditChangesNothing(t *testing.T) {
 		t.Errorf("the file became:\n%s", got)
 	}
 	requireError(t, newMachine(t, table{"HOME": ""}, nil).use("dev"), "no home folder", "BOLTHOLE_CONFIG")
-	requireError(t, newMachine(t, table{"HOME": "ROOT/file"}, table{"file": ""}).use("dev"), "cannot save", "BOLTHOLE_CONFIG")
+	requireError(t, newMachine(t, table{"HOME": "ROOT/file"}, table{"file": ""}).use("dev"), "cannot save",
+		"BOLTHOLE_CONFIG")
 }
 
 func TestEditsAtOnceThroughALinkAllLand(t *testing.T) {
@@ -150,7 +163,8 @@ func TestEditsAtOnceThroughALinkAllLand(t *testing.T) {
 	group.Wait()
 	f, err := m.loadFile()
 	must(t, err)
-	if got := slices.Sorted(slices.Values(f.names())); !slices.Equal(got, want) || contents(t, target) != string(f.text) {
+	if got := slices.Sorted(slices.Values(f.names())); !slices.Equal(got, want) ||
+		contents(t, target) != string(f.text) {
 		t.Errorf("contexts %q; the link's target holds:\n%s", got, contents(t, target))
 	}
 }

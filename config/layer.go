@@ -87,7 +87,9 @@ func (l *layer) agreesWith(higher *layer) bool {
 // replaces reports whether l names another host for an endpoint that lower names.
 func (l *layer) replaces(lower *layer) bool {
 	other := func(mine, theirs []*url.URL) bool {
-		return len(theirs) > 0 && !all(mine, func(u *url.URL) bool { return slices.Contains(hostsOf(theirs), hostOf(u)) })
+		return len(theirs) > 0 && !all(mine, func(u *url.URL) bool {
+			return slices.Contains(hostsOf(theirs), hostOf(u))
+		})
 	}
 	return other(l.amqp, lower.amqp) || other(l.api, lower.api)
 }
@@ -101,7 +103,9 @@ func (l *layer) hosts() []string {
 
 func sameTunnels(higher, lower []*url.URL) bool {
 	return len(lower) == 0 || all(higher, func(u *url.URL) bool {
-		return hostOf(u) != "localhost" || slices.ContainsFunc(lower, func(v *url.URL) bool { return v.Port() == u.Port() })
+		return hostOf(u) != "localhost" || slices.ContainsFunc(lower, func(v *url.URL) bool {
+			return v.Port() == u.Port()
+		})
 	})
 }
 

@@ -72,7 +72,8 @@ func (c situation) check(t *testing.T) {
 	got["password"], got["api_password"], got["token"] = secrets.Password, secrets.APIPassword, secrets.Token
 	compare := func(what string, got, want table) {
 		for key, text := range want {
-			if text = strings.ReplaceAll(text, "ROOT", m.root); got[key] != text {
+			text = strings.ReplaceAll(text, "ROOT", m.root)
+			if got[key] != text {
 				t.Errorf("%s %s = %q, want %q", what, key, got[key], text)
 			}
 		}

@@ -75,7 +75,8 @@ func (s *stack) addContext(m machine, byFlag string) error {
 	}
 	// After a mistyped path, a script must not go on to whichever broker is found instead.
 	if m.getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
-		return fmt.Errorf("BOLTHOLE_CONFIG names %s, and there is no such file\n  Correct the path, or start the file with: bolthole context add NAME --url URL", f.path)
+		return fmt.Errorf("BOLTHOLE_CONFIG names %s, and there is no such file\n  Correct the path, or start the "+
+			"file with: bolthole context add NAME --url URL", f.path)
 	}
 	named := cmp.Or(byFlag, m.getenv("BOLTHOLE_CONTEXT"))
 	if named == "" && f.current == "" {
@@ -97,7 +98,8 @@ func (s *stack) addContext(m machine, byFlag string) error {
 		env.drop("vhost")
 	}
 	if why := s.disagreement(l); why != "" {
-		if s.passOver(l, why); named == "" {
+		s.passOver(l, why)
+		if named == "" {
 			return nil
 		}
 	}

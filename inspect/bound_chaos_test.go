@@ -19,7 +19,8 @@ func TestChaosTheDefaultBoundHoldsOnADeepQueue(t *testing.T) {
 		none, err := letter.NewFilter("size == 1")
 		bt.Must(t, err)
 		s := peek(t, v.Client(), inspect.Request{Filter: none})
-		if warns(t, s, "partial scan"); s.Complete || s.Scanned != hold.DefaultMaxHeld || len(s.Warnings) != 1 {
+		warns(t, s, "partial scan")
+		if s.Complete || s.Scanned != hold.DefaultMaxHeld || len(s.Warnings) != 1 {
 			t.Errorf("%+v", s.Report)
 		}
 		v.Expect("dlq", bt.Count(0, count)...)

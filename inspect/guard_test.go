@@ -40,7 +40,8 @@ func TestHundredPeeksLeaveEveryMessageInOrder(t *testing.T) {
 				t.Fatalf("peek %d shows %s from %q, which was %s", i+2, l.ID, l.Origin, was.ID)
 			}
 		}
-		if renewed += s.Renewed; s.Renewed > 0 {
+		renewed += s.Renewed
+		if s.Renewed > 0 {
 			warns(t, s, "renewed 50 messages")
 		}
 	}
@@ -64,7 +65,8 @@ func TestOrdinaryPeeksDeleteAtTheDeliveryLimit(t *testing.T) {
 		v.WaitDepth("dlq", 1)
 		ch := v.Channel()
 		_, ok, err := ch.Get("dlq", false)
-		if bt.Must(t, err); !ok {
+		bt.Must(t, err)
+		if !ok {
 			t.Fatal("the message went early")
 		}
 		bt.Must(t, ch.Close())
@@ -80,7 +82,9 @@ func TestPeeksSurviveEveryKindOfLimit(t *testing.T) {
 		"argument of 1": func(v *bt.Vhost) { v.Queue("dlq", quorum, limit(1)) },
 		"policy":        func(v *bt.Vhost) { v.Policy("dlq", definition); v.Queue("dlq", quorum) },
 		"operator policy": func(v *bt.Vhost) {
-			v.Did(v.Admin.PutOperatorPolicy(v.Name, "op", rabbithole.OperatorPolicy{Pattern: ".*", ApplyTo: "queues", Definition: definition}))
+			v.Did(v.Admin.PutOperatorPolicy(v.Name, "op", rabbithole.OperatorPolicy{
+				Pattern: ".*", ApplyTo: "queues", Definition: definition,
+			}))
 			v.Queue("dlq", quorum, limit(50))
 		},
 	} {
@@ -111,7 +115,8 @@ func TestRenewalReachesNoOtherQueueAndIsRecorded(t *testing.T) {
 
 	before := peek(t, v.Client(), inspect.Request{})
 	after := peek(t, v.Client(), inspect.Request{})
-	if l := after.Letters[0]; before.Renewed != 1 || l.ID != before.Letters[0].ID || l.Exchange != "x" || l.Key != "audit" {
+	if l := after.Letters[0]; before.Renewed != 1 || l.ID != before.Letters[0].ID || l.Exchange != "x" ||
+		l.Key != "audit" {
 		t.Errorf("after %d renewals it reads as %+v", before.Renewed, l)
 	}
 	v.Expect("audit")

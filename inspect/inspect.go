@@ -78,7 +78,9 @@ func Export(ctx context.Context, c *broker.Client, req Request, w io.Writer) (*S
 		return snapshot, err
 	}
 	buffer := bufio.NewWriter(w)
-	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool { return writeLetter(buffer, item.Letter) == nil })
+	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
+		return writeLetter(buffer, item.Letter) == nil
+	})
 	if failed := buffer.Flush(); failed != nil { // the buffer keeps its first error
 		return nil, failed
 	}

@@ -71,7 +71,8 @@ func TestLiftingTheLimitKeepsTheRestOfThePolicyAndIsRecorded(t *testing.T) {
 	runs, err := journal.List()
 	bt.Must(t, err)
 	if !slices.ContainsFunc(runs, func(r journal.Run) bool {
-		return r.Vhost == v.Name && r.Action == "lift-limit" && r.Outcome == journal.Done && r.Policy.Displaced == "shared"
+		return r.Vhost == v.Name && r.Action == "lift-limit" && r.Outcome == journal.Done &&
+			r.Policy.Displaced == "shared"
 	}) {
 		t.Errorf("no lift is among %+v", runs)
 	}

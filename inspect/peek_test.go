@@ -90,7 +90,8 @@ func TestTheScanBoundHoldsAndIsReported(t *testing.T) {
 		for most, req := range map[int]inspect.Request{120: {Scan: 120}, 110: {ScanBytes: 1 << 20}} {
 			req.Filter = none
 			s := peek(t, v.Client(), req)
-			if warns(t, s, "partial scan"); s.Complete || !s.Cut || s.Scanned > most || s.Scanned < 90 {
+			warns(t, s, "partial scan")
+			if s.Complete || !s.Cut || s.Scanned > most || s.Scanned < 90 {
 				t.Errorf("%+v gave %+v", req, s.Report)
 			}
 		}
@@ -108,7 +109,8 @@ func TestTwinsHaveIDsOfTheirOwn(t *testing.T) {
 	if l[1].ID != l[0].ID+"-2" || l[2].ID != l[0].ID+"-3" {
 		t.Fatalf("the ids are %s, %s and %s", l[0].ID, l[1].ID, l[2].ID)
 	}
-	if again := peek(t, v.Client(), inspect.Request{IDs: []string{l[2].ID}}).Letters; len(again) != 1 || again[0].ID != l[2].ID {
+	if again := peek(t, v.Client(), inspect.Request{IDs: []string{l[2].ID}}).Letters; len(again) != 1 ||
+		again[0].ID != l[2].ID {
 		t.Errorf("selecting the third gave %v", again)
 	}
 }
@@ -143,7 +145,9 @@ func TestAPythonLongHeaderIsReadOrNamed(t *testing.T) {
 	defer conn.Close()
 	ch, err := conn.Channel()
 	bt.Must(t, err)
-	bt.Must(t, ch.Publish("", "dlq", false, false, amqp.Publishing{MessageId: "0", Headers: amqp.Table{"python": int64(5)}}))
+	bt.Must(t, ch.Publish("", "dlq", false, false, amqp.Publishing{
+		MessageId: "0", Headers: amqp.Table{"python": int64(5)},
+	}))
 	v.WaitDepth("dlq", 1)
 	if v.AtLeast(3, 13) {
 		shows(t, peek(t, v.Client(), inspect.Request{}), []string{"0"})

@@ -70,7 +70,9 @@ func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) erro
 func (r *run) discards() (found effect.List) {
 	for _, name := range slices.Sorted(maps.Keys(r.targets)) {
 		if missing := r.targets[name].discarded; missing > 0 {
-			found.Add(effect.Effect{Kind: effect.Deleted, Queue: name, Count: int(missing), File: r.transfer.BackupPath()},
+			found.Add(effect.Effect{
+				Kind: effect.Deleted, Queue: name, Count: int(missing), File: r.transfer.BackupPath(),
+			},
 				"%s holds %s fewer than it had and was sent, and has no consumer: a length limit has discarded or "+
 					"dead-lettered them", name, human.Plural(missing, "message"))
 		}

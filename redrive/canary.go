@@ -48,11 +48,13 @@ func (r *run) watchCanary(ctx context.Context) error {
 			if err := r.recount(ctx, t); err != nil {
 				return err
 			}
-			if ahead[t] -= max(before-t.Count.Ready.Value, 0); ahead[t] <= 0 || t.Count.Ready.Value == 0 {
+			ahead[t] -= max(before-t.Count.Ready.Value, 0)
+			if ahead[t] <= 0 || t.Count.Ready.Value == 0 {
 				delete(ahead, t)
 			}
 		}
-		if over = time.Since(began) >= wait; over || time.Since(began) >= search {
+		over = time.Since(began) >= wait
+		if over || time.Since(began) >= search {
 			search = 2 * time.Since(began) // each search is a read, and counts against a delivery limit
 			if err := r.searchCanary(ctx, depths); err != nil {
 				return err
@@ -60,14 +62,16 @@ func (r *run) watchCanary(ctx context.Context) error {
 		}
 	}
 	for t := range ahead {
-		return problem.New(problem.Partial, "the canary was not consumed from %s within %s, so the rest were not sent", t, human.Duration(wait)).
+		return problem.New(problem.Partial, "the canary was not consumed from %s within %s, so the rest were not sent",
+			t, human.Duration(wait)).
 			Then("Start its consumers, or allow more time with --canary-wait.")
 	}
 	r.watched = true
 	return nil
 }
 
-// canaryDeadLetterQueues returns the queues where a failed canary would turn up, each with a depth that shows that it has not.
+// canaryDeadLetterQueues returns the queues where a failed canary would turn up, each with a depth that
+// shows that it has not.
 func (r *run) canaryDeadLetterQueues() map[string]int {
 	depths := map[string]int{}
 	for _, t := range r.targets {
@@ -95,14 +99,17 @@ func (r *run) searchCanary(ctx context.Context, depths map[string]int) error {
 			continue
 		}
 		var failed []*scan.Item
-		if depths[name] = depth; err == nil {
+		depths[name] = depth
+		if err == nil {
 			failed, err = r.copiesIn(ctx, name)
 		}
 		if len(failed) > 0 {
 			why := cmp.Or(failed[0].ErrorText(), string(failed[0].Reason), "no reason is recorded")
-			return problem.New(problem.Partial, "the canary failed again: %s of %s came back to %s (%.200s), so the rest were not sent",
+			return problem.New(problem.Partial,
+				"the canary failed again: %s of %s came back to %s (%.200s), so the rest were not sent",
 				human.Count(len(failed)), human.Count(r.sent), name, why).
-				Then("See them: %s", r.suggest("peek", name, "--filter", fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.start.Run)))
+				Then("See them: %s", r.suggest("peek", name, "--filter",
+					fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.start.Run)))
 		} else if err != nil {
 			return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", err)
 		}

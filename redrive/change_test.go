@@ -41,7 +41,9 @@ func TestARunChecksTheBrokerAsItIsNotAsItsPlanFoundIt(t *testing.T) {
 	t.Parallel()
 	t.Run("a length limit", func(t *testing.T) {
 		v := failedByEvents(t)
-		confirmed(t, v.Client(), from(t), func() { v.Policy("work", deadLetters(rabbithole.PolicyDefinition{"max-length": 5})) }).
+		confirmed(t, v.Client(), from(t), func() {
+			v.Policy("work", deadLetters(rabbithole.PolicyDefinition{"max-length": 5}))
+		}).
 			ended(problem.Partial, 5).says("Redrive 20 messages", "15 messages cannot be sent", "has no room")
 		v.Expect("work", bt.Count(0, 5)...)
 		v.Expect("dlq", bt.Count(5, 20)...)
@@ -51,8 +53,12 @@ func TestARunChecksTheBrokerAsItIsNotAsItsPlanFoundIt(t *testing.T) {
 		change     func(v *bt.Vhost, user string)
 		says       string
 	}{
-		"a second binding": {"", func(v *bt.Vhost, _ string) { v.Bind("events", "paid", "other") }, "changed since the plan"},
-		"a second binding at a named exchange": {"events", func(v *bt.Vhost, _ string) { v.Bind("events", "paid", "other") },
+		"a second binding": {
+			"", func(v *bt.Vhost, _ string) { v.Bind("events", "paid", "other") }, "changed since the plan",
+		},
+		"a second binding at a named exchange": {"events", func(v *bt.Vhost, _ string) {
+			v.Bind("events", "paid", "other")
+		},
 			"would now go to other and work"},
 		"no dead-letter exchange any more": {"", func(v *bt.Vhost, _ string) {
 			v.Policy("work", rabbithole.PolicyDefinition{"max-length": 1000})
@@ -61,7 +67,9 @@ func TestARunChecksTheBrokerAsItIsNotAsItsPlanFoundIt(t *testing.T) {
 			v.Policy("work", rabbithole.PolicyDefinition{"message-ttl": 1})
 		}, "would expire and be lost"},
 		"no permission for the exchange": {"", func(v *bt.Vhost, user string) {
-			v.Did(v.Admin.UpdatePermissionsIn(v.Name, user, rabbithole.Permissions{Configure: ".*", Read: ".*", Write: "amq.default"}))
+			v.Did(v.Admin.UpdatePermissionsIn(v.Name, user, rabbithole.Permissions{
+				Configure: ".*", Read: ".*", Write: "amq.default",
+			}))
 		}, "would now go to work, directly"},
 		"no permission at all": {"", func(v *bt.Vhost, user string) {
 			v.Did(v.Admin.UpdatePermissionsIn(v.Name, user, rabbithole.Permissions{Configure: ".*", Read: ".*"}))
@@ -81,7 +89,8 @@ func TestARunChecksTheBrokerAsItIsNotAsItsPlanFoundIt(t *testing.T) {
 			user := v.User(rabbithole.Permissions{Configure: ".*", Read: ".*", Write: ".*"}, "policymaker")
 			req := from(t)
 			req.ToExchange = c.toExchange
-			confirmed(t, broker.New(user), req, func() { c.change(v, user.User) }).ended(problem.Refused, 0).says(c.says)
+			confirmed(t, broker.New(user), req, func() { c.change(v, user.User) }).ended(problem.Refused, 0).
+				says(c.says)
 			v.Expect("other")
 			v.Expect("work")
 			v.Expect("dlq", bt.Count(0, 20)...)
@@ -103,7 +112,8 @@ func paused(t *testing.T, v *bt.Vhost, meanwhile func()) ending {
 
 func TestARunFollowsABindingThatIsMadeWhileItWaits(t *testing.T) {
 	v := failedByEvents(t)
-	paused(t, v, func() { v.Bind("events", "paid", "other") }).ended(problem.Partial, 5).says("15 messages cannot be sent", "changed since the plan")
+	paused(t, v, func() { v.Bind("events", "paid", "other") }).ended(problem.Partial, 5).
+		says("15 messages cannot be sent", "changed since the plan")
 	v.Expect("other")
 	v.Expect("work", bt.Count(0, 5)...)
 	v.Expect("dlq", bt.Count(5, 20)...)

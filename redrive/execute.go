@@ -48,7 +48,9 @@ type run struct {
 
 // Run plans and runs in one read of the queue, for when nobody is asked. It
 // calls announce with a plan of the first messages before any is sent.
-func Run(ctx context.Context, c *broker.Client, req Request, announce func(*Plan), progress func(Progress)) (Result, error) {
+func Run(
+	ctx context.Context, c *broker.Client, req Request, announce func(*Plan), progress func(Progress),
+) (Result, error) {
 	p := newPlan(c, req)
 	p.announce = announce
 	return execute(ctx, p, progress)
@@ -69,7 +71,10 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 	if p.shown && p.moving == 0 && !p.sample {
 		return p.forecast(false)
 	}
-	r := &run{plan: p, stays: stays{why: counts{}}, cautions: counts{}, earlyLooks: rate.NewLimiter(rate.Every(refreshEvery), 1)}
+	r := &run{
+		plan: p, stays: stays{why: counts{}}, cautions: counts{},
+		earlyLooks: rate.NewLimiter(rate.Every(refreshEvery), 1),
+	}
 	r.start = transfer.NewRun(p.client, string(p.req.action()), p.req.Queue)
 	r.start.Context, r.start.Reason, r.start.Target = p.req.Context, p.req.Reason, p.req.target()
 	r.start.Selection = safe.Command(p.asked.Flags()...)
@@ -82,7 +87,8 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 	r.facts.Agreed = cmp.Or(p.topology, r.facts.Topology)
 	r.rounds = newRounds(r.source)
 	r.transfer = transfer.New(transfer.Options{
-		Run: r.start, Publisher: r.publisher, NeedsJournal: r.req.Drop, SourceErr: func() error { return r.reader.Err() },
+		Run: r.start, Publisher: r.publisher, NeedsJournal: r.req.Drop,
+		SourceErr: func() error { return r.reader.Err() },
 	})
 	if err := r.begin(ctx); err != nil {
 		r.transfer.Finish(journal.End{})
@@ -107,7 +113,9 @@ func (r *run) begin(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.reader, err = r.source.Read(ctx, r.req.Request, scan.Options{Run: r.start.Run, Removes: !r.source.Copies(), Whole: true})
+	r.reader, err = r.source.Read(ctx, r.req.Request, scan.Options{
+		Run: r.start.Run, Removes: !r.source.Copies(), Whole: true,
+	})
 	if err == nil {
 		r.setPace()
 	}
@@ -204,7 +212,8 @@ func (r *run) result(report scan.Report) Result {
 			"%s may now exist twice", human.Plural(len(doubts), "message"))
 		result.shown = append(result.shown, own[len(own)-1].Text) // the summary names them
 	}
-	result.warn(slices.Concat(r.notes, r.cautions.lines(withCount), stays.lines(stayLine), report.Warnings, r.warnings)...)
+	result.warn(slices.Concat(r.notes, r.cautions.lines(withCount), stays.lines(stayLine), report.Warnings,
+		r.warnings)...)
 	result.add(slices.Concat(report.Did, r.effects, own))
 	result.shown = append(result.shown, p.stays.lines(stayLine)...)
 

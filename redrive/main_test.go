@@ -38,12 +38,15 @@ type ending struct {
 
 func run(t *testing.T, c *broker.Client, req redrive.Request, progress ...func(redrive.Progress)) ending {
 	e := ending{t: t}
-	e.Result, e.err = redrive.Run(t.Context(), c, req, func(p *redrive.Plan) { e.plan = p.Lines() }, append(progress, nil)[0])
+	e.Result, e.err = redrive.Run(t.Context(), c, req, func(p *redrive.Plan) { e.plan = p.Lines() },
+		append(progress, nil)[0])
 	return e
 }
 
 func (e ending) text() string {
-	return strings.Join(e.plan, "\n") + "\n" + strings.Join(e.Lines(), "\n") + "\n" + errors.Join(e.err, errors.New("")).Error()
+	return strings.Join(e.plan, "\n") + "\n" + strings.Join(e.Lines(), "\n") + "\n" + errors.Join(e.err,
+		errors.New("")).
+		Error()
 }
 
 // moved requires a clean run.

@@ -26,7 +26,9 @@ func (c counts) total() (sum int) {
 
 // lines lists the phrases, commonest first.
 func (c counts) lines(write func(phrase string, count int) string) (lines []string) {
-	phrases := slices.SortedFunc(maps.Keys(c), func(a, b string) int { return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b)) })
+	phrases := slices.SortedFunc(maps.Keys(c), func(a, b string) int {
+		return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b))
+	})
 	rest := c.total()
 	for i, phrase := range phrases {
 		if i == mostPhrases {
@@ -79,7 +81,8 @@ func (o *outline) add(m *move) bool {
 	o.moving++
 	o.routes[m.Route.Label]++
 	o.history = o.history || !m.Restores && m.Route.Way != ""
-	if !m.Letter.Offset.Known && len(o.ways) < hold.DefaultMaxHeld { // in a stream, twins are numbered from where a read begins
+	// in a stream, twins are numbered from where a read begins
+	if !m.Letter.Offset.Known && len(o.ways) < hold.DefaultMaxHeld {
 		o.ways[m.Letter.ID] = m.Route.Way
 	}
 	for _, t := range m.to {

@@ -179,14 +179,17 @@ func (p *Plan) pin(ids []string) {
 func (p *Plan) pinLetters(letters []*letter.Letter) {
 	ids, twins := make([]string, len(letters)), map[string]int{}
 	for i, l := range letters {
-		if ids[i] = l.ID; l.Offset.Known {
+		ids[i] = l.ID
+		if l.Offset.Known {
 			first, _, _ := strings.Cut(l.ID, "-")
 			twins[first]++
 			ids[i] = scan.TwinID(first, twins[first])
 		}
 	}
 	if len(letters) > 0 && letters[0].Offset.Known {
-		first := slices.MinFunc(letters, func(a, b *letter.Letter) int { return cmp.Compare(a.Offset.Value, b.Offset.Value) })
+		first := slices.MinFunc(letters, func(a, b *letter.Letter) int {
+			return cmp.Compare(a.Offset.Value, b.Offset.Value)
+		})
 		p.req.From = strconv.FormatInt(first.Offset.Value, 10)
 	}
 	p.pin(ids)

@@ -17,9 +17,12 @@ const changesOnALine = 4
 func (p *Plan) Lines() []string {
 	lines := []string{p.title()}
 	if p.sample {
-		lines = append(lines, fmt.Sprintf("this plan shows the first %s; each later one gets the same checks", human.Count(p.moving+p.stays.total())))
+		lines = append(lines, fmt.Sprintf("this plan shows the first %s; each later one gets the same checks",
+			human.Count(p.moving+p.stays.total())))
 	}
-	lines = append(lines, p.routes.lines(func(way string, count int) string { return human.Count(count) + " to " + way })...)
+	lines = append(lines, p.routes.lines(func(way string, count int) string {
+		return human.Count(count) + " to " + way
+	})...)
 	if changes := p.changeList(); len(changes) > changesOnALine {
 		for _, change := range changes {
 			lines = append(lines, "change: "+change)
@@ -85,7 +88,8 @@ func (p *Plan) pace() (pace []string) {
 		pace = append(pace, fmt.Sprintf("pauses while a target holds %s or more", human.Count(p.req.MaxDepth)))
 	}
 	if p.req.Canary > 0 {
-		pace = append(pace, fmt.Sprintf("sends %s first, and watches for %s", human.Count(p.req.Canary), human.Duration(p.req.canaryWait())))
+		pace = append(pace, fmt.Sprintf("sends %s first, and watches for %s", human.Count(p.req.Canary),
+			human.Duration(p.req.canaryWait())))
 	}
 	return pace
 }

@@ -34,7 +34,10 @@ func (r *run) reportProgress(report func(Progress)) (stop func()) {
 		done, moved := r.done()
 		now := sample{time.Now(), moved}
 		samples = append(samples[max(len(samples)-25, 0):], now)
-		p := Progress{Done: done, Total: total, Rate: float64(moved-samples[0].moved) / max(now.at.Sub(samples[0].at).Seconds(), 1e-3)}
+		p := Progress{
+			Done: done, Total: total,
+			Rate: float64(moved-samples[0].moved) / max(now.at.Sub(samples[0].at).Seconds(), 1e-3),
+		}
 		if left := max(total, int(r.expected.Load())) - done; p.Rate > 0 && left > 0 {
 			p.Left = time.Duration(float64(left) / p.Rate * float64(time.Second))
 		}

@@ -51,7 +51,8 @@ func TestAByteLimitIsCountedAsTheBrokerCountsIt(t *testing.T) {
 		// The statistics do not show this one yet, and it is far larger than the others.
 		v.Publish("", "small", amqp.Publishing{MessageId: "first", Body: make([]byte, 1000)})
 		e := foreseen(t, v.Client(), toQueue(t, "small"))
-		if e.ended(problem.Partial, e.Moved); e.Moved < 10 || e.Moved != 75 && !(kind == "quorum" && v.AtLeast(4, 3)) {
+		e.ended(problem.Partial, e.Moved)
+		if e.Moved < 10 || e.Moved != 75 && !(kind == "quorum" && v.AtLeast(4, 3)) {
 			t.Errorf("it leaves room unused:\n%s", e.text())
 		}
 		v.Expect("small", append([]string{"first"}, bt.Count(0, e.Moved)...)...)
@@ -97,7 +98,8 @@ func TestWhatCannotBeProvedIsBackedUp(t *testing.T) {
 	v.Queue("hurried", amqp.Table{"x-message-ttl": 60_000})
 	_, err := v.Channel().Consume("hurried", "", false, false, false, false, nil)
 	bt.Must(t, err)
-	e := run(t, v.Client(), toQueue(t, "hurried")).moved(3).says("what is not consumed by then is lost", "go to a backup")
+	e := run(t, v.Client(), toQueue(t, "hurried")).moved(3).
+		says("what is not consumed by then is lost", "go to a backup")
 	if saved, err := os.ReadFile(e.Backup); err != nil || strings.Count(string(saved), "\n") != 3 {
 		t.Errorf("the backup holds %q: %v", saved, err)
 	}
@@ -118,7 +120,8 @@ func TestASecondFailureIsNotForkedByTheBCCKey(t *testing.T) {
 	v.Bind("dlx", "*", "by-name")
 	v.Fail("events", "order.paid", bt.Numbered(1)...)
 
-	foreseen(t, v.Client(), from(t)).ended(problem.Refused, 0).says("would go to by-name, in place of dlq", "--to-queue")
+	foreseen(t, v.Client(), from(t)).ended(problem.Refused, 0).
+		says("would go to by-name, in place of dlq", "--to-queue")
 	run(t, v.Client(), toQueue(t, "work")).moved(1).says("a second failure would go to by-name")
 	v.Reject("work", 1)
 	v.Expect("by-name", "0")
@@ -146,7 +149,9 @@ func TestEveryKeyIsCheckedAgainstTopicPermissions(t *testing.T) {
 	v.Reject("work", count)
 	v.WaitDepth("dlq", count)
 	ops := v.User(rabbithole.Permissions{Configure: ".*", Read: ".*", Write: "^events$"}, "policymaker")
-	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, ops.User, rabbithole.TopicPermissions{Exchange: "events", Write: "^open", Read: ".*"}))
+	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, ops.User, rabbithole.TopicPermissions{
+		Exchange: "events", Write: "^open", Read: ".*",
+	}))
 	req := from(t)
 	req.ToExchange = "events"
 
@@ -163,11 +168,15 @@ func TestNoProbeStaysInAnExchangeThatRemembers(t *testing.T) {
 	bt.Must(t, v.Ch.ExchangeBind("history", "#", "ahead", false, nil))
 	everything := rabbithole.Permissions{Configure: ".*", Read: ".*", Write: ".*"}
 	restricted := v.User(everything, "policymaker")
-	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, restricted.User, rabbithole.TopicPermissions{Exchange: "ahead", Write: "^open", Read: ".*"}))
+	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, restricted.User, rabbithole.TopicPermissions{
+		Exchange: "ahead", Write: "^open", Read: ".*",
+	}))
 	noAPI := v.Options()
 	noAPI.API = nil
 
-	for _, opts := range []broker.Options{v.Options(), v.User(everything, "policymaker", "impersonator"), restricted, noAPI} {
+	for _, opts := range []broker.Options{
+		v.Options(), v.User(everything, "policymaker", "impersonator"), restricted, noAPI,
+	} {
 		for _, exchange := range []string{"history", "ahead", "aside"} {
 			req := from(t)
 			req.ToExchange, req.Force = exchange, true

@@ -71,7 +71,9 @@ func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
 func (r Request) order(c *broker.Client, source *scan.Source, run string) planner.Order {
 	return planner.Order{
 		Run: run, User: c.User(), Source: source.Name, Copies: source.Copies(), FromFile: r.File != nil,
-		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: opt.Opt[string]{Value: r.Key, Known: r.hasKey()},
+		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: opt.Opt[string]{
+			Value: r.Key, Known: r.hasKey(),
+		},
 		Frameworks: source.Parser.Frameworks, SetHeaders: r.SetHeaders, Body: r.Body,
 		KeepRetries: r.KeepRetries, Verbatim: r.Verbatim, MoveUserID: r.MoveUserID,
 		Canary: r.Canary > 0, MaxDepth: r.MaxDepth > 0,
@@ -122,7 +124,8 @@ func (r Request) open(ctx context.Context, c *broker.Client) (*scan.Source, erro
 	}
 	source, err := scan.OpenQueue(ctx, c, r.Request)
 	if err == nil && r.Drop && source.Copies() {
-		return nil, problem.New(problem.Refused, "cannot drop from %s: it is a stream, which only its retention shortens", r.Queue)
+		return nil, problem.New(problem.Refused,
+			"cannot drop from %s: it is a stream, which only its retention shortens", r.Queue)
 	}
 	return source, err
 }

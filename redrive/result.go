@@ -43,7 +43,8 @@ type Result struct {
 // newResult begins with all that the plan has found and done.
 func (p *Plan) newResult() Result {
 	r := Result{
-		Scanned: p.report.Scanned, Matched: p.report.Matched, action: p.req.action(), source: p.req.Queue, Copied: p.copies,
+		Scanned: p.report.Scanned, Matched: p.report.Matched, action: p.req.action(), source: p.req.Queue,
+		Copied:  p.copies,
 		InDoubt: len(p.report.InDoubt), InDoubtIDs: append([]string{}, p.report.InDoubt...), Warnings: []string{},
 	}
 	r.warn(slices.Concat(p.cautions(), p.report.Warnings)...)
@@ -99,7 +100,8 @@ func (r Result) Lines() []string {
 	lines := []string{
 		fmt.Sprintf("%s %s from %s in %s", verb, human.Plural(r.Moved, "message"), r.source, human.Duration(r.Elapsed)),
 		fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
-			human.Count(r.Scanned), human.Count(r.Matched), human.Count(r.Moved), human.Count(r.Kept), human.Count(r.InDoubt)),
+			human.Count(r.Scanned), human.Count(r.Matched), human.Count(r.Moved), human.Count(r.Kept),
+			human.Count(r.InDoubt)),
 	}
 	add := func(set bool, format string, args ...any) {
 		if set {
@@ -107,7 +109,8 @@ func (r Result) Lines() []string {
 		}
 	}
 	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", human.Few(r.InDoubtIDs))
-	add(r.Offset.Known, "reached offset %d; the stream keeps its messages. To go on from there: --from %d", r.Offset.Value, r.Offset.Value+1)
+	add(r.Offset.Known, "reached offset %d; the stream keeps its messages. To go on from there: --from %d",
+		r.Offset.Value, r.Offset.Value+1)
 	add(r.Backup != "", "backup: %s", r.Backup)
 	add(r.Backup != "", "to restore:  %s", r.Restore)
 	add(r.Run != "", "run %s", r.Run)

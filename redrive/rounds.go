@@ -64,7 +64,8 @@ func (r *run) pause() error {
 		again[i] = m.item
 	}
 	r.queue, r.rounds.resumed = nil, true
-	if r.rounds.timedOut = errors.Is(err, hold.ErrAckTimeout); !r.rounds.timedOut {
+	r.rounds.timedOut = errors.Is(err, hold.ErrAckTimeout)
+	if !r.rounds.timedOut {
 		r.reader.Again(again)
 		r.rounds.lost = err
 		return err

@@ -37,7 +37,8 @@ func TestAMessageReturnsOnlyToWhereItFailedAndIntact(t *testing.T) {
 		if got.Headers[message.RunHeader] != e.Run || got.Headers[message.RedrivesHeader] != "1" {
 			t.Errorf("the copy's headers are %v", got.Headers)
 		}
-		if copied, want := bt.AsPublished(got, message.RunHeader, message.RedrivesHeader), bt.AsPublished(handled); !reflect.DeepEqual(copied, want) {
+		if copied, want := bt.AsPublished(got, message.RunHeader, message.RedrivesHeader),
+			bt.AsPublished(handled); !reflect.DeepEqual(copied, want) {
 			t.Errorf("the copy is\n%#v\nwant\n%#v", copied, want)
 		}
 		v.Expect("other")
@@ -69,7 +70,9 @@ func TestEachMessageTakesTheRouteThatReachesItsOriginAlone(t *testing.T) {
 
 	run(t, v.Client(), from(t)).moved(6).says("through events", "because their own key names another queue")
 	got := v.Expect("work", bt.Count(0, 6)...)
-	for i, want := range [][2]string{{"events", "alone"}, {"", "shared"}, {"", "work"}, {"", "work"}, {"by-header", "k"}, {"", "k"}} {
+	for i, want := range [][2]string{
+		{"events", "alone"}, {"", "shared"}, {"", "work"}, {"", "work"}, {"by-header", "k"}, {"", "k"},
+	} {
 		arrived(t, got[i], want[0], want[1])
 	}
 	v.Expect("audit")
@@ -179,7 +182,9 @@ func TestAForbiddenExchangeIsGoneRound(t *testing.T) {
 	run(t, broker.New(reader), from(t)).ended(problem.Refused, 0).says("not permitted")
 
 	ops := v.User(rabbithole.Permissions{Read: ".*", Write: ".*"}, "policymaker")
-	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, ops.User, rabbithole.TopicPermissions{Exchange: "events", Write: "^open$", Read: ".*"}))
+	v.Did(v.Admin.UpdateTopicPermissionsIn(v.Name, ops.User, rabbithole.TopicPermissions{
+		Exchange: "events", Write: "^open$", Read: ".*",
+	}))
 	run(t, broker.New(ops), from(t)).moved(2)
 	got := v.Expect("work", "0", "1")
 	arrived(t, got[0], "events", "open")

@@ -31,7 +31,8 @@ func TestAFilteredRunKeepsTheRestInOrderAndMakesNoDuplicates(t *testing.T) {
 				kept = append(kept, strconv.Itoa(n))
 			}
 		}
-		if e := run(t, v.Client(), from(t, "json.n % 3 == 0")).moved(len(moved)); e.Scanned != count || e.Kept != len(kept) {
+		if e := run(t, v.Client(), from(t, "json.n % 3 == 0")).moved(len(moved)); e.Scanned != count ||
+			e.Kept != len(kept) {
 			t.Error(e.text())
 		}
 		v.Expect("work", moved...)
@@ -58,7 +59,8 @@ func TestTheMessageShownIsTheOneMoved(t *testing.T) {
 
 		plan, err := redrive.PrepareFor(t.Context(), v.Client(), from(t), shown.Letters[4:6])
 		bt.Must(t, err)
-		if want := "bolthole redrive dlq --id " + shown.Letters[4].ID + "," + shown.Letters[5].ID; plan.Command() != want {
+		if want := "bolthole redrive dlq --id " + shown.Letters[4].ID + "," +
+			shown.Letters[5].ID; plan.Command() != want {
 			t.Errorf("the command is %s", plan.Command())
 		}
 		_, err = plan.Run(t.Context(), nil)
@@ -95,7 +97,8 @@ func TestAPlanHoldsNothingAndItsRunLeavesLaterArrivals(t *testing.T) {
 		v.WaitDepth("dlq", 4)
 		v.Fail("", "work", m[4:]...)
 		result, err := plan.Run(t.Context(), nil)
-		e := ending{Result: result, t: t, plan: plan.Lines(), err: err}.ended(problem.Partial, 3).says("Redrive 3 of 4 messages from dlq")
+		e := ending{Result: result, t: t, plan: plan.Lines(), err: err}.ended(problem.Partial, 3).
+			says("Redrive 3 of 4 messages from dlq")
 		if e.Matched != 4 || e.Stayed != 1 || e.Kept != 1 {
 			t.Error(e.text())
 		}
@@ -112,7 +115,8 @@ func TestARunEndsThoughEveryCopyFailsAgain(t *testing.T) {
 		req := from(t)
 		req.Rate = 100
 		run(t, v.Client(), req).moved(10)
-		if v.WaitDepth("dlq", 10); taken.Load() != 10 {
+		v.WaitDepth("dlq", 10)
+		if taken.Load() != 10 {
 			t.Errorf("the consumer was sent %d", taken.Load())
 		}
 	})
@@ -212,7 +216,8 @@ func TestRetryCountersAndSetHeaders(t *testing.T) {
 	req.KeepRetries = true
 	run(t, v.Client(), req).moved(1)
 	got := v.Expect("work", "0", "1")
-	if got[0].Headers["x-retry-count"] != nil || got[0].Headers["ticket"] != "42" || got[1].Headers["x-retry-count"] != int32(5) {
+	if got[0].Headers["x-retry-count"] != nil || got[0].Headers["ticket"] != "42" ||
+		got[1].Headers["x-retry-count"] != int32(5) {
 		t.Errorf("the headers are %v and %v", got[0].Headers, got[1].Headers)
 	}
 }
@@ -230,7 +235,8 @@ func TestAnEditedBodyIsSentAndTheOriginalSaved(t *testing.T) {
 	bt.Must(t, err)
 	result, err := plan.Run(t.Context(), nil)
 	bt.Must(t, err)
-	if got := v.Expect("work", "1")[0]; string(got.Body) != "fixed" || !strings.Contains(result.Restore, result.Backup) || result.Backup == "" {
+	if got := v.Expect("work", "1")[0]; string(got.Body) != "fixed" ||
+		!strings.Contains(result.Restore, result.Backup) || result.Backup == "" {
 		t.Errorf("sent %q after %+v", got.Body, result)
 	}
 }

@@ -112,7 +112,8 @@ func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
 	case !errors.Is(err, publish.ErrBlocked):
 		return err
 	case toRun:
-		return problem.New(problem.Refused, "%w", err).Then("See what holds the memory or the disk: %s", s.suggest("doctor"))
+		return problem.New(problem.Refused, "%w", err).
+			Then("See what holds the memory or the disk: %s", s.suggest("doctor"))
 	default:
 		s.notes = append(s.notes, fmt.Sprintf("%v: permissions were not checked, and a run would be refused", err))
 	}
@@ -125,7 +126,8 @@ func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
 func (s *survey) checkTarget(ctx context.Context) error {
 	t, queue, exchange := s.facts.Topology, s.req.ToQueue, s.req.ToExchange
 	missing := func(kind, name, list string) error {
-		return problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost()).
+		return problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind,
+			name, s.client.Vhost()).
 			Then("See the %ss: %s", kind, s.suggest(list))
 	}
 	if queue != "" {

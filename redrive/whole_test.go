@@ -61,7 +61,9 @@ func TestARunDoesNotCallDelayedMessagesDone(t *testing.T) {
 	t.Parallel()
 	v := bt.New(t)
 	v.Needs(4, 3)
-	v.WorkAndDLQ(bt.Type("quorum"), amqp.Table{"x-delayed-retry-type": "all", "x-delayed-retry-min": time.Hour.Milliseconds()})
+	v.WorkAndDLQ(bt.Type("quorum"), amqp.Table{
+		"x-delayed-retry-type": "all", "x-delayed-retry-min": time.Hour.Milliseconds(),
+	})
 	v.Fail("", "work", bt.Numbered(5)...)
 	v.Return("dlq", 5, 1)
 	run(t, v.Client(), from(t)).ended(problem.Partial, 0).says("5 messages in dlq could not be looked at")
@@ -86,7 +88,8 @@ func TestThePlansEffectsAreInTheResultTheErrorAndTheJournal(t *testing.T) {
 	}
 
 	v.Return("dlq", 1, 1)
-	if e = run(t, v.Client(), from(t)).ended(problem.Refused, 0).says("renewed 1 message"); strings.Contains(e.text(), "nothing was changed") {
+	e = run(t, v.Client(), from(t)).ended(problem.Refused, 0).says("renewed 1 message")
+	if strings.Contains(e.text(), "nothing was changed") {
 		t.Error(e.text())
 	}
 }

@@ -69,8 +69,8 @@ type app struct {
 	// before one that was abandoned has given its messages back.
 	holding sync.Mutex
 
-	// farewell is printed once the screen is gone, so that a run's outcome outlives it.
-	farewell farewell
+	// exitSummary is printed once the screen is gone, so that a run's outcome outlives it.
+	exitSummary exitSummary
 }
 
 // notice is a remark above the footer. It goes at the next key.
@@ -114,7 +114,8 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			a.prompt.update(a, msg)
 		}
 	case tea.KeyPressMsg:
-		if a.notice = (notice{}); a.prompt != nil {
+		a.notice = (notice{})
+		if a.prompt != nil {
 			a.prompt.update(a, msg)
 		} else {
 			a.press(msg.String())

@@ -73,7 +73,8 @@ func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
 	} {
 		list, _, _ := strings.Cut(s.keys(step.keys).text(), " ╌╌╌")
 		_, current, _ := strings.Cut(list, "▸")
-		if current, _, _ = strings.Cut(current, "\n"); !strings.Contains(current, " "+step.current+"  ") || strings.Contains(list, step.hidden) {
+		current, _, _ = strings.Cut(current, "\n")
+		if !strings.Contains(current, " "+step.current+"  ") || strings.Contains(list, step.hidden) {
 			t.Fatalf("after %q:\n%s", step.keys, list)
 		}
 	}

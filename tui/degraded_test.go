@@ -58,7 +58,8 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 			t.Errorf("polling sent a %s", r.Method)
 		}
 		if columns := r.URL.Query().Get("columns"); strings.HasPrefix(columns, "name,messages_ready") {
-			if polls.Add(1); under.Add(1) > 1 {
+			polls.Add(1)
+			if under.Add(1) > 1 {
 				t.Error("two polls at once")
 			}
 			defer under.Add(-1)

@@ -121,7 +121,8 @@ func (a *app) age(t time.Time) line {
 // clock writes a time in the local zone, with its date unless that is today's.
 func (a *app) clock(t time.Time) string {
 	now := a.now()
-	if t = t.In(now.Location()); t.Format(time.DateOnly) == now.Format(time.DateOnly) {
+	t = t.In(now.Location())
+	if t.Format(time.DateOnly) == now.Format(time.DateOnly) {
 		return t.Format(time.TimeOnly)
 	}
 	return t.Format(time.DateTime)

@@ -78,7 +78,8 @@ type findingPage struct {
 func (s *findingPage) refresh() {
 	findings := s.a.live.survey.report.Findings
 	at := slices.IndexFunc(findings, func(f doctor.Finding) bool { return findingID(&f) == findingID(&s.finding) })
-	if s.gone = at < 0; !s.gone {
+	s.gone = at < 0
+	if !s.gone {
 		s.finding = findings[at]
 	}
 	s.show(describeFinding(&s.finding))

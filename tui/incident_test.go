@@ -141,7 +141,8 @@ func TestARunCanBeStopped(t *testing.T) {
 	for name, stop := range map[string]func(*session){
 		"by esc": func(s *session) { s.press("C", "A run is under way").press(esc, "You stopped the run") },
 		"by a dropped connection": func(s *session) {
-			if s.end(); !errors.Is(brokertest.Receive(s.t, s.done), context.Canceled) {
+			s.end()
+			if !errors.Is(brokertest.Receive(s.t, s.done), context.Canceled) {
 				s.t.Error("Run did not report the interruption")
 			}
 		},

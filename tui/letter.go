@@ -186,7 +186,8 @@ func stackLines(stack string, full bool) (lines []line) {
 			endException()
 			lines = append(lines, warning.of(text))
 		default:
-			if frames++; full || frames <= fewFrames {
+			frames++
+			if full || frames <= fewFrames {
 				lines = append(lines, cat(gap(4), hang, dim.of(text)))
 			}
 		}

@@ -35,7 +35,8 @@ func newLetterList(r *reading, parent *letterList, within *cause) *letterList {
 }
 
 func (s *letterList) close() {
-	if s.work.close(); s.parent == nil {
+	s.work.close()
+	if s.parent == nil {
 		s.fetch.close()
 	}
 }

@@ -33,19 +33,23 @@ func (p *prompt) update(a *app, msg tea.Msg) {
 	switch key.String() {
 	case "enter":
 		a.prompt = nil // submit may open another
-		if p.err = p.submit(strings.TrimSpace(p.input.Value())); p.err != nil {
+		p.err = p.submit(strings.TrimSpace(p.input.Value()))
+		if p.err != nil {
 			a.prompt = p
 		}
 	case "esc", "ctrl+c":
-		if a.prompt = nil; p.cancel != nil {
+		a.prompt = nil
+		if p.cancel != nil {
 			p.cancel()
 		}
 	case "up", "down", "pgup", "pgdown":
 		a.press(key.String())
 	default:
 		before := p.input.Value()
-		if p.input, _ = p.input.Update(msg); p.input.Value() != before {
-			if p.err = nil; p.change != nil {
+		p.input, _ = p.input.Update(msg)
+		if p.input.Value() != before {
+			p.err = nil
+			if p.change != nil {
 				p.err = p.change(strings.TrimSpace(p.input.Value()))
 			}
 		}

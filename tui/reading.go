@@ -73,7 +73,7 @@ func (r *reading) reread() {
 			news, err = snap.Warnings, cause
 		}
 		if a.ctx.Err() != nil {
-			a.farewell.add(news...)
+			a.exitSummary.add(news...)
 		}
 		a.post(func() {
 			if ctx.Err() == nil {

@@ -51,7 +51,7 @@ type runPage struct {
 	typed    string
 	progress redrive.Progress
 	outcome  outcome
-	after    aftermath
+	after    targetWatch
 }
 
 // option is a setting of a plan. Changing it makes the plan anew.
@@ -144,8 +144,9 @@ func (s *runPage) start() {
 			before = opt.Opt[int64]{Value: int64(ready), Known: err == nil}
 		}
 		o, err := plan.run(ctx, report)
-		if a.farewell.add(o.lines...); err != nil && ctx.Err() == nil {
-			a.farewell.add(err.Error())
+		a.exitSummary.add(o.lines...)
+		if err != nil && ctx.Err() == nil {
+			a.exitSummary.add(err.Error())
 		}
 		return o, err
 	}, func(o outcome, err error) {

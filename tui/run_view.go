@@ -66,7 +66,8 @@ func (s *runPage) describeOptions(d *document, width int) {
 			value = warning.of(text)
 		}
 		text := cat(heading.of(optionKey(o.name)), plain.of(" "+o.name+" "), value, gap(2))
-		if text = cat(text, gap((cell-text.width()%cell)%cell)); len(row) > 0 && row.width()+text.width() > width-4 {
+		text = cat(text, gap((cell-text.width()%cell)%cell))
+		if len(row) > 0 && row.width()+text.width() > width-4 {
 			d.add(cat(gap(2), row))
 			row = nil
 		}
@@ -88,7 +89,8 @@ func (s *runPage) describeProgress(d *document, width int) {
 	}
 	d.add(cat(gap(2), dotted(figures...)), nil)
 	s.after.describe(d, nil)
-	if d.add(nil); s.stage == stopping {
+	d.add(nil)
+	if s.stage == stopping {
 		d.add(cat(gap(2), caution("Stopping: settling the messages that are on their way…")))
 	} else if p.Waiting != "" {
 		d.add(cat(gap(2), caution(p.Waiting)))

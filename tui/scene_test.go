@@ -140,7 +140,8 @@ func (s *scene) planned() *runPage {
 // settle runs the update loop until no background work is left.
 func (s *scene) settle() *scene {
 	for {
-		if s.work.Wait(); len(s.posts) == 0 {
+		s.work.Wait()
+		if len(s.posts) == 0 {
 			return s
 		}
 		s.Update(<-s.posts)

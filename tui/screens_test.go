@@ -65,7 +65,7 @@ var screens = map[string]func(*scene){
 	"result": func(s *scene) {
 		page, some := s.planned(), opt.Some[int64]
 		page.finish(outcome{lines: []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}, removed: 24}, nil)
-		page.after = aftermath{before: some(30), queues: []followed{{"orders", some(0), some(2), []int64{0, 20, 9, 0}}, {"orders.dlq", some(8), some(0), []int64{30, 6, 6, 8}}}}
+		page.after = targetWatch{before: some(30), queues: []followed{{"orders", some(0), some(2), []int64{0, 20, 9, 0}}, {"orders.dlq", some(8), some(0), []int64{30, 6, 6, 8}}}}
 	},
 	"history": func(s *scene) {
 		h, kept := s.parked[historyTab][0].(*history), 6

@@ -92,7 +92,8 @@ func fitting(text string, width int) int {
 	n := 0
 	for n < len(text) {
 		cluster, cells := ansi.FirstGraphemeCluster(text[n:], ansi.GraphemeWidth)
-		if width -= cells; width < 0 {
+		width -= cells
+		if width < 0 {
 			break
 		}
 		n += len(cluster)
@@ -175,7 +176,8 @@ func (l line) wrap(width int) []line {
 func wrapAll(lines []line, width, limit int) []line {
 	var rows []line
 	for _, l := range lines {
-		if rows = append(rows, l.wrap(width)...); len(rows) > limit {
+		rows = append(rows, l.wrap(width)...)
+		if len(rows) > limit {
 			break
 		}
 	}

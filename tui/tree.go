@@ -65,7 +65,8 @@ func (t *tree) node(row treeRow, below string) {
 	}
 	ab := t.firstMention(row)
 	row.folded = t.folded[row.id] && len(children)+len(ab.subscribers) > 0
-	if t.rows = append(t.rows, row); row.folded {
+	t.rows = append(t.rows, row)
+	if row.folded {
 		return
 	}
 	stem := "  "

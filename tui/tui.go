@@ -75,7 +75,7 @@ func Run(ctx context.Context, opts Options) error {
 	_, err := program.Run()
 	stop()
 	a.work.Wait()
-	fmt.Fprint(opts.Out, a.farewell.String())
+	fmt.Fprint(opts.Out, a.exitSummary.String())
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -101,14 +101,14 @@ func (a *app) getenv(name string) (value string) {
 	return value
 }
 
-// farewell collects what runs did. It is written by their goroutines, since a
+// exitSummary collects what runs did. It is written by their goroutines, since a
 // dropped connection ends the update loop before the run has settled.
-type farewell struct {
+type exitSummary struct {
 	mu   sync.Mutex
 	text strings.Builder
 }
 
-func (f *farewell) add(lines ...string) {
+func (f *exitSummary) add(lines ...string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, l := range lines {
@@ -116,7 +116,7 @@ func (f *farewell) add(lines ...string) {
 	}
 }
 
-func (f *farewell) String() string {
+func (f *exitSummary) String() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.text.String()

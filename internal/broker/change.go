@@ -16,7 +16,8 @@ import (
 // to the management API passes it.
 func (c *Client) MayChange() error {
 	if c.ReadOnly() {
-		return problem.New(problem.Refused, "read-only mode is on, so nothing may be published, removed or reconfigured").
+		return problem.New(problem.Refused,
+			"read-only mode is on, so nothing may be published, removed or reconfigured").
 			Then("Leave out --read-only, or use a context without read_only.")
 	}
 	return nil

@@ -39,10 +39,12 @@ func (c *Client) ExplainQueueError(name string, err error) error {
 	case amqp.NotFound:
 		return c.NoSuchQueue(name)
 	case amqp.AccessRefused:
-		return problem.New(problem.Failed, "user %q is %w to use queue %q in vhost %q", c.opts.User, ErrForbidden, name, c.opts.Vhost).
+		return problem.New(problem.Failed, "user %q is %w to use queue %q in vhost %q", c.opts.User, ErrForbidden,
+			name, c.opts.Vhost).
 			Then("See what it may do: %s", safe.Command("rabbitmqctl", "list_user_permissions", c.opts.User))
 	case amqp.ResourceLocked:
-		return problem.New(problem.Failed, "queue %q is %w: only the connection that declared it may use it", name, ErrExclusive)
+		return problem.New(problem.Failed, "queue %q is %w: only the connection that declared it may use it", name,
+			ErrExclusive)
 	}
 	return err
 }

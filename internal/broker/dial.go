@@ -54,13 +54,16 @@ func (c *Client) Dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 	return nil, err
 }
 
-func (c *Client) dialAnyNode(ctx context.Context, addresses []string, purpose string, wrap func(net.Conn) net.Conn) (l *Link, err error) {
-	err = tryEach(ctx, startingWith(c.learned.amqp.Load(), addresses), func(ctx context.Context, address string) (err error) {
-		if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
-			c.learned.amqp.Store(&address)
-		}
-		return err
-	})
+func (c *Client) dialAnyNode(
+	ctx context.Context, addresses []string, purpose string, wrap func(net.Conn) net.Conn,
+) (l *Link, err error) {
+	err = tryEach(ctx, startingWith(c.learned.amqp.Load(), addresses),
+		func(ctx context.Context, address string) (err error) {
+			if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
+				c.learned.amqp.Store(&address)
+			}
+			return err
+		})
 	return l, err
 }
 
@@ -93,7 +96,8 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 		return nil, c.explainNetwork(address, err)
 	}
 	opening := &opening{Conn: socket}
-	if socket = opening; wrap != nil {
+	socket = opening
+	if wrap != nil {
 		socket = wrap(socket)
 	}
 	login := c.newLogin(purpose)
@@ -158,11 +162,15 @@ func (c *Client) explainHandshake(address string, remote net.Addr, err error) er
 			return c.failure(mark(ErrLogin, "%s does not offer the EXTERNAL login", address),
 				"The broker needs the rabbitmq_auth_mechanism_ssl plugin and EXTERNAL among its auth_mechanisms.")
 		}
-		return c.failure(mark(ErrLogin, "%s takes no passwords", address), "Log in with a certificate: --auth external --cert-file FILE --key-file FILE.")
+		return c.failure(mark(ErrLogin, "%s takes no passwords", address),
+			"Log in with a certificate: --auth external --cert-file FILE --key-file FILE.")
 	}
 	refusal, ok := errors.AsType[*amqp.Error](err)
 	if !ok || !refusal.Server {
-		return &unreachable{address: address, cause: "the connection broke during the login", next: "Try again; the broker's log has the reason."}
+		return &unreachable{
+			address: address, cause: "the connection broke during the login",
+			next: "Try again; the broker's log has the reason.",
+		}
 	}
 	tcp, _ := remote.(*net.TCPAddr)
 	switch {
@@ -171,12 +179,14 @@ func (c *Client) explainHandshake(address string, remote net.Addr, err error) er
 			"The broker needs a user with the certificate's name (see its ssl_cert_login_from).")
 	case refusal.Code == amqp.AccessRefused && c.opts.User == "guest" && tcp != nil && !tcp.IP.IsLoopback():
 		// Over AMQP the broker gives the same reply for this as for a wrong password.
-		return c.failure(mark(ErrLogin, `%s refused user "guest", who by default may log in only from localhost`, address), guestAdvice)
+		return c.failure(mark(ErrLogin, `%s refused user "guest", who by default may log in only from localhost`,
+			address), guestAdvice)
 	case refusal.Code == amqp.AccessRefused:
 		return c.loginRefused(address, c.opts.User)
 	case refusal.Code == amqp.NotAllowed && strings.HasSuffix(refusal.Reason, " not found"):
 		return c.vhostUnknown(address, "To list them:  rabbitmqctl list_vhosts")
-	case refusal.Code == amqp.NotAllowed && strings.Contains(refusal.Reason, "refused for user") && !strings.Contains(refusal.Reason, "connection limit"):
+	case refusal.Code == amqp.NotAllowed && strings.Contains(refusal.Reason, "refused for user") &&
+		!strings.Contains(refusal.Reason, "connection limit"):
 		return c.vhostClosed(c.opts.User)
 	}
 	// A connection limit, or a vhost that is down on this node.

@@ -36,10 +36,14 @@ const wsaeConnRefused = syscall.Errno(10061) // Windows' own number
 
 // explainNetwork names a failure below AMQP and HTTP.
 func (c *Client) explainNetwork(address string, err error) *unreachable {
-	u := &unreachable{address: address, cause: err.Error(), next: "Check the address, and any firewall or VPN on the way."}
+	u := &unreachable{
+		address: address, cause: err.Error(), next: "Check the address, and any firewall or VPN on the way.",
+	}
 	op, _ := errors.AsType[*net.OpError](err)
 	if op != nil && op.Op == "proxyconnect" {
-		return &unreachable{address: address, cause: "the HTTP proxy failed: " + c.explainNetwork(address, op.Err).cause}
+		return &unreachable{
+			address: address, cause: "the HTTP proxy failed: " + c.explainNetwork(address, op.Err).cause,
+		}
 	}
 	dns, isDNS := errors.AsType[*net.DNSError](err)
 	certificate, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
@@ -54,7 +58,8 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.next = "Check that RabbitMQ is running and listens there:  rabbitmq-diagnostics listeners"
 	case errors.Is(err, context.DeadlineExceeded), isNet && netErr.Timeout():
 		u.cause, u.silent = "timed out", true
-		u.next = fmt.Sprintf("Check the port, and any firewall or VPN on the way, or allow more than --timeout %s.", c.opts.Timeout)
+		u.next = fmt.Sprintf("Check the port, and any firewall or VPN on the way, or allow more than --timeout %s.",
+			c.opts.Timeout)
 	case isCertificate:
 		u.cause, u.next = explainCertificate(certificate.Err)
 	case notTLS, errors.Is(err, http.ErrSchemeMismatch):
@@ -63,7 +68,8 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 	case isTLSAlert(err):
 		u.cause = fmt.Sprintf("the broker ended the TLS handshake (%s)", op.Err)
 		u.next = c.certificateStep()
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET),
+		errors.Is(err, syscall.EPIPE):
 		u.cause, u.vacant = "the other end hung up", true // as a tunnel to a closed port does
 		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"
 		if usesTLS(address) { // the reset may overtake the alert that refuses a client certificate
@@ -153,5 +159,6 @@ func (c *Client) grant(user string) string {
 }
 
 func (c *Client) vhostUnknown(address, known string) error {
-	return c.failure(mark(ErrVhost, "there is no vhost %q on %s", c.opts.Vhost, address), "Choose one with --vhost. "+known)
+	return c.failure(mark(ErrVhost, "there is no vhost %q on %s", c.opts.Vhost, address),
+		"Choose one with --vhost. "+known)
 }

@@ -26,7 +26,8 @@ type noneReachable []*unreachable
 func (n noneReachable) Error() string {
 	causes := make([]string, len(n))
 	for i, u := range n {
-		if causes[i] = u.Error() + "; "; i+1 < len(n) && n[i+1].cause == u.cause {
+		causes[i] = u.Error() + "; "
+		if i+1 < len(n) && n[i+1].cause == u.cause {
 			causes[i] = u.address + " and "
 		}
 	}

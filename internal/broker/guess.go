@@ -72,7 +72,8 @@ func (c *Client) checkGuess(ctx context.Context, l *Link) error {
 		return err
 	}
 	if cluster, _ := l.Properties["cluster_name"].(string); cluster != id.Cluster {
-		return c.failure(fmt.Errorf("AMQP at %s is cluster %q, but the management API is cluster %q", c.Address(), cluster, id.Cluster),
+		return c.failure(fmt.Errorf("AMQP at %s is cluster %q, but the management API is cluster %q", c.Address(),
+			cluster, id.Cluster),
 			"One of the two addresses was a guess. Give both: --url and --api.")
 	}
 	return nil

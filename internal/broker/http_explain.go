@@ -64,7 +64,8 @@ func proxyStep(address string) string {
 	if proxy == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s_PROXY sends this through %s. To go direct, add %s to NO_PROXY.", strings.ToUpper(u.Scheme), proxy.Host, u.Hostname())
+	return fmt.Sprintf("%s_PROXY sends this through %s. To go direct, add %s to NO_PROXY.", strings.ToUpper(u.Scheme),
+		proxy.Host, u.Hostname())
 }
 
 // WhyNoAPI says why the management API last could not be used, and what to do
@@ -82,7 +83,9 @@ func (c *Client) explainTransport(address string, err error) *unreachable {
 	// net/http has no type for a reply that is not HTTP; it quotes the first bytes.
 	switch text := err.Error(); {
 	case strings.Contains(text, `malformed HTTP response "AMQP`):
-		return &unreachable{address: address, cause: "this port speaks AMQP, not HTTP", next: "The management port is usually 15672."}
+		return &unreachable{
+			address: address, cause: "this port speaks AMQP, not HTTP", next: "The management port is usually 15672.",
+		}
 	case strings.Contains(text, `malformed HTTP response "\x15\x03`):
 		return &unreachable{address: address, cause: "this port wants TLS", next: "Use https:// in --api."}
 	}
@@ -103,14 +106,24 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 	case code == http.StatusServiceUnavailable && isHealthCheck(what) && reply.Reason != "":
 		return mark(ErrUnhealthy, "%s", reply.Reason)
 	case fromRabbit, code == http.StatusInternalServerError:
-		return fmt.Errorf("the management API answered %s for %s: %s", status, what, cmp.Or(reply.Reason, "see the broker's log"))
+		return fmt.Errorf("the management API answered %s for %s: %s", status, what,
+			cmp.Or(reply.Reason, "see the broker's log"))
 	case code == http.StatusProxyAuthRequired:
-		return &unreachable{address: address, cause: "the HTTP proxy wants a login", next: "Put it in the proxy's variable: http://USER:PASSWORD@HOST:PORT"}
+		return &unreachable{
+			address: address, cause: "the HTTP proxy wants a login",
+			next: "Put it in the proxy's variable: http://USER:PASSWORD@HOST:PORT",
+		}
 	case code == http.StatusOK:
-		return &unreachable{address: address, cause: "it answers with a web page, not JSON, as a proxy that wants a login does", next: bypassProxy}
+		return &unreachable{
+			address: address, cause: "it answers with a web page, not JSON, as a proxy that wants a login does",
+			next: bypassProxy,
+		}
 	case code >= http.StatusMultipleChoices && code < http.StatusBadRequest:
 		to, _, _ := strings.Cut(resp.Header.Get("Location"), "?")
-		return &unreachable{address: address, cause: "it redirects to " + to + ", as a proxy that wants a login or HTTPS does", next: bypassProxy}
+		return &unreachable{
+			address: address, cause: "it redirects to " + to + ", as a proxy that wants a login or HTTPS does",
+			next: bypassProxy,
+		}
 	}
 	return &unreachable{address: address, cause: "something other than RabbitMQ answers " + status, next: bypassProxy}
 }
@@ -156,7 +169,8 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 		return cmp.Or(c.probeAPI(ctx, address), notFound)
 	}
 	// Every vhost has this exchange, and it cannot be deleted.
-	err := c.fetch(ctx, address, "exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true", &struct{}{})
+	err := c.fetch(ctx, address, "exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true",
+		&struct{}{})
 	if !errors.Is(err, ErrNotFound) {
 		return cmp.Or(err, notFound)
 	}
@@ -170,7 +184,8 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 	var names []string
 	for _, vhost := range vhosts {
 		if vhost.Name == c.opts.Vhost && strings.Contains(vhost.Name, "/") {
-			return c.failure(mark(ErrNoAPI, "vhost %q exists, yet %s answers 404 for it: a proxy on the way decodes %%2F", vhost.Name, address),
+			return c.failure(mark(ErrNoAPI,
+				"vhost %q exists, yet %s answers 404 for it: a proxy on the way decodes %%2F", vhost.Name, address),
 				"Have the proxy pass paths on unchanged. "+bypassProxy)
 		}
 		names = append(names, safe.Word(vhost.Name))
@@ -187,7 +202,8 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 		return err
 	}
 	if user := c.opts.APIUser; overview.Version.AtLeast(4, 3) { // it answers the same for both
-		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q", c.opts.Vhost, address),
+		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q",
+			c.opts.Vhost, address),
 			"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(user, "USER")))
 	}
 	return c.vhostUnknown(address, seen)

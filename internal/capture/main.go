@@ -25,7 +25,8 @@ const picture = "docs/demo.svg"
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := capture(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "capture:", err)
 		os.Exit(1)
 	}
@@ -39,7 +40,8 @@ func capture(ctx context.Context) error {
 	}
 	defer os.RemoveAll(dir)
 	binary := filepath.Join(dir, "bolthole")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/bolthole").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "./cmd/bolthole").
+		CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, out)
 	}
 	term, err := terminal.Open(100, 28)
@@ -48,7 +50,8 @@ func capture(ctx context.Context) error {
 	}
 	defer term.Close()
 	demo := exec.Command(binary, "demo")
-	demo.Env = append(append(os.Environ(), terminal.Env...), "BOLTHOLE_STATE_DIR="+dir, "BOLTHOLE_THEME=dark", "NO_COLOR=", "LC_ALL=")
+	demo.Env = append(append(os.Environ(), terminal.Env...), "BOLTHOLE_STATE_DIR="+dir, "BOLTHOLE_THEME=dark",
+		"NO_COLOR=", "LC_ALL=")
 	demo.Stdin, demo.Stdout, demo.Stderr = term.TTY, term.TTY, term.TTY
 	if err := demo.Start(); err != nil {
 		return err

@@ -19,7 +19,8 @@ const (
 func film(screens [][][]uv.Cell) string {
 	var svg strings.Builder
 	width, height, count := len(screens[0][0])*cellWidth+2*margin, len(screens[0])*cellHeight+2*margin, len(screens)
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
+	fmt.Fprintf(&svg,
+		`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">
 <title>bolthole finds the dead letters of its demo, and redrives them</title>
 <style>
 text{font:15px "DejaVu Sans Mono",Menlo,Consolas,monospace;white-space:pre}
@@ -30,7 +31,8 @@ text{font:15px "DejaVu Sans Mono",Menlo,Consolas,monospace;white-space:pre}
 <rect width="100%%" height="100%%" rx="8" fill="%s"/>
 `, width, height, 100/float64(count), count*secondsEach, paper)
 	for i, screen := range screens {
-		fmt.Fprintf(&svg, `<g opacity="%d" style="animation-delay:%ds" xml:space="preserve">`+"\n", 1-min(i, 1), i*secondsEach)
+		fmt.Fprintf(&svg, `<g opacity="%d" style="animation-delay:%ds" xml:space="preserve">`+"\n", 1-min(i, 1),
+			i*secondsEach)
 		for y, row := range screen {
 			drawRow(&svg, margin+y*cellHeight, row)
 		}

@@ -65,10 +65,13 @@ func CreateVhost(opts broker.Options) (remove func() error, err error) {
 		return nil, err
 	}
 	failed := func(err error) error {
-		return problem.New(problem.Failed, "cannot create the vhost %s at %s as %q: %w", opts.Vhost, opts.API[0], opts.APIUser, err).
-			Then("The demo needs a user with the administrator tag. Without --url and --api it starts a broker of its own.")
+		return problem.New(problem.Failed, "cannot create the vhost %s at %s as %q: %w", opts.Vhost, opts.API[0],
+			opts.APIUser, err).
+			Then("The demo needs a user with the administrator tag. Without --url and --api it starts a broker of " +
+				"its own.")
 	}
-	taken := problem.New(problem.Refused, "the vhost %s exists already, and the demo only uses one that it made", opts.Vhost)
+	taken := problem.New(problem.Refused, "the vhost %s exists already, and the demo only uses one that it made",
+		opts.Vhost)
 
 	// PUT would overwrite the description and tags of an existing vhost, so ask first.
 	_, err = api.GetVhost(opts.Vhost)
@@ -78,7 +81,9 @@ func CreateVhost(opts broker.Options) (remove func() error, err error) {
 	if answer, _ := errors.AsType[rabbithole.ErrorResponse](err); answer.StatusCode != http.StatusNotFound {
 		return nil, failed(err)
 	}
-	resp, err := api.PutVhost(opts.Vhost, rabbithole.VhostSettings{Description: "made by bolthole demo; safe to delete"})
+	resp, err := api.PutVhost(opts.Vhost, rabbithole.VhostSettings{
+		Description: "made by bolthole demo; safe to delete",
+	})
 	if err := done(resp, err); err != nil {
 		return nil, failed(err)
 	}

@@ -25,7 +25,9 @@ func play(t *testing.T, v *brokertest.Vhost, s System) *Running {
 
 func waitCount(t *testing.T, r *Running, what string, atLeast int) {
 	t.Helper()
-	brokertest.Eventually(t, fmt.Sprintf("%q happened %d times", what, atLeast), func() bool { return r.Counts()[what] >= atLeast })
+	brokertest.Eventually(t, fmt.Sprintf("%q happened %d times", what, atLeast), func() bool {
+		return r.Counts()[what] >= atLeast
+	})
 }
 
 // takeUntil removes messages from a queue until enough says so.

@@ -22,10 +22,11 @@ type order struct {
 
 func orders() System {
 	return System{
-		Name:     "orders",
-		Summary:  "Quorum queues, retry lanes, policies and streams, with all four reasons for a death",
-		Look:     []string{"peek", ordersDLQ, "--group-by", "reason", "--lift-limit"},
-		Recovery: "The north warehouse answers and coupons no longer crash the workers. Orders for no items still fail.",
+		Name:    "orders",
+		Summary: "Quorum queues, retry lanes, policies and streams, with all four reasons for a death",
+		Look:    []string{"peek", ordersDLQ, "--group-by", "reason", "--lift-limit"},
+		Recovery: "The north warehouse answers and coupons no longer crash the workers. Orders for no items still " +
+			"fail.",
 		topology: ordersTopology(),
 		cast: func(r *Running) []application {
 			// slow readers fall behind their opening burst, and then keep up.
@@ -33,35 +34,46 @@ func orders() System {
 				return consumer{name: name, queue: queue, prefetch: 1, takes: time.Second}.application()
 			}
 			sender := func(name, key string, burst int) application {
-				return publisher{name: name, confirms: true, burst: burst, every: 4 * time.Second, message: func(n int, dice *rand.Rand) outgoing {
-					return jsonMessage(ordersExchange, key, randomID(dice, name), map[string]any{"sequence": n})
-				}}.application(r)
+				return publisher{name: name, confirms: true, burst: burst, every: 4 * time.Second,
+					message: func(n int, dice *rand.Rand) outgoing {
+						return jsonMessage(ordersExchange, key, randomID(dice, name), map[string]any{"sequence": n})
+					}}.application(r)
 			}
 			return []application{
 				consumer{name: "worker-1", queue: ordersWork, confirms: true, handle: orderWorker(r)}.application(),
 				consumer{name: "worker-2", queue: ordersWork, confirms: true, handle: orderWorker(r)}.application(),
-				consumer{name: "invoicer-1", queue: "orders.invoices", handle: r.acks("invoicer-1 sent an invoice")}.application(),
-				consumer{name: "invoicer-2", queue: "orders.invoices", handle: r.acks("invoicer-2 sent an invoice")}.application(),
+				consumer{
+					name: "invoicer-1", queue: "orders.invoices", handle: r.acks("invoicer-1 sent an invoice"),
+				}.application(),
+				consumer{
+					name: "invoicer-2", queue: "orders.invoices", handle: r.acks("invoicer-2 sent an invoice"),
+				}.application(),
 				consumer{name: "shipper", queue: "orders.shipping", takes: 50 * time.Millisecond}.application(),
 				consumer{name: "pricer", queue: "orders.pricing", handle: pricer}.application(),
-				consumer{name: "analytics", queue: ordersStream, args: amqp.Table{"x-stream-offset": "first"}, takes: 3 * time.Second}.application(),
+				consumer{name: "analytics", queue: ordersStream, args: amqp.Table{"x-stream-offset": "first"},
+					takes: 3 * time.Second}.application(),
 				slow("quoter", "orders.quotes"),
 				slow("tracker", "orders.tracking"),
 				slow("importer", "orders.imports"),
 
-				publisher{name: "storefront", confirms: true, burst: ordersBurst, every: 2 * time.Second, message: orderMessage}.application(r),
-				publisher{name: "cashier", burst: 150, every: time.Second, message: func(_ int, dice *rand.Rand) outgoing {
-					m := jsonMessage(ordersExchange, "order.paid", randomID(dice, "paid"), map[string]any{"cents": dice.IntN(50_000)})
-					m.Priority = pick[uint8](dice, 1, 1, 1, 5)
-					return m
-				}}.application(r),
-				publisher{name: "clickstream", burst: 1500, every: time.Second, message: func(_ int, dice *rand.Rand) outgoing {
-					partition := 0 // one customer makes most of the traffic
-					if dice.IntN(10) == 0 {
-						partition = 1 + dice.IntN(partitions-1)
-					}
-					return jsonMessage(superStream, strconv.Itoa(partition), randomID(dice, "click"), map[string]any{"page": dice.IntN(50)})
-				}}.application(r),
+				publisher{name: "storefront", confirms: true, burst: ordersBurst, every: 2 * time.Second,
+					message: orderMessage}.application(r),
+				publisher{name: "cashier", burst: 150, every: time.Second,
+					message: func(_ int, dice *rand.Rand) outgoing {
+						m := jsonMessage(ordersExchange, "order.paid", randomID(dice, "paid"),
+							map[string]any{"cents": dice.IntN(50_000)})
+						m.Priority = pick[uint8](dice, 1, 1, 1, 5)
+						return m
+					}}.application(r),
+				publisher{name: "clickstream", burst: 1500, every: time.Second,
+					message: func(_ int, dice *rand.Rand) outgoing {
+						partition := 0 // one customer makes most of the traffic
+						if dice.IntN(10) == 0 {
+							partition = 1 + dice.IntN(partitions-1)
+						}
+						return jsonMessage(superStream, strconv.Itoa(partition), randomID(dice, "click"),
+							map[string]any{"page": dice.IntN(50)})
+					}}.application(r),
 				sender("quote-form", "quote.requested", 12),
 				sender("courier", "parcel.moved", 30),
 				sender("partner-feed", "order.imported", 30),
@@ -72,7 +84,10 @@ func orders() System {
 }
 
 func orderMessage(n int, dice *rand.Rand) outgoing {
-	o := order{ID: randomID(dice, "order"), Warehouse: pick(dice, "north", "south", "east", "west"), Quantity: 1 + dice.IntN(5)}
+	o := order{
+		ID: randomID(dice, "order"), Warehouse: pick(dice, "north", "south", "east", "west"),
+		Quantity: 1 + dice.IntN(5),
+	}
 	key := "order.placed"
 	if n < ordersBurst {
 		switch n % 10 {

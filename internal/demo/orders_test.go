@@ -13,7 +13,9 @@ func TestOrders(t *testing.T) {
 	v := brokertest.New(t)
 	r := play(t, v, orders())
 
-	awaited := map[any]string{"rejected": ordersWork, "delivery_limit": ordersWork, "expired": "orders.quotes", "maxlen": "orders.tracking"}
+	awaited := map[any]string{
+		"rejected": ordersWork, "delivery_limit": ordersWork, "expired": "orders.quotes", "maxlen": "orders.tracking",
+	}
 	takeUntil(t, v, ordersDLQ, func(d amqp.Delivery) bool {
 		if reason := d.Headers["x-first-death-reason"]; d.Headers["x-first-death-queue"] == awaited[reason] {
 			delete(awaited, reason)

@@ -28,7 +28,10 @@ var retryLanes = []struct {
 
 func ordersTopology() topology {
 	quorum := amqp.Table{"x-queue-type": "quorum"}
-	stream := amqp.Table{"x-queue-type": "stream", "x-max-age": "1h", "x-max-length-bytes": 20_000_000, "x-stream-max-segment-size-bytes": 500_000}
+	stream := amqp.Table{
+		"x-queue-type": "stream", "x-max-age": "1h", "x-max-length-bytes": 20_000_000,
+		"x-stream-max-segment-size-bytes": 500_000,
+	}
 	t := topology{
 		exchanges: []exchange{
 			{ordersExchange, "direct", amqp.Table{"alternate-exchange": "orders.unrouted"}},
@@ -59,17 +62,22 @@ func ordersTopology() topology {
 			{Name: "work", Pattern: `^orders\.work$`, ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{
 				"dead-letter-exchange": ordersDLX, "delivery-limit": 3, "max-length": 100_000,
 			}},
-			{Name: "dead-letter", Pattern: `^orders\.(quotes|tracking)$`, ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{
-				"dead-letter-exchange": ordersDLX,
-			}},
+			{Name: "dead-letter", Pattern: `^orders\.(quotes|tracking)$`, ApplyTo: "queues",
+				Definition: rabbithole.PolicyDefinition{
+					"dead-letter-exchange": ordersDLX,
+				}},
 		},
 		operatorPolicies: []rabbithole.OperatorPolicy{
-			{Name: "cap", Pattern: `^orders\.work$`, ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{"max-length": 10_000}},
+			{
+				Name: "cap", Pattern: `^orders\.work$`, ApplyTo: "queues",
+				Definition: rabbithole.PolicyDefinition{"max-length": 10_000},
+			},
 		},
 	}
 	for _, lane := range retryLanes {
 		t.queues = append(t.queues, queue{lane.name, amqp.Table{
-			"x-message-ttl": lane.wait.Milliseconds(), "x-dead-letter-exchange": ordersExchange, "x-dead-letter-routing-key": "order.placed",
+			"x-message-ttl": lane.wait.Milliseconds(), "x-dead-letter-exchange": ordersExchange,
+			"x-dead-letter-routing-key": "order.placed",
 		}})
 		t.bindings = append(t.bindings, binding{from: ordersRetry, key: lane.name, to: lane.name})
 	}
@@ -77,7 +85,9 @@ func ordersTopology() topology {
 	for i := range partitions {
 		name := fmt.Sprintf("%s-%d", superStream, i)
 		t.queues = append(t.queues, queue{name, stream})
-		t.bindings = append(t.bindings, binding{from: superStream, key: strconv.Itoa(i), to: name, args: amqp.Table{"x-stream-partition-order": i}})
+		t.bindings = append(t.bindings, binding{
+			from: superStream, key: strconv.Itoa(i), to: name, args: amqp.Table{"x-stream-partition-order": i},
+		})
 	}
 	return t
 }

@@ -24,7 +24,9 @@ var paymentsTopology = topology{
 	},
 	queues: []queue{
 		{"payments.ledger", nil}, {antifraudQueue, nil}, {settlementQueue, nil}, {refundsQueue, nil},
-		{"payments.email", nil}, {"payments.sms", nil}, {"payments.review.large-eu", nil}, {"payments.review.risky", nil},
+		{"payments.email", nil}, {"payments.sms", nil}, {"payments.review.large-eu", nil}, {
+			"payments.review.risky", nil,
+		},
 	},
 	bindings: []binding{
 		{from: "payments.events", key: "payment.#", to: "payments.ledger"},
@@ -32,8 +34,16 @@ var paymentsTopology = topology{
 		{from: "payments.events", key: "payment.#", to: "payments.review", toExchange: true},
 		{from: "payments.receipts", to: "payments.email"},
 		{from: "payments.receipts", to: "payments.sms"},
-		{from: "payments.review", to: "payments.review.large-eu", args: amqp.Table{"x-match": "all", "region": "eu", "size": "large"}},
-		{from: "payments.review", to: "payments.review.risky", args: amqp.Table{"x-match": "any", "card": "prepaid", "size": "large"}},
+		{
+			from: "payments.review", to: "payments.review.large-eu", args: amqp.Table{
+				"x-match": "all", "region": "eu", "size": "large",
+			},
+		},
+		{
+			from: "payments.review", to: "payments.review.risky", args: amqp.Table{
+				"x-match": "any", "card": "prepaid", "size": "large",
+			},
+		},
 		{from: "payments.commands", key: "settle", to: settlementQueue},
 		{from: "payments.commands", key: "refund", to: refundsQueue},
 	},
@@ -41,10 +51,11 @@ var paymentsTopology = topology{
 
 func payments() System {
 	return System{
-		Name:     "payments",
-		Summary:  "A queue nobody bound, a stalled consumer hoarding a backlog, and a poison message",
-		Look:     []string{"doctor"},
-		Recovery: "The stalled settler wakes and the poison refund goes through. The anti-fraud queue is still unbound.",
+		Name:    "payments",
+		Summary: "A queue nobody bound, a stalled consumer hoarding a backlog, and a poison message",
+		Look:    []string{"doctor"},
+		Recovery: "The stalled settler wakes and the poison refund goes through. The anti-fraud queue is still " +
+			"unbound.",
 		topology: paymentsTopology,
 		cast: func(r *Running) []application {
 			reader := func(name, queue string) application {
@@ -57,18 +68,27 @@ func payments() System {
 				reader("texter", "payments.sms"),
 				reader("eu-review", "payments.review.large-eu"),
 				reader("risk-review", "payments.review.risky"),
-				publisher{name: "checkout", confirms: true, burst: 30, every: time.Second, message: paymentMessage}.application(r),
+				publisher{
+					name: "checkout", confirms: true, burst: 30, every: time.Second, message: paymentMessage,
+				}.application(r),
 
 				// The stalled settler is alone when the backlog arrives, and so takes all of it.
-				consumer{name: "settler-1", queue: settlementQueue, prefetch: 1000, handle: stalledSettler(r)}.application(),
-				publisher{name: "batcher", burst: settlementBacklog, every: 2 * time.Second, message: func(_ int, dice *rand.Rand) outgoing {
-					return jsonMessage("payments.commands", "settle", randomID(dice, "settle"), map[string]any{"cents": dice.IntN(90_000)})
-				}}.application(r),
+				consumer{
+					name: "settler-1", queue: settlementQueue, prefetch: 1000, handle: stalledSettler(r),
+				}.application(),
+				publisher{name: "batcher", burst: settlementBacklog, every: 2 * time.Second,
+					message: func(_ int, dice *rand.Rand) outgoing {
+						return jsonMessage("payments.commands", "settle", randomID(dice, "settle"),
+							map[string]any{"cents": dice.IntN(90_000)})
+					}}.application(r),
 				reader("settler-2", settlementQueue),
 				reader("settler-3", settlementQueue),
 
-				consumer{name: "refunder", queue: refundsQueue, prefetch: 1, takes: 40 * time.Millisecond, handle: refunder(r)}.application(),
-				publisher{name: "support-desk", confirms: true, burst: 3, every: 10 * time.Second, message: refundMessage}.application(r),
+				consumer{name: "refunder", queue: refundsQueue, prefetch: 1, takes: 40 * time.Millisecond,
+					handle: refunder(r)}.application(),
+				publisher{
+					name: "support-desk", confirms: true, burst: 3, every: 10 * time.Second, message: refundMessage,
+				}.application(r),
 			}
 		},
 	}
@@ -89,7 +109,8 @@ func refundMessage(n int, dice *rand.Rand) outgoing {
 	if n == 0 {
 		return jsonMessage("payments.commands", "refund", poisonRefund, map[string]any{"cents": "12,50"})
 	}
-	return jsonMessage("payments.commands", "refund", randomID(dice, "refund"), map[string]any{"cents": dice.IntN(9000)})
+	return jsonMessage("payments.commands", "refund", randomID(dice, "refund"),
+		map[string]any{"cents": dice.IntN(9000)})
 }
 
 func stalledSettler(r *Running) handler {

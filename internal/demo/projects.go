@@ -31,7 +31,10 @@ const (
 func projects(ttl time.Duration) System {
 	// The dead-letter key is the binding pattern itself, star and all.
 	githubArgs := func(pattern string) amqp.Table {
-		return amqp.Table{"x-message-ttl": ttl.Milliseconds(), "x-dead-letter-exchange": githubDLX, "x-dead-letter-routing-key": pattern}
+		return amqp.Table{
+			"x-message-ttl": ttl.Milliseconds(), "x-dead-letter-exchange": githubDLX,
+			"x-dead-letter-routing-key": pattern,
+		}
 	}
 	return System{
 		Name:     "projects",
@@ -44,7 +47,11 @@ func projects(ttl time.Duration) System {
 				{projectsDLX, "topic", nil}, {githubDLX, "topic", nil},
 			},
 			queues: []queue{
-				{dashboardQueue, amqp.Table{"x-message-ttl": ttl.Milliseconds(), "x-dead-letter-exchange": projectsDLX}},
+				{
+					dashboardQueue, amqp.Table{
+						"x-message-ttl": ttl.Milliseconds(), "x-dead-letter-exchange": projectsDLX,
+					},
+				},
 				{githubAPIQueue, githubArgs(githubAPIPattern)},
 				{githubOpsQueue, githubArgs(githubOpsPattern)},
 				{dashboardDLQ, nil}, {githubAPIDLQ, nil}, {githubOpsDLQ, nil},
@@ -63,16 +70,19 @@ func projects(ttl time.Duration) System {
 			return []application{
 				consumer{name: "dashboard", queue: dashboardQueue, handle: dashboard(r)}.application(),
 				consumer{name: "github-sync", queue: githubAPIQueue, handle: githubSync(r)}.application(),
-				publisher{name: "runs-tracker", burst: 12, every: 3 * time.Second, message: func(_ int, dice *rand.Rand) outgoing {
-					return jsonMessage(projectsFanout, runKey, randomID(dice, "run"), map[string]any{
-						"repository": pick(dice, "dashboard", "tracker", "cleaner"), "conclusion": pick(dice, "success", "success", "failure"),
-					})
-				}}.application(r),
-				publisher{name: "github-cleaner", burst: 5, every: 30 * time.Second, message: func(_ int, dice *rand.Rand) outgoing {
-					return jsonMessage(projectsFanout, cleanupKey, randomID(dice, "cleanup"), map[string]any{
-						"repository": pick(dice, "dashboard", "tracker", "cleaner"), "runs_deleted": dice.IntN(40),
-					})
-				}}.application(r),
+				publisher{name: "runs-tracker", burst: 12, every: 3 * time.Second,
+					message: func(_ int, dice *rand.Rand) outgoing {
+						return jsonMessage(projectsFanout, runKey, randomID(dice, "run"), map[string]any{
+							"repository": pick(dice, "dashboard", "tracker", "cleaner"),
+							"conclusion": pick(dice, "success", "success", "failure"),
+						})
+					}}.application(r),
+				publisher{name: "github-cleaner", burst: 5, every: 30 * time.Second,
+					message: func(_ int, dice *rand.Rand) outgoing {
+						return jsonMessage(projectsFanout, cleanupKey, randomID(dice, "cleanup"), map[string]any{
+							"repository": pick(dice, "dashboard", "tracker", "cleaner"), "runs_deleted": dice.IntN(40),
+						})
+					}}.application(r),
 			}
 		},
 	}

@@ -16,7 +16,8 @@ func TestProjectsDeadLettersLoseTheirKeyAndReplaysReachTheDashboardTwice(t *test
 	v := brokertest.New(t)
 	r := play(t, v, projects(time.Hour))
 	dead := takeOne(t, v, githubAPIDLQ)
-	if original := death(dead, githubAPIQueue)["routing-keys"].([]any)[0]; dead.RoutingKey != "sathishprojects.github.api.*" || original != runKey {
+	if original := death(dead, githubAPIQueue)["routing-keys"].([]any)[0]; dead.RoutingKey !=
+		"sathishprojects.github.api.*" || original != runKey {
 		t.Fatalf("the dead letter has key %q, and had %q", dead.RoutingKey, original)
 	}
 	r.EndOutage()
@@ -45,7 +46,9 @@ func TestARedriveMeetsProjectsThreeTraps(t *testing.T) {
 	v := brokertest.New(t)
 	r := play(t, v, projects(2*time.Second))
 	waitCount(t, r, "github-sync was rate-limited", 12)
-	brokertest.Eventually(t, "both GitHub queues have dead letters", func() bool { return v.Depth(githubAPIDLQ) >= 12 && v.Depth(githubOpsDLQ) >= 5 })
+	brokertest.Eventually(t, "both GitHub queues have dead letters", func() bool {
+		return v.Depth(githubAPIDLQ) >= 12 && v.Depth(githubOpsDLQ) >= 5
+	})
 	v.Queue("tap")
 	v.Bind(projectsFanout, "", "tap") // it gets what the dashboard gets
 	r.EndOutage()

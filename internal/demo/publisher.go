@@ -46,7 +46,8 @@ func (o outgoing) send(ch *amqp.Channel) error {
 func jsonMessage(exchange, key, id string, body any) outgoing {
 	text, _ := json.Marshal(body)
 	return outgoing{exchange: exchange, key: key, Publishing: amqp.Publishing{
-		MessageId: id, ContentType: "application/json", DeliveryMode: amqp.Persistent, Timestamp: time.Now(), Body: text,
+		MessageId: id, ContentType: "application/json", DeliveryMode: amqp.Persistent,
+		Timestamp: time.Now(), Body: text,
 	}}
 }
 

@@ -52,18 +52,21 @@ func zoth(ringTime time.Duration) System {
 		Summary:  "An access platform with a throttled tenant, a dead-letter ring and an unread queue",
 		Look:     []string{"peek", emitterDLQ, "--group-by", "error"},
 		Recovery: zothRecovery,
-		topology: zothTopology(nil, amqp.Table{"x-dead-letter-exchange": zothExchange, "x-message-ttl": ringTime.Milliseconds()}),
+		topology: zothTopology(nil, amqp.Table{
+			"x-dead-letter-exchange": zothExchange, "x-message-ttl": ringTime.Milliseconds(),
+		}),
 		cast: func(r *Running) []application {
 			e := newEmitter(r, func(d amqp.Delivery, cause error) outgoing {
 				return outgoing{exchange: zothExchange, key: d.RoutingKey, Publishing: nextAttempt(d, cause)}
 			})
 			return []application{
 				consumer{name: "emitter", queue: emitterQueue, handle: e.crashingOnce(20)}.application(),
-				publisher{name: "outbox-relay", burst: zothBurst, every: time.Second, message: func(n int, dice *rand.Rand) outgoing {
-					m := accessMessage(n, dice)
-					m.DeliveryMode = amqp.Transient
-					return m
-				}}.application(r),
+				publisher{name: "outbox-relay", burst: zothBurst, every: time.Second,
+					message: func(n int, dice *rand.Rand) outgoing {
+						m := accessMessage(n, dice)
+						m.DeliveryMode = amqp.Transient
+						return m
+					}}.application(r),
 			}
 		},
 	}
@@ -75,7 +78,9 @@ func zothHardened() System {
 	t.queues = append(t.queues,
 		queue{emitterLane, amqp.Table{"x-dead-letter-exchange": zothExchange, "x-message-ttl": 5000}},
 		queue{"audit.unrouted", nil})
-	t.bindings = append(t.bindings, binding{from: zothRetry, to: emitterLane}, binding{from: zothUnrouted, to: "audit.unrouted"})
+	t.bindings = append(t.bindings, binding{from: zothRetry, to: emitterLane}, binding{
+		from: zothUnrouted, to: "audit.unrouted",
+	})
 	return System{
 		Name:     "zoth-hardened",
 		Summary:  "The same platform with its flaws fixed; only the outage remains",
@@ -84,20 +89,27 @@ func zothHardened() System {
 		topology: t,
 		cast: func(r *Running) []application {
 			e := newEmitter(r, func(d amqp.Delivery, cause error) outgoing {
-				m := outgoing{exchange: zothRetry, key: d.RoutingKey, mandatory: true, Publishing: nextAttempt(d, cause)}
+				m := outgoing{
+					exchange: zothRetry, key: d.RoutingKey, mandatory: true, Publishing: nextAttempt(d, cause),
+				}
 				backoff := 50 << retries(d)
 				m.Expiration = strconv.Itoa(backoff + rand.IntN(backoff))
 				return m
 			})
 			return []application{
 				consumer{name: "emitter", queue: emitterQueue, confirms: true, handle: e.handle}.application(),
-				consumer{name: "alerting", queue: alertingQueue, handle: r.acks("alerting raised an alert")}.application(),
-				consumer{name: "audit", queue: "audit.unrouted", handle: r.acks("audit logged an unbound key")}.application(),
-				publisher{name: "outbox-relay", confirms: true, burst: zothBurst, every: time.Second, message: func(n int, dice *rand.Rand) outgoing {
-					m := accessMessage(n, dice)
-					m.mandatory = true
-					return m
-				}}.application(r),
+				consumer{
+					name: "alerting", queue: alertingQueue, handle: r.acks("alerting raised an alert"),
+				}.application(),
+				consumer{
+					name: "audit", queue: "audit.unrouted", handle: r.acks("audit logged an unbound key"),
+				}.application(),
+				publisher{name: "outbox-relay", confirms: true, burst: zothBurst, every: time.Second,
+					message: func(n int, dice *rand.Rand) outgoing {
+						m := accessMessage(n, dice)
+						m.mandatory = true
+						return m
+					}}.application(r),
 			}
 		},
 	}

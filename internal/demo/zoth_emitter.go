@@ -13,7 +13,9 @@ import (
 
 const handlerTimeout = 5 * time.Minute
 
-var emitterActions = map[string]string{"access.granted": "grant", "access.revoked": "revoke", "access.expired": "expire"}
+var emitterActions = map[string]string{
+	"access.granted": "grant", "access.revoked": "revoke", "access.expired": "expire",
+}
 
 // emitter applies access events to a simulated downstream service.
 type emitter struct {

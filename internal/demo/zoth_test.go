@@ -27,7 +27,9 @@ func withoutRelay(s System) System {
 	cast := s.cast
 	s.cast = func(r *Running) []application {
 		apps := slices.DeleteFunc(cast(r), func(a application) bool { return a.name == "outbox-relay" })
-		return append(apps, publisher{name: "burst", burst: zothBurst, every: time.Hour, message: accessMessage}.application(r))
+		return append(apps, publisher{
+			name: "burst", burst: zothBurst, every: time.Hour, message: accessMessage,
+		}.application(r))
 	}
 	return s
 }
@@ -64,7 +66,8 @@ func TestZothRetriesFiveTimesAndARedriveRescuesTheThrottled(t *testing.T) {
 			}
 			causes := map[string]bool{}
 			for _, d := range dead {
-				if retries(d) != 5 || death(d, emitterQueue)["reason"] != "rejected" || emitterActions[d.RoutingKey] == "" {
+				if retries(d) != 5 || death(d, emitterQueue)["reason"] != "rejected" ||
+					emitterActions[d.RoutingKey] == "" {
 					t.Errorf("a dead letter has key %q and headers %v", d.RoutingKey, d.Headers)
 				}
 				cause, _, _ := strings.Cut(d.Headers["x-last-error"].(string), ":")
@@ -84,7 +87,9 @@ func TestZothRetriesFiveTimesAndARedriveRescuesTheThrottled(t *testing.T) {
 			}
 			waitCount(t, r, "emitter gave up", len(dead)+hopeless)
 			v.WaitDepth(emitterDLQ, hopeless)
-			brokertest.Eventually(t, "the throttled events are applied", func() bool { return applied(r) >= good+throttled })
+			brokertest.Eventually(t, "the throttled events are applied", func() bool {
+				return applied(r) >= good+throttled
+			})
 			if got := applied(r); got != good+throttled {
 				t.Errorf("the downstream applied %d events, want %d", got, good+throttled)
 			}

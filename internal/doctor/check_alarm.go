@@ -12,9 +12,11 @@ func alarm(e *exam) {
 		if n.MemoryAlarm {
 			used := n.MemoryUsed.Value
 			e.raiseAlarm(n.Name, "memory").
-				evidence("It uses %s of memory, and the limit is %s.", human.Bytes(used), human.Bytes(n.MemoryLimit.Value)).
+				evidence("It uses %s of memory, and the limit is %s.", human.Bytes(used),
+					human.Bytes(n.MemoryLimit.Value)).
 				advice("Drain the longest queues, or add memory.").
-				fix("raises the limit to a quarter above what is in use, until the next restart; check first that the host has that much",
+				fix("raises the limit to a quarter above what is in use, until the next restart; check first that "+
+					"the host has that much",
 					onNode(n.Name, "set_vm_memory_high_watermark", "absolute", toJSON(used+used/4)))
 		}
 		if n.DiskAlarm {
@@ -22,7 +24,8 @@ func alarm(e *exam) {
 			e.raiseAlarm(n.Name, "disk").
 				evidence("Its disk has %s free, and it wants %s.", human.Bytes(free), human.Bytes(n.DiskLimit.Value)).
 				advice("Free some space or grow the disk: a node whose disk fills up stops.").
-				fix("buys time by letting it use half of what is left, until the next restart", onNode(n.Name, "set_disk_free_limit", toJSON(free/2)))
+				fix("buys time by letting it use half of what is left, until the next restart",
+					onNode(n.Name, "set_disk_free_limit", toJSON(free/2)))
 		}
 	}
 	switch {

@@ -14,7 +14,8 @@ func blockedPublishers(e *exam) {
 		return
 	}
 	if blocked := e.connectionsIn("blocked"); len(blocked) > 0 {
-		e.aboutConnections(Critical, blocked).summary("%s blocked from publishing", human.Plural(len(blocked), "connection")).
+		e.aboutConnections(Critical, blocked).
+			summary("%s blocked from publishing", human.Plural(len(blocked), "connection")).
 			evidence("The broker reads nothing more from %s.", connectionLabels(blocked)).
 			advice("Only a resource alarm does this, so one has just begun or ended.").
 			fix("lists the alarms in effect", "rabbitmq-diagnostics alarms")
@@ -31,7 +32,8 @@ func blockedPublishers(e *exam) {
 		}
 		e.aboutConnections(warningIf(rate == 0 && e.Overview.Rates), slowed).
 			summary("%s held back by flow control", human.Plural(len(slowed), "connection")).
-			evidence("A queue takes messages more slowly than they come from %s: %s get through.", connectionLabels(slowed), perSecond(rate)).
+			evidence("A queue takes messages more slowly than they come from %s: %s get through.",
+				connectionLabels(slowed), perSecond(rate)).
 			advice("Look for a queue on a slow disk or an overloaded node, or spread the load over more queues.").
 			fix("only lists the queues with their rates", e.command(vhost, "queues"))
 	}

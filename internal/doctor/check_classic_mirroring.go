@@ -23,14 +23,19 @@ func classicMirroring(v *vhostExam) {
 		for _, q := range byPolicy[policy] {
 			names = append(names, q.Name)
 		}
-		d := v.about(Warning, OfPolicy, policy).summary("mirrors %s; 4.0 does not", human.Plural(len(names), "classic queue")).
-			evidence("It sets ha-mode %s for %s: %s.", byPolicy[policy][0].Mirroring.Value, human.Plural(len(names), "queue"), some(names))
+		d := v.about(Warning, OfPolicy, policy).
+			summary("mirrors %s; 4.0 does not", human.Plural(len(names), "classic queue")).
+			evidence("It sets ha-mode %s for %s: %s.", byPolicy[policy][0].Mirroring.Value,
+				human.Plural(len(names), "queue"), some(names))
 		if v.Version().AtLeast(4, 0) {
-			d.summary("no longer mirrors its %s", human.Plural(len(names), "queue")).evidence("RabbitMQ %s ignores that, so each has one copy.", v.Version())
+			d.summary("no longer mirrors its %s", human.Plural(len(names), "queue")).
+				evidence("RabbitMQ %s ignores that, so each has one copy.", v.Version())
 		} else {
-			d.evidence("A mirror that takes over unsynchronised loses messages, and from RabbitMQ 4.0 each queue has one copy.")
+			d.evidence("A mirror that takes over unsynchronised loses messages, and from RabbitMQ 4.0 each queue has " +
+				"one copy.")
 		}
 		d.advice("Declare quorum queues in their place, and move publishers and consumers over.").
-			fix("only lists what there is to move", safe.Command("rabbitmqctl", "list_queues", "--vhost", v.vhost, "name", "type", "policy", "messages"))
+			fix("only lists what there is to move",
+				safe.Command("rabbitmqctl", "list_queues", "--vhost", v.vhost, "name", "type", "policy", "messages"))
 	}
 }

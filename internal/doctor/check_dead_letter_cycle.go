@@ -11,8 +11,12 @@ import (
 // deadLetterCycle reports queues whose dead letters come back to them, with no place to come to rest.
 func deadLetterCycle(v *vhostExam) {
 	var parkingLots []string // dead-letter queues that only applications publish to
-	for q := range v.each(func(q *queue) bool { return q.role == topology.DeadLetterQueue && !q.DeadLetterExchange.Set() }) {
-		if !slices.ContainsFunc(v.Sources(q.Name), func(source string) bool { return slices.Contains(v.DeadLetterRoute(source).Queues, q.Name) }) {
+	for q := range v.each(func(q *queue) bool {
+		return q.role == topology.DeadLetterQueue && !q.DeadLetterExchange.Set()
+	}) {
+		if !slices.ContainsFunc(v.Sources(q.Name), func(source string) bool {
+			return slices.Contains(v.DeadLetterRoute(source).Queues, q.Name)
+		}) {
 			parkingLots = append(parkingLots, q.Name)
 		}
 	}
@@ -23,7 +27,8 @@ func deadLetterCycle(v *vhostExam) {
 		subject, held := v.queueNamed(cycle.Queues[0]), int64(0)
 		for _, name := range cycle.Queues {
 			q := v.queueNamed(name)
-			if held += q.Messages().Value; q.role == topology.DeadLetterQueue {
+			held += q.Messages().Value
+			if q.role == topology.DeadLetterQueue {
 				subject = q
 			}
 		}
@@ -32,7 +37,8 @@ func deadLetterCycle(v *vhostExam) {
 			continue
 		}
 		d := v.aboutQueue(Warning, subject).summary("its dead letters go round in a ring").
-			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it. The ring holds %s.",
+			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it. The "+
+				"ring holds %s.",
 				some(cycle.Queues), some(exchangeLabels(cycle.Exchanges)), messages(held))
 		if subject.MessageTTL.Set() {
 			d.evidence("Each goes round again after %s.", human.Duration(subject.MessageTTL.Value))
@@ -57,11 +63,13 @@ func deadLetterCycle(v *vhostExam) {
 func (v *vhostExam) hasWayOut(cycle topology.Cycle, parkingLots []string, throughDLQ bool) bool {
 	for _, name := range cycle.Queues {
 		for _, target := range v.DeadLetterRoute(name).Queues {
-			if _, inside := slices.BinarySearch(cycle.Queues, target); !inside && v.Role(target) == topology.DeadLetterQueue {
+			if _, inside := slices.BinarySearch(cycle.Queues, target); !inside &&
+				v.Role(target) == topology.DeadLetterQueue {
 				return true
 			}
 		}
-		if at, _ := slices.BinarySearch(parkingLots, name); at < len(parkingLots) && strings.HasPrefix(parkingLots[at], name) {
+		if at, _ := slices.BinarySearch(parkingLots, name); at < len(parkingLots) &&
+			strings.HasPrefix(parkingLots[at], name) {
 			return true
 		}
 	}

@@ -19,11 +19,13 @@ func deadLettersWaiting(v *vhostExam) {
 			d.evidence("It holds %s.", letters).fix("only groups them by error", peek)
 		} else {
 			d.evidence("It holds %s from %s.", letters, some(sources)).
-				fix("groups them by error and shows the plan of a redrive, without moving any", peek, v.bolthole("redrive", q.Name, "--dry-run"))
+				fix("groups them by error and shows the plan of a redrive, without moving any", peek,
+					v.bolthole("redrive", q.Name, "--dry-run"))
 		}
 		past := v.pastIfAny(q)
 		if gain := past.Ready.Gain(recently) + past.Unacked.Gain(recently); gain > 0 {
-			d.summary("%s, +%s in a minute", letters, human.Count(gain)).evidence("It has grown by %s in the last minute.", human.Count(gain))
+			d.summary("%s, +%s in a minute", letters, human.Count(gain)).
+				evidence("It has grown by %s in the last minute.", human.Count(gain))
 		}
 	}
 }

@@ -35,7 +35,7 @@ func (v *vhostExam) dlxIsMissing(q *queue) bool {
 }
 
 // hasMany reports whether the running check has so many drafts that hints, which cost a search each, should stop.
-func (e *exam) hasMany() bool { return len(e.drafts) > mostCloseUps }
+func (e *exam) hasMany() bool { return len(e.drafts) > mostSuspects }
 
 func (q *queue) fateOfUnrouted() string {
 	if q.DeadLetterStrategy.Value == "at-least-once" && q.Overflow.Value == mgmt.RejectPublish {

@@ -78,7 +78,8 @@ func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool
 	bindings := v.BindingsFrom(exchange)
 	switch {
 	case exchange == "" && q.DeadLetterKey.Value != "" && !strings.HasPrefix(q.DeadLetterKey.Value, "amq."):
-		d.causedBy("queue "+q.DeadLetterKey.Value).fix("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
+		d.causedBy("queue "+q.DeadLetterKey.Value).
+			fix("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
 	case exchange != "" && all && len(bindings) > 0 && v.routesByKey(exchange):
 		keeper := v.keeperFor(q, bindings)
 		d.fix("binds "+keeper+" with those keys", v.declareRoute(exchange, keeper, lost...))
@@ -91,7 +92,8 @@ func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool
 // of them or the exchange's only one, else a new one.
 func (v *vhostExam) keeperFor(q *queue, bindings []mgmt.Binding) string {
 	candidates := v.DeadLetterRoute(q.Name).Queues
-	if first, last := bindings[0], bindings[len(bindings)-1]; len(candidates) == 0 && !first.ToExchange && first.Destination == last.Destination {
+	if first, last := bindings[0], bindings[len(bindings)-1]; len(candidates) == 0 && !first.ToExchange &&
+		first.Destination == last.Destination {
 		candidates = []string{first.Destination}
 	}
 	if len(candidates) == 1 && v.Role(candidates[0]) == topology.DeadLetterQueue {

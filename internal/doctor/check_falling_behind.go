@@ -22,17 +22,20 @@ func fallingBehind(v *vhostExam) {
 		grew := float64(now-before) / (v.patience + mgmt.SampleStep/2).Seconds()
 		out := past.Delivered.Rate(v.patience) + past.AutoAcked.Rate(v.patience)
 		// What the consumers clear in a few seconds is the ebb and flow of a busy queue.
-		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*mgmt.SampleStep.Seconds() || grew < out/20 {
+		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*mgmt.SampleStep.Seconds() ||
+			grew < out/20 {
 			continue
 		}
 		d := v.explain(Warning, q).summary("%s ready, growing by %s", human.Count(now), perSecond(grew)).
 			evidence("In the last %s it grew from %s to %s ready: %s came in and %s went out to %s.",
-				human.Duration(v.patience), human.Count(before), human.Count(now), perSecond(out+grew), perSecond(out), human.Plural(len(q.consumers), "consumer"))
+				human.Duration(v.patience), human.Count(before), human.Count(now), perSecond(out+grew), perSecond(out),
+				human.Plural(len(q.consumers), "consumer"))
 		switch {
 		case q.SingleActiveConsumer.Value:
 			d.advice("Only one consumer is active at a time, so make it faster or split the queue.")
 		case out > 0:
-			d.advice("At this pace it takes %s to keep up.", human.Plural(int64(math.Ceil(float64(len(q.consumers))*(out+grew)/out)), "consumer"))
+			d.advice("At this pace it takes %s to keep up.",
+				human.Plural(int64(math.Ceil(float64(len(q.consumers))*(out+grew)/out)), "consumer"))
 		default:
 			d.advice("Add consumers, or make them faster.")
 		}

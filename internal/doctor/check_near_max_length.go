@@ -18,15 +18,18 @@ func nearMaxLength(v *vhostExam) {
 		}
 		v.limitExplained[q.Name] = true
 		fate, loses := q.whenFull()
-		d := v.aboutQueue(criticalIf(f.share() >= 1 && loses), q).summary("%s full: %s of %s", percent(f.used, f.limit), f.write(f.used), f.write(f.limit)).
-			evidence("Its %s is %s, from %s, and it holds %s ready. When it is full, %s.", f.key, f.write(f.limit), q.setBy(f.source), f.write(f.used), fate)
+		d := v.aboutQueue(criticalIf(f.share() >= 1 && loses), q).
+			summary("%s full: %s of %s", percent(f.used, f.limit), f.write(f.used), f.write(f.limit)).
+			evidence("Its %s is %s, from %s, and it holds %s ready. When it is full, %s.", f.key, f.write(f.limit),
+				q.setBy(f.source), f.write(f.used), fate)
 		if q.role == topology.Work && q.Consumers.Known {
 			v.backlogExplained[q.Name] = true
 			d.evidence("It has %s.", human.Plural(q.Consumers.Value, "consumer")).advice("Get consumers to drain it.")
 		}
 		if command, ok := v.queuePolicy(q, table{f.key: 2 * f.limit}); ok && q.yieldsToPolicy(f.key, f.source) {
 			d.fix("doubles the limit for this queue", command)
-		} else if d.advice("No policy of yours can raise this limit."); !q.lacksDLX() || q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
+		} else if d.advice("No policy of yours can raise this limit."); !q.lacksDLX() ||
+			q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
 			v.describe(d, q.Name)
 		}
 	}

@@ -16,13 +16,15 @@ func noConsumers(v *vhostExam) {
 		}
 		past := v.pastIfAny(q)
 		arrived := past.Published.Gain(mgmt.HistoryLength)
-		expiring := q.MessageTTL.Set() && past.Published.Gain(recently) > past.Delivered.Gain(recently)+past.AutoAcked.Gain(recently)
+		expiring := q.MessageTTL.Set() &&
+			past.Published.Gain(recently) > past.Delivered.Gain(recently)+past.AutoAcked.Gain(recently)
 		// An application may take its messages with basic.get. A peek does too, but acks none.
 		polled := past.Polled.Gain(recently) > 0 && past.Acked.Gain(recently)+past.AutoAcked.Gain(recently) > 0
 		if q.Ready.Value == 0 && !expiring || polled {
 			continue
 		}
-		d := v.explain(criticalIf(arrived > 0 || q.Publish.Rate.Value > 0), q).summary("%s ready and no consumer", human.Count(q.Ready.Value)).
+		d := v.explain(criticalIf(arrived > 0 || q.Publish.Rate.Value > 0), q).
+			summary("%s ready and no consumer", human.Count(q.Ready.Value)).
 			evidence("It has %s ready and 0 consumers.", messages(q.Ready.Value))
 		if q.Ready.Value == 0 {
 			d.summary("no consumer, so its messages expire")

@@ -21,13 +21,17 @@ func partitionSkew(v *vhostExam) {
 		if !s.Messages.Known {
 			v.skip("the broker has no counts for some partitions")
 		}
-		largest := slices.MaxFunc(s.Partitions, func(a, b topology.Partition) int { return cmp.Compare(a.Messages.Value, b.Messages.Value) })
+		largest := slices.MaxFunc(s.Partitions, func(a, b topology.Partition) int {
+			return cmp.Compare(a.Messages.Value, b.Messages.Value)
+		})
 		total, most, others := s.Messages.Value, largest.Messages.Value, int64(len(s.Partitions)-1)
 		if others == 0 || total < skewSample || most*others < skewFactor*(total-most) {
 			continue
 		}
-		v.describe(v.about(Warning, OfExchange, s.Name).summary("one of %d partitions holds %s", len(s.Partitions), percent(most, total)).
-			evidence("%s holds %s of the %s; the others hold %s on average. Its reader gets that share of the work, however many others run.",
+		v.describe(v.about(Warning, OfExchange, s.Name).
+			summary("one of %d partitions holds %s", len(s.Partitions), percent(most, total)).
+			evidence("%s holds %s of the %s; the others hold %s on average. Its reader gets that share of the work, "+
+				"however many others run.",
 				largest.Stream, human.Count(most), messages(total), human.Count((total-most)/others)).
 			advice("Partition by a key with more distinct values, or split the busiest key."), s.Name)
 	}

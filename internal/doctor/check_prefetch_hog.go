@@ -29,15 +29,19 @@ func prefetchHog(v *vhostExam) {
 		case len(unlimited) > 0:
 			d := v.aboutQueue(warningIf(q.Unacked.Value >= hoard && float64(q.Unacked.Value) > q.Ack.Rate.Value), q).
 				summary("no prefetch limit, %s unacked", human.Count(q.Unacked.Value)).
-				evidence("%s of %s, %s, set no prefetch. The broker pushes the backlog into their memory, where a new consumer cannot help with it. Unacked now: %s.",
-					human.Count(len(unlimited)), human.Plural(len(q.consumers), "consumer"), labels(unlimited), human.Count(q.Unacked.Value)).
+				evidence("%s of %s, %s, set no prefetch. The broker pushes the backlog into their memory, where a "+
+					"new consumer cannot help with it. Unacked now: %s.",
+					human.Count(len(unlimited)), human.Plural(len(q.consumers), "consumer"), labels(unlimited),
+					human.Count(q.Unacked.Value)).
 				advice("Call basic.qos before consuming; 10 to 100 suits most work.")
-			if v.describe(d, q.Name); d.Severity == Info {
+			v.describe(d, q.Name)
+			if d.Severity == Info {
 				d.causedBy("unlimited")
 			}
 		case len(autoAck) > 0:
 			v.describe(v.aboutQueue(Info, q).causedBy("auto-ack").summary("consumed with auto-ack").
-				evidence("%s of %s, %s, use auto-ack: no prefetch applies, and what they have been sent is lost if they crash.",
+				evidence("%s of %s, %s, use auto-ack: no prefetch applies, and what they have been sent is lost if "+
+					"they crash.",
 					human.Count(len(autoAck)), human.Plural(len(q.consumers), "consumer"), labels(autoAck)).
 				advice("Unless these messages may be lost, ack each after its work and set a prefetch."), q.Name)
 		}
@@ -71,8 +75,10 @@ func (v *vhostExam) reportHoard(q *queue, hog consumer) {
 	if hog.Prefetch.Value > 0 {
 		prefetch = "a prefetch of " + human.Count(hog.Prefetch.Value)
 	}
-	d := v.explain(Warning, q).summary("one consumer holds %s, %s idle", human.Count(hog.held().Value), human.Count(len(q.idle()))).
-		evidence("%s has %s and holds %s unacked, while %s had next to nothing to do.", hog.label, prefetch, messages(hog.held().Value), labels(q.idle()))
+	d := v.explain(Warning, q).
+		summary("one consumer holds %s, %s idle", human.Count(hog.held().Value), human.Count(len(q.idle()))).
+		evidence("%s has %s and holds %s unacked, while %s had next to nothing to do.", hog.label, prefetch,
+			messages(hog.held().Value), labels(q.idle()))
 	if since := v.stall(v.channelPasts[named{"", hog.Channel}].value); since > 0 {
 		d.evidence("It has acked nothing for at least %s.", human.Duration(since))
 	}

@@ -22,7 +22,9 @@ func quorumAtRisk(v *vhostExam) {
 			continue
 		}
 		// The figures of a queue without a leader are as they were when it last had one.
-		offline := slices.DeleteFunc(sorted(q.Members), func(node string) bool { return slices.Contains(q.Online, node) && !v.isDown(node) })
+		offline := slices.DeleteFunc(sorted(q.Members), func(node string) bool {
+			return slices.Contains(q.Online, node) && !v.isDown(node)
+		})
 		online, majority := len(q.Members)-len(offline), len(q.Members)/2+1
 		unexplained := slices.ContainsFunc(offline, func(node string) bool { return !v.lostNodes[node] })
 		switch {
@@ -49,8 +51,10 @@ func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
 	}
 	v.aboutQueue(criticalIf(lost), q).causedBy(state+strings.Join(offline, " ")).
 		summary("%s: %d of %d online", state, online, len(q.Members)).
-		evidence("It needs %d of its %d members to work, and has %d. Offline: %s.", len(q.Members)/2+1, len(q.Members), online, some(offline)).
-		advice("Start or restart the nodes of the offline members, and stop no other. Do not delete the queue: its messages are still on their disks.").
+		evidence("It needs %d of its %d members to work, and has %d. Offline: %s.", len(q.Members)/2+1, len(q.Members),
+			online, some(offline)).
+		advice("Start or restart the nodes of the offline members, and stop no other. Do not delete the queue: its "+
+			"messages are still on their disks.").
 		fix("only shows the state of each member", safe.Command(tool, status, "--vhost", v.vhost, "--", q.Name))
 }
 
@@ -61,15 +65,18 @@ func (v *vhostExam) tooFewMembers(q *queue) {
 	}
 	var commands []string
 	for _, n := range v.Nodes.Items {
-		if n.Running && !n.Draining && !slices.Contains(q.Members, n.Name) && len(q.Members)+len(commands) < safeMembers {
+		if n.Running && !n.Draining && !slices.Contains(q.Members, n.Name) &&
+			len(q.Members)+len(commands) < safeMembers {
 			commands = append(commands, safe.Command(tool, add, "--vhost", v.vhost, "--", q.Name, n.Name))
 		}
 	}
 	d := v.aboutQueue(Warning, q).causedBy(strings.Join(sorted(q.Members), " ")).
 		summary("only %s in a cluster of %d", human.Plural(len(q.Members), "member"), len(v.Nodes.Items)).
-		evidence("It lives on %s, and is unavailable as soon as one of its members is. It takes %d to survive a failure.", some(sorted(q.Members)), safeMembers).
+		evidence("It lives on %s, and is unavailable as soon as one of its members is. It takes %d to survive a "+
+			"failure.", some(sorted(q.Members)), safeMembers).
 		advice("A queue gets its members when it is declared, and none from nodes that join later.")
-	if d.fix("adds members on other nodes, which copies its messages there", commands...); len(commands) == 0 {
+	d.fix("adds members on other nodes, which copies its messages there", commands...)
+	if len(commands) == 0 {
 		d.Advice = "Add members once the other nodes are back in service."
 		v.describe(d, q.Name)
 	}

@@ -27,8 +27,10 @@ func redeliveryStorm(v *vhostExam) {
 		}
 		rate := perSecond(past.Redelivered.Rate(2 * mgmt.SampleStep))
 		d := v.explain(criticalIf(acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
-			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it cannot handle, or dies on it.",
-				human.Duration(v.patience), human.Count(redelivered), human.Plural(acked, "ack"), human.Count(q.Ready.Value)).
+			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it "+
+				"cannot handle, or dies on it.",
+				human.Duration(v.patience), human.Count(redelivered), human.Plural(acked, "ack"),
+				human.Count(q.Ready.Value)).
 			advice("Have the consumer reject such a message without requeue.")
 		v.boundRedeliveries(d, q)
 	}
@@ -55,7 +57,8 @@ func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
 	if unbounded {
 		also["delivery-limit"] = attempts
 	}
-	if q.lacksDLX() && v.parkAnd(d.advice("Without a dead-letter exchange a rejected message is lost."), q, ".dlq", also) {
+	if q.lacksDLX() && v.parkAnd(d.advice("Without a dead-letter exchange a rejected message is lost."),
+		q, ".dlq", also) {
 		if unbounded {
 			d.advice("A message goes there after %d returns.", attempts)
 		}

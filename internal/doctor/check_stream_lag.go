@@ -32,13 +32,17 @@ func streamLag(v *vhostExam) {
 		slack := int64(inflow * v.patience.Seconds())
 		if retains(q.Settings) && worst.lag > q.Ready.Value+slack+1 && q.Ready.Value > 0 {
 			v.aboutQueue(criticalIf(worst.connected), q).summary("a reader's place has been deleted").
-				evidence("%s is at least %s behind, but the stream keeps only %s: retention has deleted %s that it never read.",
+				evidence("%s is at least %s behind, but the stream keeps only %s: retention has deleted %s that it "+
+					"never read.",
 					worst.label, messages(worst.lag), human.Count(q.Ready.Value), human.Count(worst.lag-q.Ready.Value)).
-				advice("It will go on from the oldest message left, without an error. Rebuild what it missed from the source, and keep more.").
+				advice("It will go on from the oldest message left, without an error. Rebuild what it missed from "+
+					"the source, and keep more.").
 				fix("only shows the oldest message left", v.bolthole("peek", q.Name, "--from", "first", "--limit", "1"))
 			continue
 		}
-		readers = slices.DeleteFunc(readers, func(r reader) bool { return !r.connected || r.catchingUp || r.lag < max(backlog, slack) })
+		readers = slices.DeleteFunc(readers, func(r reader) bool {
+			return !r.connected || r.catchingUp || r.lag < max(backlog, slack)
+		})
 		if len(readers) > 0 {
 			v.reportLag(q, readers, inflow)
 		}
@@ -59,9 +63,12 @@ func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
 	stored, _ := look(v.exam, v.storedOffsets, named{v.vhost, q.Name})
 	last, connected := int64(0), map[string]bool{}
 	for _, r := range v.readersOf[named{v.vhost, q.Name}] {
-		if connected[r.Name] = true; r.Active && r.Lag.Known {
+		connected[r.Name] = true
+		if r.Active && r.Lag.Known {
 			last = max(last, r.Offset.Value+r.Lag.Value)
-			readers = append(readers, reader{label: describeClient(r.Name, r.User, r.Host), lag: r.Lag.Value, connected: true})
+			readers = append(readers, reader{
+				label: describeClient(r.Name, r.User, r.Host), lag: r.Lag.Value, connected: true,
+			})
 		}
 	}
 	for _, offset := range stored {
@@ -84,21 +91,25 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 		past, ok := v.past(q)
 		// A burst falls in one half of the time, and only what goes on keeps a reader from catching up.
 		half := v.patience / 2
-		inflow := min(past.Published.Rate(half), float64(past.Published.Ago(half)-past.Published.Ago(v.patience))/half.Seconds())
+		inflow := min(past.Published.Rate(half),
+			float64(past.Published.Ago(half)-past.Published.Ago(v.patience))/half.Seconds())
 		recent := q.Ready.Value - past.Ready.Ago(v.patience)
 		if len(q.consumers) > 1 {
 			past, ok = look(v.exam, v.channelPasts, named{"", c.Channel})
 		}
 		start, numbered := message.Int(c.Arguments["x-stream-offset"])
 		fromKnownStart := numbered || c.Arguments["x-stream-offset"] == "first"
-		if !fromKnownStart || !c.channel.Deliver.Total.Known || c.channel.Consumers.Value != 1 || c.Arguments["x-stream-filter"] != nil {
+		if !fromKnownStart || !c.channel.Deliver.Total.Known || c.channel.Consumers.Value != 1 ||
+			c.Arguments["x-stream-filter"] != nil {
 			v.skip("the lag of an AMQP reader shows only if it began at first or at an offset, on a channel of its own")
 			continue
 		}
 		lag := q.Ready.Value - start - c.channel.Ack.Total.Value
 		gaining := past.Delivered.Rate(half) - inflow
 		tooEarly := past.Delivered.Ago(mgmt.SampleStep) == 0 || lag <= recent
-		readers = append(readers, reader{c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*mgmt.HistoryLength.Seconds()})
+		readers = append(readers, reader{
+			c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*mgmt.HistoryLength.Seconds(),
+		})
 	}
 	return readers
 }
@@ -106,11 +117,13 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 func (v *vhostExam) reportLag(q *queue, behind []reader, inflow float64) {
 	slices.SortStableFunc(behind, func(a, b reader) int { return cmp.Compare(b.lag, a.lag) })
 	d := v.aboutQueue(Warning, q).summary("a reader is %s behind", messages(behind[0].lag)).
-		evidence("%s is %s behind. The stream keeps %s and takes %s.", behind[0].label, messages(behind[0].lag), human.Count(q.Ready.Value), perSecond(inflow))
+		evidence("%s is %s behind. The stream keeps %s and takes %s.", behind[0].label, messages(behind[0].lag),
+			human.Count(q.Ready.Value), perSecond(inflow))
 	if len(behind) > 1 {
 		d.evidence("%s lag in all.", human.Plural(len(behind), "reader"))
 	}
-	d.advice("Unless it is replaying on purpose, make it faster, or partition the stream and run one reader for each part.")
+	d.advice(
+		"Unless it is replaying on purpose, make it faster, or partition the stream and run one reader for each part.")
 	longer := table{}
 	if q.MaxAge.Set() {
 		longer["max-age"] = fmt.Sprintf("%ds", 2*int64(q.MaxAge.Value.Seconds()))

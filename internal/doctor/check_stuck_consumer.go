@@ -28,8 +28,10 @@ func stuckConsumer(v *vhostExam) {
 		d := v.explain(criticalIf(all && q.Ready.Value > 0 && since >= longStall*v.patience), q).
 			summary("%s held, no ack for %s", messages(held), human.Duration(since)).
 			evidence("%s of %s, %s, acked nothing for at least %s while holding %s. %s more are ready.",
-				human.Count(len(stuck)), human.Plural(len(q.consumers), "consumer"), labels(stuck), human.Duration(since), messages(held), human.Count(q.Ready.Value)).
-			advice("Find what it waits for, such as a lock or a call without a timeout. If one message can take this long, it is only slow.")
+				human.Count(len(stuck)), human.Plural(len(q.consumers), "consumer"), labels(stuck),
+				human.Duration(since), messages(held), human.Count(q.Ready.Value)).
+			advice("Find what it waits for, such as a lock or a call without a timeout. If one message can take this " +
+				"long, it is only slow.")
 		if all {
 			d.causedBy(strings.Join(channelNames(stuck), "\n"))
 		}
@@ -43,8 +45,11 @@ func stuckConsumer(v *vhostExam) {
 func (v *vhostExam) stalledConsumers(q *queue) (stuck []consumer, held int64, since time.Duration) {
 	active := q.active()
 	if past, ok := v.past(q); ok && len(active) > 0 && past.Unacked.Ago(v.patience) > 0 {
-		if since = v.stall(past); since > 0 {
-			return slices.DeleteFunc(active, func(c consumer) bool { return !c.AckRequired || c.held() == opt.Some[int64](0) }), past.Unacked.Now(), since
+		since = v.stall(past)
+		if since > 0 {
+			return slices.DeleteFunc(active, func(c consumer) bool {
+				return !c.AckRequired || c.held() == opt.Some[int64](0)
+			}), past.Unacked.Now(), since
 		}
 	}
 	for _, c := range active {

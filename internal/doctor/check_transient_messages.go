@@ -16,15 +16,18 @@ func transientMessages(v *vhostExam) {
 			past, _ := v.past(q)
 			// Only the bytes are exact. Counts serve for empty bodies, on a queue that stands still.
 			bodiless := q.Persistent.Value == 0 && min(past.Ready.Still(), past.Unacked.Still()) >= 2*mgmt.SampleStep
-			if transient = past.Transient; past.TransientBytes <= 0 && !bodiless {
+			transient = past.Transient
+			if past.TransientBytes <= 0 && !bodiless {
 				continue
 			}
 		}
 		if transient <= 0 {
 			continue
 		}
-		d := v.aboutQueue(Warning, q).causedBy(v.entrance(q)).summary("%s would not survive a restart", messages(transient)).
-			evidence("The queue is durable, but %s of its %s came as transient.", human.Count(transient), messages(transient+q.Persistent.Value)).
+		d := v.aboutQueue(Warning, q).causedBy(v.entrance(q)).
+			summary("%s would not survive a restart", messages(transient)).
+			evidence("The queue is durable, but %s of its %s came as transient.", human.Count(transient),
+				messages(transient+q.Persistent.Value)).
 			advice("Publish with delivery mode 2, and with confirms.").
 			fix("only saves a copy of the messages, for import after a restart", v.export(q))
 		d.size = transient

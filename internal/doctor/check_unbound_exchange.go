@@ -13,7 +13,8 @@ func unboundExchange(v *vhostExam) {
 	for _, x := range v.Exchanges() {
 		// A plugin's exchange may need no binding.
 		builtInType := slices.Contains([]string{"direct", "fanout", "topic", "headers"}, x.Type)
-		if x.Name == "" || !builtInType || len(v.BindingsFrom(x.Name)) > 0 || x.Alternate.Set() || x.AlternateUnknown || v.dropsExplained[x.Name] {
+		if x.Name == "" || !builtInType || len(v.BindingsFrom(x.Name)) > 0 || x.Alternate.Set() || x.AlternateUnknown ||
+			v.dropsExplained[x.Name] {
 			continue
 		}
 		past, _ := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
@@ -22,15 +23,18 @@ func unboundExchange(v *vhostExam) {
 		case lost > 0:
 			v.dropsExplained[x.Name] = true
 			d := v.about(Warning, OfExchange, x.Name).summary("published to, but nothing is bound to it").
-				evidence("It has no binding and no alternate exchange. In the last %s, %s published to it reached no queue.",
+				evidence("It has no binding and no alternate exchange. In the last %s, %s published to it reached no "+
+					"queue.",
 					human.Duration(mgmt.HistoryLength), messages(lost)).
 				advice("Start the consumer that binds its queue here, or correct the publisher's exchange.")
-			if d.size = lost; !v.catchAll(d, x.Name, ".unrouted") {
+			d.size = lost
+			if !v.catchAll(d, x.Name, ".unrouted") {
 				v.describe(d, x.Name)
 			}
 		case !strings.HasPrefix(x.Name, "amq."):
 			v.about(Info, OfExchange, x.Name).causedBy("idle").summary("nothing is bound to it").
-				evidence("It has 0 bindings and no alternate exchange, so whatever reaches it is dropped. No recent publish to it is known.").
+				evidence("It has 0 bindings and no alternate exchange, so whatever reaches it is dropped. No recent "+
+					"publish to it is known.").
 				advice("Bind a queue before anything publishes to it, or delete it.").
 				fix("only draws the topology", v.command(v.vhost, "graph"))
 		}

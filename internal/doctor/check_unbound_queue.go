@@ -35,7 +35,8 @@ func unboundQueue(v *vhostExam) {
 		d := v.aboutQueue(warningIf(awaited && !byName), q).summary("has no binding, and has never had a message").
 			evidence("It has %s, 0 bindings and 0 messages published, while %s has taken %s.",
 				human.Plural(q.Consumers.Value, "consumer"), likeliest.Name, messages(likeliest.PublishIn.Total.Value)).
-			advice("Bind it with the keys that its consumer expects. If it is published to by name, and rarely, all is well.").
+			advice("Bind it with the keys that its consumer expects. If it is published to by name, and rarely, all "+
+				"is well.").
 			fix("only shows the keys that other queues are bound with", v.bolthole("graph", likeliest.Name))
 		if d.Severity == Info {
 			d.causedBy("idle")

@@ -20,7 +20,8 @@ func unroutable(v *vhostExam) {
 	for q := range v.unexplained() {
 		if exchange, ok := v.catchesFor(q); ok && q.Ready.Value > 0 && q.Consumers == opt.Some[int64](0) {
 			v.explain(Warning, q).summary("%s that no binding matched", messages(q.Ready.Value)).
-				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes them.", messages(q.Ready.Value), exchange).
+				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes "+
+					"them.", messages(q.Ready.Value), exchange).
 				advice("Correct the publisher's key or add the binding, then redrive them with --to-exchange.").
 				fix("only shows their routing keys", v.bolthole("peek", q.Name, "--group-by", "key"))
 		}
@@ -42,7 +43,8 @@ func unroutable(v *vhostExam) {
 		switch {
 		case !ok || h.In.Gain(mgmt.HistoryLength) == 0 || v.dropsExplained[x.Name] || v.routesAll(x.Name):
 		case short > 0:
-			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, mgmt.HistoryLength)), h.In.Gain(recently) > h.Out.Gain(recently))
+			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, mgmt.HistoryLength)),
+				h.In.Gain(recently) > h.Out.Gain(recently))
 		case short < 0:
 			candidates = append(candidates, x.Name)
 		default:
@@ -59,7 +61,8 @@ func unroutable(v *vhostExam) {
 	case len(candidates) == 1:
 		v.reportUnrouted(OfExchange, candidates[0], past, count, true)
 	default:
-		v.reportUnrouted(OfVhost, v.vhost, past, count, true).evidence("They went to %s.", strings.Replace(some(exchangeLabels(candidates)), " and ", " or ", 1))
+		v.reportUnrouted(OfVhost, v.vhost, past, count, true).
+			evidence("They went to %s.", strings.Replace(some(exchangeLabels(candidates)), " and ", " or ", 1))
 	}
 }
 
@@ -68,8 +71,10 @@ func unrouted(h mgmt.History, d time.Duration) int64 { return h.Dropped.Gain(d) 
 func (v *vhostExam) reportUnrouted(kind Kind, name string, past mgmt.History, count int64, goesOn bool) *draft {
 	d := v.about(warningIf(goesOn && unrouted(past, recently) > 0), kind, cmp.Or(name, "amq.default")).
 		summary("%s published to no queue", messages(count)).
-		evidence("In the last %s, %s matched no binding. In this vhost the broker dropped %s and returned %s to publishers that asked.",
-			human.Duration(mgmt.HistoryLength), messages(count), human.Count(past.Dropped.Gain(mgmt.HistoryLength)), human.Count(past.Returned.Gain(mgmt.HistoryLength)))
+		evidence("In the last %s, %s matched no binding. In this vhost the broker dropped %s and returned %s to "+
+			"publishers that asked.",
+			human.Duration(mgmt.HistoryLength), messages(count), human.Count(past.Dropped.Gain(mgmt.HistoryLength)),
+			human.Count(past.Returned.Gain(mgmt.HistoryLength)))
 	d.size = count
 	if quiet := min(past.Dropped.Still(), past.Returned.Still()); quiet >= recently {
 		d.evidence("The last was %s ago.", human.Duration(quiet))
@@ -79,15 +84,18 @@ func (v *vhostExam) reportUnrouted(kind Kind, name string, past mgmt.History, co
 	}
 	switch x, _ := v.Exchange(name); {
 	case kind == OfVhost:
-		d.advice("Give each of these exchanges an alternate exchange to see which, and with what keys.").fix("only draws the topology", v.command(v.vhost, "graph"))
+		d.advice("Give each of these exchanges an alternate exchange to see which, and with what keys.").
+			fix("only draws the topology", v.command(v.vhost, "graph"))
 	case name == "":
-		d.advice("The default exchange routes by queue name, so a queue is missing or misspelt. Replies to clients that have gone look the same.").
+		d.advice("The default exchange routes by queue name, so a queue is missing or misspelt. Replies to clients "+
+			"that have gone look the same.").
 			fix("only lists the queues that exist", v.command(v.vhost, "queues"))
 	default:
 		if x.Alternate.Set() {
 			d.evidence("Its alternate exchange, %s, is missing or has no binding for them.", x.Alternate.Value)
 		}
-		if !v.catchAll(d.advice("Add the missing binding, or correct the publisher's routing key."), name, ".unrouted") {
+		if !v.catchAll(d.advice("Add the missing binding, or correct the publisher's routing key."), name,
+			".unrouted") {
 			v.describe(d, name)
 		}
 	}

@@ -17,7 +17,9 @@ import (
 func startCluster(t *testing.T, advanced string) (*clinic, []*node.Node) {
 	nodes := []*node.Node{brokertest.StartNode(t, node.Options{Config: node.FastStats, Advanced: advanced})}
 	for range 2 {
-		nodes = append(nodes, brokertest.StartNode(t, node.Options{Config: node.FastStats, Advanced: advanced, Join: nodes[0]}))
+		nodes = append(nodes, brokertest.StartNode(t, node.Options{
+			Config: node.FastStats, Advanced: advanced, Join: nodes[0],
+		}))
 	}
 	return newClinic(t, brokertest.On(nodes[0])), nodes
 }
@@ -45,7 +47,9 @@ func TestChaosClusterLosesMembers(t *testing.T) {
 	c.waitForMembers("small", 3)
 
 	t.Log("a member that has stopped on a running node")
-	member := fmt.Sprintf(`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"%s">>, queue, <<"a">>)), {Name, _} = amqqueue:get_pid(Q), `, c.Name)
+	member := fmt.Sprintf(
+		`{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<"%s">>, queue, <<"a">>)), {Name, _} = amqqueue:get_pid(Q), `,
+		c.Name)
 	c.ctl(third, "eval", member+"ra:stop_server(quorum_queues, {Name, node()}).")
 	c.shows(c.finds("warning quorum-at-risk a", saying("2 of 3 online", "Offline: "+third.Name)), "leader")
 	c.ctl(third, "eval", member+"ra:restart_server(quorum_queues, {Name, node()}).")
@@ -53,7 +57,8 @@ func TestChaosClusterLosesMembers(t *testing.T) {
 
 	t.Log("a node that is down is one finding, however many queues it leaves exposed")
 	c.ctl(third, "stop_app")
-	c.cures(c.finds("critical node-down "+third.Name, saying("2 of 3 nodes running", "3 replicated queues had a member on it")))
+	c.cures(c.finds("critical node-down "+third.Name,
+		saying("2 of 3 nodes running", "3 replicated queues had a member on it")))
 	c.findsNothing()
 
 	t.Log("a queue that loses its majority with the node")
@@ -76,9 +81,11 @@ func TestChaosPartition(t *testing.T) {
 
 	// With the wrong cookie for its peers the third node cannot reconnect until it is given the right one.
 	third, peers := nodes[2], fmt.Sprintf("Peers = ['%s', '%s']", nodes[0].Name, nodes[1].Name)
-	c.ctl(third, "eval", fmt.Sprintf(`%s, [erlang:set_cookie(P, apart) || P <- Peers], [erlang:disconnect_node(P) || P <- Peers].`, peers))
+	c.ctl(third, "eval", fmt.Sprintf(
+		`%s, [erlang:set_cookie(P, apart) || P <- Peers], [erlang:disconnect_node(P) || P <- Peers].`, peers))
 	c.finds("critical node-down "+third.Name, nil)
-	c.ctl(third, "eval", fmt.Sprintf(`%s, [erlang:set_cookie(P, erlang:get_cookie()) || P <- Peers], [net_adm:ping(P) || P <- Peers].`, peers))
+	c.ctl(third, "eval", fmt.Sprintf(
+		`%s, [erlang:set_cookie(P, erlang:get_cookie()) || P <- Peers], [net_adm:ping(P) || P <- Peers].`, peers))
 	c.cures(c.finds("critical partition "+third.Name, saying("1 of 3 nodes split", "is apart from")))
 	c.findsNothing()
 }

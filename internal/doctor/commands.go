@@ -58,12 +58,14 @@ func (v *vhostExam) policyChange(target topology.Node, current string, changes t
 			return "", false
 		}
 		maps.Copy(definition, found[0].Definition)
-		if priority = found[0].Priority + 1; found[0].Pattern == pattern && found[0].ApplyTo != "all" && current[0] != '-' {
+		priority = found[0].Priority + 1
+		if found[0].Pattern == pattern && found[0].ApplyTo != "all" && current[0] != '-' {
 			name, applyTo, priority = current, found[0].ApplyTo, found[0].Priority // it is this one's own
 		}
 	}
 	maps.Copy(definition, changes)
-	if maps.DeleteFunc(definition, func(_ string, value any) bool { return value == nil }); len(definition) == 0 {
+	maps.DeleteFunc(definition, func(_ string, value any) bool { return value == nil })
+	if len(definition) == 0 {
 		// The broker refuses an empty policy. This key matters only when a queue is declared.
 		definition[v.locatorKey(target.Name)] = "client-local"
 	}
@@ -98,17 +100,29 @@ type definitions struct {
 func (v *vhostExam) declareRoute(exchange, queue string, keys ...string) string {
 	var d definitions
 	if !v.Has(topology.ExchangeNode(exchange)) {
-		d.Exchanges = []table{{"vhost": v.vhost, "name": exchange, "type": "fanout", "durable": true, "auto_delete": false, "arguments": table{}}}
+		d.Exchanges = []table{
+			{
+				"vhost": v.vhost, "name": exchange, "type": "fanout", "durable": true, "auto_delete": false,
+				"arguments": table{},
+			},
+		}
 	}
 	if !v.Has(topology.QueueNode(queue)) {
-		d.Queues = []table{{"vhost": v.vhost, "name": queue, "durable": true, "auto_delete": false, "arguments": table{"x-queue-type": "classic"}}}
+		d.Queues = []table{
+			{
+				"vhost": v.vhost, "name": queue, "durable": true, "auto_delete": false,
+				"arguments": table{"x-queue-type": "classic"},
+			},
+		}
 	}
 	for _, key := range keys {
 		d.Bindings = append(d.Bindings, table{
-			"vhost": v.vhost, "source": exchange, "destination": queue, "destination_type": "queue", "routing_key": key, "arguments": table{},
+			"vhost": v.vhost, "source": exchange, "destination": queue, "destination_type": "queue", "routing_key": key,
+			"arguments": table{},
 		})
 	}
-	// From a pipe, rabbitmqctl 3.13 waits for ever. As root it turns into another user, who must be able to read the file.
+	// From a pipe, rabbitmqctl 3.13 waits for ever. As root it turns into another user, who must be able to
+	// read the file.
 	return andThen(`defs=$(mktemp)`, `chmod a+r "$defs"`, safe.Command("printf", "%s", toJSON(d))+` >"$defs"`,
 		`rabbitmqctl import_definitions "$defs"`, `rm "$defs"`)
 }

@@ -29,7 +29,8 @@ var consumerCases = cases{
 
 		c.Queue("alerts")
 		c.fill("alerts", 12)
-		c.shows(c.finds("critical no-consumers alerts", saying("12 ready and no consumer", "12 messages arrived")), "alerts", "classic")
+		c.shows(c.finds("critical no-consumers alerts", saying("12 ready and no consumer", "12 messages arrived")),
+			"alerts", "classic")
 	},
 	"a queue that is polled has no need of consumers": func(c *clinic) {
 		c.Queue("polled")
@@ -59,7 +60,8 @@ var consumerCases = cases{
 		c.Queue("work")
 		hung := c.start(worker{name: "hung", queue: "work", prefetch: 5})
 		c.fill("work", 8)
-		c.paste(c.finds("warning stuck-consumer work", saying("5 messages held", "hung (127.0.0.1)", "3 more are ready")))
+		c.paste(c.finds("warning stuck-consumer work",
+			saying("5 messages held", "hung (127.0.0.1)", "3 more are ready")))
 		c.WaitDepth("work", 8)
 		brokertest.Eventually(c.t, "the consumer is disconnected", hung.IsClosed)
 		if c.Conn.IsClosed() {
@@ -81,7 +83,9 @@ var consumerCases = cases{
 		c.fill("work", 400)
 		c.WaitDepth("work", 0)
 		var helped atomic.Int64
-		c.start(worker{name: "idler", queue: "work", prefetch: 10, handle: func(d amqp.Delivery) { helped.Add(1); ack(d) }})
+		c.start(worker{
+			name: "idler", queue: "work", prefetch: 10, handle: func(d amqp.Delivery) { helped.Add(1); ack(d) },
+		})
 		c.cures(c.finds("warning prefetch-hog work", saying("hog (127.0.0.1) has a prefetch of 1,000", "idler")))
 		brokertest.Eventually(c.t, "the idle consumer took over", func() bool { return helped.Load() == 400 })
 	},

@@ -86,7 +86,9 @@ var deadLetterCases = cases{
 		c.Queue("ok.dlq")
 		c.Queue("work.dlq")
 		c.Did(c.Admin.PutPolicy(c.Name, "tidy", rabbithole.Policy{
-			Pattern: "^work", ApplyTo: "queues", Priority: 7, Definition: rabbithole.PolicyDefinition{"message-ttl": 86_400_000, "expires": 864_000_000},
+			Pattern: "^work", ApplyTo: "queues", Priority: 7, Definition: rabbithole.PolicyDefinition{
+				"message-ttl": 86_400_000, "expires": 864_000_000,
+			},
 		}))
 		c.cures(c.finds("warning dlq-drops work.dlq", saying("a TTL of 24 h, from policy tidy", "after 10 d")))
 	},
@@ -100,7 +102,8 @@ var deadLetterCases = cases{
 	"dlq-drops by argument": func(c *clinic) {
 		c.Queue("work.dlq", amqp.Table{"x-max-length": 2})
 		c.fill("work.dlq", 2)
-		c.cures(c.finds("critical dlq-drops work.dlq", saying("a length limit of 2 messages"), "warning dead-letters-waiting work.dlq"))
+		c.cures(c.finds("critical dlq-drops work.dlq", saying("a length limit of 2 messages"),
+			"warning dead-letters-waiting work.dlq"))
 		c.arrives("work.dlq.overflow", func() { c.fill("work.dlq", 1) })
 	},
 	"dlq-drops by delivery limit": func(c *clinic) {

@@ -46,7 +46,8 @@ func (c consumer) held() opt.Opt[int64] {
 
 func newExam(f *Facts) *exam {
 	e := &exam{
-		Facts: f, connections: map[string]mgmt.Connection{}, consumersOf: map[named][]consumer{}, listedFor: map[named]int{}, lostNodes: map[string]bool{},
+		Facts: f, connections: map[string]mgmt.Connection{}, consumersOf: map[named][]consumer{},
+		listedFor: map[named]int{}, lostNodes: map[string]bool{},
 		readersOf:   groupBy(f.Readers.Items, func(r mgmt.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
 		policyNamed: groupBy(f.policies.Items, func(p mgmt.Policy) named { return named{p.Vhost, p.Name} }),
 	}
@@ -62,7 +63,9 @@ func newExam(f *Facts) *exam {
 		e.listedFor[at]++
 		// A peek or a redrive holds many messages unacked, by design and not for long.
 		if connection := e.connections[c.Connection]; connection.Product != "bolthole" {
-			e.consumersOf[at] = append(e.consumersOf[at], consumer{c, channels[c.Channel], describeClient(connection.ClientName, c.Tag, c.Host)})
+			e.consumersOf[at] = append(e.consumersOf[at], consumer{
+				c, channels[c.Channel], describeClient(connection.ClientName, c.Tag, c.Host),
+			})
 		}
 	}
 	return e
@@ -83,8 +86,8 @@ func (e *exam) skip(format string, args ...any) {
 }
 
 // look returns a suspect's close-up, and records a skip if there should be one and is not.
-func look[T any](e *exam, closeUps map[named]closeUp[T], at named) (value T, ok bool) {
-	c, suspect := closeUps[at]
+func look[T any](e *exam, suspectFacts map[named]lookup[T], at named) (value T, ok bool) {
+	c, suspect := suspectFacts[at]
 	if c.err != nil && !errors.Is(c.err, broker.ErrNotFound) { // what has gone since is no trouble
 		e.skip("%v", c.err)
 	}
@@ -153,7 +156,9 @@ func (v *vhostExam) unexplained() iter.Seq[*queue] {
 
 // queueNamed finds a queue that the topology has named.
 func (v *vhostExam) queueNamed(name string) *queue {
-	i, _ := slices.BinarySearchFunc(v.queues, name, func(q queue, name string) int { return strings.Compare(q.Name, name) })
+	i, _ := slices.BinarySearchFunc(v.queues, name, func(q queue, name string) int {
+		return strings.Compare(q.Name, name)
+	})
 	return &v.queues[i]
 }
 

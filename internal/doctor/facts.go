@@ -34,7 +34,7 @@ type Facts struct {
 
 	policies Listing[mgmt.Policy]
 	alarmed  opt.Opt[bool] // asked only when the nodes do not tell
-	closeUps
+	suspectFacts
 
 	patience time.Duration
 	flags    map[string][]string // that lead bolthole to each vhost
@@ -53,13 +53,15 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 	lists.Go(func() {
 		f.Readers.Items, f.Readers.Err = mgmt.Of(client).StreamConsumers(ctx)
 		f.policies.Items, f.policies.Err = mgmt.Of(client).Policies(ctx)
-		if f.Nodes.Items, f.Nodes.Err = mgmt.Of(client).Nodes(ctx); !f.nodesTellAlarms() {
+		f.Nodes.Items, f.Nodes.Err = mgmt.Of(client).Nodes(ctx)
+		if !f.nodesTellAlarms() {
 			f.alarmed = mgmt.Of(client).Alarmed(ctx)
 		}
 	})
 	var err error
 	f.Overview, f.Topologies, err = topology.LoadEach(ctx, client, mgmt.Of(client).Queues)
-	if lists.Wait(); err != nil {
+	lists.Wait()
+	if err != nil {
 		return nil, err
 	}
 	for vhost := range f.Topologies {
@@ -71,7 +73,8 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 
 // Subscribers lists the consumers of every protocol, as Client.Subscribers would.
 func (f *Facts) Subscribers() ([]mgmt.Subscriber, error) {
-	return mgmt.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items), f.Consumers.Err
+	return mgmt.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items),
+		f.Consumers.Err
 }
 
 func (f *Facts) nodesTellAlarms() bool {

@@ -24,10 +24,14 @@ func (q *queue) limits() (limits []limit) {
 		limits = append(limits, limit{"max-length", "length limit", "a length limit of " + messages(s.Value), s.Source})
 	}
 	if s := q.MaxBytes; s.Set() {
-		limits = append(limits, limit{"max-length-bytes", "size limit", "a size limit of " + human.Bytes(s.Value), s.Source})
+		limits = append(limits, limit{
+			"max-length-bytes", "size limit", "a size limit of " + human.Bytes(s.Value), s.Source,
+		})
 	}
 	if s := q.DeliveryLimit; s.Set() {
-		limits = append(limits, limit{"delivery-limit", "delivery limit", "a delivery limit of " + human.Count(s.Value), s.Source})
+		limits = append(limits, limit{
+			"delivery-limit", "delivery limit", "a delivery limit of " + human.Count(s.Value), s.Source,
+		})
 	}
 	return limits
 }
@@ -41,7 +45,8 @@ func (q *queue) describeLimits(limits []limit) (text, cause string) {
 		parts = append(parts, l.text+", from "+q.setBy(l.source))
 		shared = shared && l.source != mgmt.FromArgument
 	}
-	if text = some(parts); shared {
+	text = some(parts)
+	if shared {
 		cause = text
 	}
 	return text, cause
@@ -75,7 +80,9 @@ func (q *queue) fullness() (nearest fullness) {
 		nearest = fullness{"max-length", q.Ready.Value, s.Value, s.Source, human.Count[int64]}
 	}
 	if s := q.MaxBytes; s.Set() {
-		if bytes := (fullness{"max-length-bytes", q.ReadyBytes.Value, s.Value, s.Source, human.Bytes[int64]}); bytes.share() > nearest.share() {
+		if bytes := (fullness{
+			"max-length-bytes", q.ReadyBytes.Value, s.Value, s.Source, human.Bytes[int64],
+		}); bytes.share() > nearest.share() {
 			return bytes
 		}
 	}

@@ -21,7 +21,8 @@ var lossCases = cases{
 		c.Did(c.Admin.PutPolicy(c.Name, "fresh", rabbithole.Policy{
 			Pattern: "^work", ApplyTo: "all", Priority: 3, Definition: rabbithole.PolicyDefinition{"message-ttl": 50},
 		}))
-		c.cures(c.finds("warning limit-without-dlx work.a", saying("a TTL of 50 ms, from policy fresh", "affects work.b")))
+		c.cures(c.finds("warning limit-without-dlx work.a",
+			saying("a TTL of 50 ms, from policy fresh", "affects work.b")))
 		for _, queue := range []string{"work.a", "work.b"} {
 			c.arrives(queue+".dlq", func() { c.fill(queue, 1) })
 		}
@@ -43,7 +44,8 @@ var lossCases = cases{
 		c.Queue("work")
 		c.Policy("work", rabbithole.PolicyDefinition{"max-length": 10})
 		c.fill("work", 9)
-		c.cures(c.finds("warning near-max-length work", saying("90% full: 9 of 10", "deletes the oldest", "0 consumers")))
+		c.cures(c.finds("warning near-max-length work",
+			saying("90% full: 9 of 10", "deletes the oldest", "0 consumers")))
 		c.fill("work", 6)
 		c.WaitDepth("work", 15)
 	},
@@ -68,7 +70,9 @@ var lossCases = cases{
 		c.Queue("ok.quorum", brokertest.Type("quorum"))
 		c.Queue("a")
 		c.Queue("b")
-		resp, err := c.Admin.PutPolicy(c.Name, "ha", rabbithole.Policy{Pattern: ".*", ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{"ha-mode": "all"}})
+		resp, err := c.Admin.PutPolicy(c.Name, "ha", rabbithole.Policy{
+			Pattern: ".*", ApplyTo: "queues", Definition: rabbithole.PolicyDefinition{"ha-mode": "all"},
+		})
 		if c.AtLeast(4, 0) {
 			if err == nil {
 				c.t.Error("RabbitMQ 4 took a mirroring policy, so the check can be tested there too")

@@ -55,7 +55,8 @@ func newClinic(t *testing.T, b brokertest.Broker) *clinic {
 type cases map[string]func(*clinic)
 
 func TestChecks(t *testing.T) {
-	runAtOnce(t, brokertest.Shared(t), routingCases, consumerCases, deadLetterCases, lossCases, streamCases, skipCases, referenceSystems)
+	runAtOnce(t, brokertest.Shared(t), routingCases, consumerCases, deadLetterCases, lossCases, streamCases, skipCases,
+		referenceSystems)
 }
 
 // runAtOnce gives each case a vhost of its own. They mostly wait for the
@@ -80,9 +81,12 @@ func (c *clinic) diagnose() doctor.Report {
 	for _, f := range report.Findings {
 		subjects := append([]string{f.Subject}, f.Also...)
 		switch {
-		case f.Severity > doctor.Info && slices.ContainsFunc(subjects, func(s string) bool { return strings.HasPrefix(s, healthy) }):
+		case f.Severity > doctor.Info && slices.ContainsFunc(subjects, func(s string) bool {
+			return strings.HasPrefix(s, healthy)
+		}):
 			c.t.Fatalf("a false alarm: %+v", f)
-		case f.Subject == "" || f.Evidence == "" || f.Advice == "" || f.Fix == "" || strings.Contains(f.Summary+f.Evidence+f.Advice, "%!"):
+		case f.Subject == "" || f.Evidence == "" || f.Advice == "" || f.Fix == "" ||
+			strings.Contains(f.Summary+f.Evidence+f.Advice, "%!"):
 			c.t.Fatalf("an incomplete finding: %+v", f)
 		case utf8.RuneCountInString(f.Summary) > doctor.SummaryWidth:
 			c.t.Fatalf("too wide: %q", f.Summary)
@@ -116,7 +120,8 @@ func (c *clinic) figures() string {
 	for _, q := range queues {
 		past := c.past(q.Name)
 		fmt.Fprintf(&text, "%s: %v ready (%d by AMQP), %v consumers\n  ready %v\n  published %v\n  delivered %v\n",
-			q.Name, q.Ready, c.Depth(q.Name), q.Consumers, newest(past.Ready), newest(past.Published), newest(past.Delivered))
+			q.Name, q.Ready, c.Depth(q.Name), q.Consumers, newest(past.Ready), newest(past.Published),
+			newest(past.Delivered))
 	}
 	return text.String()
 }
@@ -137,7 +142,9 @@ func headline(f doctor.Finding) string { return fmt.Sprint(f.Severity, " ", f.Ch
 // finds waits until the warnings and worse are exactly these, and the first has these phrases. It returns that one.
 func (c *clinic) finds(want string, phrases []string, others ...string) (found doctor.Finding) {
 	c.t.Helper()
-	all := slices.DeleteFunc(append([]string{want}, others...), func(line string) bool { return strings.HasPrefix(line, "info") })
+	all := slices.DeleteFunc(append([]string{want}, others...), func(line string) bool {
+		return strings.HasPrefix(line, "info")
+	})
 	slices.Sort(all)
 	c.until(fmt.Sprintf("%q with %q beside %q", want, phrases, others), func(r doctor.Report) bool {
 		at := slices.IndexFunc(r.Findings, func(f doctor.Finding) bool { return headline(f) == want })
@@ -167,7 +174,8 @@ func (c *clinic) paste(f doctor.Finding) string {
 	must(c.t, err)
 	home := c.t.TempDir()
 	must(c.t, os.Symlink(self, filepath.Join(home, "bolthole")))
-	return c.Shell(fmt.Sprintf("set -eo pipefail; cd %[1]s; export PATH=%[1]s:$PATH XDG_CONFIG_HOME=%[1]s BOLTHOLE_STATE_DIR=%[1]s BOLTHOLE_URL=%s BOLTHOLE_API=%s\n%s",
+	return c.Shell(fmt.Sprintf("set -eo pipefail; cd %[1]s; export PATH=%[1]s:$PATH XDG_CONFIG_HOME=%[1]s "+
+		"BOLTHOLE_STATE_DIR=%[1]s BOLTHOLE_URL=%s BOLTHOLE_API=%s\n%s",
 		safe.Word(home), c.AMQP(), c.API, f.Fix))
 }
 

@@ -54,15 +54,20 @@ func (e *exam) othersToo(clients string, err error) bool {
 }
 
 func depths(e *exam) bool {
-	return e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool { return q.Type != mgmt.Stream && !q.Ready.Known })
+	return e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool {
+		return q.Type != mgmt.Stream && !q.Ready.Known
+	})
 }
 
 func consumerCounts(e *exam) bool {
-	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool { return q.Type != mgmt.Stream && !q.Consumers.Known })
+	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool {
+		return q.Type != mgmt.Stream && !q.Consumers.Known
+	})
 }
 
 func policies(e *exam) bool {
-	return e.unknownFor("the broker does not show the policies of", func(q *mgmt.Queue) bool { return !q.Policies.Known })
+	return e.unknownFor("the broker does not show the policies of",
+		func(q *mgmt.Queue) bool { return !q.Policies.Known })
 }
 
 func (e *exam) unknownFor(reason string, unknown func(*mgmt.Queue) bool) bool {

@@ -39,7 +39,8 @@ func TestChaosBlockedPublishers(t *testing.T) {
 		c.waitForCounter("ok.work")
 		c.findsNothing()
 		c.ctl(n, "set_vm_memory_high_watermark", "absolute", "1000000")
-		f := c.finds("critical alarm "+n.Name, saying("memory alarm", "the limit is 977 KiB", "1 connection, from repeater"))
+		f := c.finds("critical alarm "+n.Name,
+			saying("memory alarm", "the limit is 977 KiB", "1 connection, from repeater"))
 
 		admin := c.client
 		c.client = broker.New(c.User(rabbithole.Permissions{}, "management"))
@@ -132,11 +133,17 @@ func TestChaosAtTheDefaultStatisticsInterval(t *testing.T) {
 
 func TestChaosWithoutStatistics(t *testing.T) {
 	for setting, skipped := range map[string][]string{
-		"management_agent.disable_metrics_collector = true": {"no-consumers", "stuck-consumer", "unroutable", "transient-messages", "blocked-publishers"},
-		"management.rates_mode = none":                      {"stuck-consumer", "unroutable", "falling-behind", "redelivery-storm"},
+		"management_agent.disable_metrics_collector = true": {
+			"no-consumers", "stuck-consumer", "unroutable", "transient-messages", "blocked-publishers",
+		},
+		"management.rates_mode = none": {
+			"stuck-consumer", "unroutable", "falling-behind", "redelivery-storm",
+		},
 	} {
 		t.Run(setting, func(t *testing.T) {
-			c := newClinic(t, brokertest.On(brokertest.StartNode(t, node.Options{Config: append([]string{setting}, node.FastStats...)})))
+			c := newClinic(t, brokertest.On(brokertest.StartNode(t, node.Options{
+				Config: append([]string{setting}, node.FastStats...),
+			})))
 			c.consumed("ok.work")
 			c.Queue("work")
 			c.Policy("work", rabbithole.PolicyDefinition{"dead-letter-exchange": "gone"})

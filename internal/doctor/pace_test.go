@@ -137,7 +137,8 @@ func TestStreamLagTakesAReaderThatWillNotCatchUp(t *testing.T) {
 	replayer := working("replayer", 20, 20, 45)
 	judge(t, map[string]verdict{
 		"a reader slower than its publisher": {
-			streamOf(burst(500, 60).plus(steady(20, 60)), working("slow", 1, 1, 60)), "warning stream-lag", "slow (app)",
+			streamOf(burst(500, 60).plus(steady(20, 60)), working("slow", 1, 1, 60)), "warning stream-lag",
+			"slow (app)",
 		},
 		"a reader that works off a burst": {timeline: streamOf(burst(1500, 45), replayer)},
 		"a burst a moment ago": {

@@ -30,10 +30,15 @@ func (v *vhostExam) park(d *draft, q *queue, suffix string) bool { return v.park
 // parkAnd is park with more settings in the same policy.
 func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool {
 	parking := v.freeName(q.Name, suffix)
-	exchange, keys, changes := parking, []string{""}, table{"dead-letter-exchange": parking, "dead-letter-routing-key": nil}
+	exchange, keys, changes := parking, []string{""}, table{
+		"dead-letter-exchange": parking, "dead-letter-routing-key": nil,
+	}
 	if q.DeadLetterExchange.Source == mgmt.FromArgument {
-		exchange, keys, changes = q.DeadLetterExchange.Value, []string{parking}, table{"dead-letter-routing-key": parking}
-		if q.DeadLetterKey.Source == mgmt.FromArgument || !v.routesByKey(exchange) || v.bindingMatches(exchange, parking) {
+		exchange, keys, changes = q.DeadLetterExchange.Value, []string{parking}, table{
+			"dead-letter-routing-key": parking,
+		}
+		if q.DeadLetterKey.Source == mgmt.FromArgument || !v.routesByKey(exchange) ||
+			v.bindingMatches(exchange, parking) {
 			return false
 		}
 		if exchange == "" {
@@ -43,7 +48,8 @@ func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool 
 	maps.Copy(changes, also)
 	policy, ok := v.queuePolicy(q, changes)
 	if ok {
-		d.fix("sends its dead letters to a new queue, "+parking, andThen(v.declareRoute(exchange, parking, keys...), policy))
+		d.fix("sends its dead letters to a new queue, "+parking,
+			andThen(v.declareRoute(exchange, parking, keys...), policy))
 	}
 	return ok
 }
@@ -73,7 +79,9 @@ func (v *vhostExam) catchAll(d *draft, exchange, suffix string) bool {
 		case x.Alternate.Set():
 			exchange = x.Alternate.Value
 		default:
-			policy, ok := v.policyChange(topology.ExchangeNode(exchange), x.Policy, table{"alternate-exchange": catcher})
+			policy, ok := v.policyChange(topology.ExchangeNode(exchange), x.Policy, table{
+				"alternate-exchange": catcher,
+			})
 			if ok {
 				d.fix(does+", through an alternate exchange", andThen(v.declareRoute(catcher, catcher, ""), policy))
 			}
@@ -96,7 +104,8 @@ func (v *vhostExam) disconnect(d *draft, q *queue, culprits []consumer) {
 			names = append(names, c.Connection)
 		}
 	}
-	if names = sorted(names); len(names) == 0 {
+	names = sorted(names)
+	if len(names) == 0 {
 		v.describe(d, q.Name)
 		return
 	}

@@ -68,7 +68,8 @@ var routingCases = cases{
 		c.Bind("pay.events", "payment.#", "ok.ledger")
 		c.consumed("pay.antifraud")
 		c.Publish("pay.events", "payment.made", brokertest.Numbered(6)...)
-		c.shows(c.finds("warning unbound-queue pay.antifraud", saying("1 consumer", "pay.events has taken 6 messages")), "payment.#")
+		c.shows(c.finds("warning unbound-queue pay.antifraud", saying("1 consumer", "pay.events has taken 6 messages")),
+			"payment.#")
 	},
 	"queues fed by name are not unbound": func(c *clinic) {
 		c.consumed("ok.jobs")

@@ -21,7 +21,9 @@ var skipCases = cases{
 		c.Publish("events", "", brokertest.Numbered(1)...)
 		c.finds("warning stuck-consumer work", nil, "warning unbound-exchange events")
 		report := c.diagnose()
-		for _, check := range []string{"node-down", "partition", "blocked-publishers", "prefetch-hog", "stuck-consumer"} {
+		for _, check := range []string{
+			"node-down", "partition", "blocked-publishers", "prefetch-hog", "stuck-consumer",
+		} {
 			if reason := skipOf(report, check); !strings.Contains(reason, "monitoring tag") {
 				c.t.Errorf("%s was skipped for %q", check, reason)
 			}
@@ -31,7 +33,7 @@ var skipCases = cases{
 		}
 	},
 	"past the bound on close-ups": func(c *clinic) {
-		const queues = doctor.MostCloseUps + 1
+		const queues = doctor.MostSuspects + 1
 		for i := range queues {
 			name := fmt.Sprint("work.", i)
 			c.Queue(name)

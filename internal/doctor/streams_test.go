@@ -29,7 +29,8 @@ var streamCases = cases{
 	"partition-skew": func(c *clinic) {
 		c.superStream("ok.even", 90, 100, 120)
 		c.superStream("clicks", 50, 50, 400)
-		c.shows(c.finds("warning partition-skew clicks", saying("holds 80%", "clicks-2 holds 400 of the 500")), "clicks-2")
+		c.shows(c.finds("warning partition-skew clicks", saying("holds 80%", "clicks-2 holds 400 of the 500")),
+			"clicks-2")
 	},
 }
 

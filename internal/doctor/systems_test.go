@@ -15,7 +15,8 @@ func (c *clinic) play(system string) *demo.Running {
 var referenceSystems = cases{
 	"zoth": func(c *clinic) {
 		c.play("zoth")
-		c.finds("critical no-consumers alerting.access", nil, "warning unroutable zoth.access", "warning dead-letter-cycle emitter.access.dlq",
+		c.finds("critical no-consumers alerting.access", nil, "warning unroutable zoth.access",
+			"warning dead-letter-cycle emitter.access.dlq",
 			"warning dead-letters-waiting emitter.access.dlq", "warning transient-messages emitter.access.dlq")
 	},
 	"zoth-hardened, recovered, has no warning": func(c *clinic) {
@@ -33,6 +34,7 @@ var referenceSystems = cases{
 	},
 	"payments": func(c *clinic) {
 		c.play("payments")
-		c.finds("critical redelivery-storm payments.refunds", nil, "warning unbound-queue payments.antifraud", "warning prefetch-hog payments.settlement")
+		c.finds("critical redelivery-storm payments.refunds", nil, "warning unbound-queue payments.antifraud",
+			"warning prefetch-hog payments.settlement")
 	},
 }

@@ -140,13 +140,13 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 
 	// Only suspects get a history, so a fault that Gather would not look into goes unfound here too.
 	found := f.findSuspects()
-	f.queuePasts = map[named]closeUp[mgmt.History]{}
+	f.queuePasts = map[named]lookup[mgmt.History]{}
 	for _, s := range found.queues {
-		f.queuePasts[s.named] = closeUp[mgmt.History]{value: past}
+		f.queuePasts[s.named] = lookup[mgmt.History]{value: past}
 	}
-	f.channelPasts = map[named]closeUp[mgmt.History]{}
+	f.channelPasts = map[named]lookup[mgmt.History]{}
 	for _, s := range found.channels {
-		f.channelPasts[s.named] = closeUp[mgmt.History]{value: channelPasts[s.name]}
+		f.channelPasts[s.named] = lookup[mgmt.History]{value: channelPasts[s.name]}
 	}
 	return f
 }

@@ -42,7 +42,8 @@ func percent(part, whole int64) string {
 func exchangeLabel(name string) string { return topology.ExchangeNode(name).Label() }
 
 func describeClient(name, otherwise, host string) string {
-	if name = cmp.Or(name, otherwise, "a client"); host != "" {
+	name = cmp.Or(name, otherwise, "a client")
+	if host != "" {
 		return name + " (" + host + ")"
 	}
 	return name

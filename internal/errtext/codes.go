@@ -10,17 +10,21 @@ import (
 
 // vendorCode matches codes that say what they are: Oracle's, MongoDB's, Prisma's,
 // Entra's, an HRESULT, "ERR_1042", "HTTP_503" and "status:503".
-var vendorCode = regexp.MustCompile(`^((ORA|PLS|TNS)-\d{5}|E\d{3,5}|P[12]\d{3}|AADSTS\d+|0x8[[:xdigit:]]{7}|HTTP/[\d.]+|` +
-	`(?i:(err|error|errno|code|status|http)[_:-]?\d{1,5}))$`)
+var vendorCode = regexp.MustCompile(
+	`^((ORA|PLS|TNS)-\d{5}|E\d{3,5}|P[12]\d{3}|AADSTS\d+|0x8[[:xdigit:]]{7}|HTTP/[\d.]+|` +
+		`(?i:(err|error|errno|code|status|http)[_:-]?\d{1,5}))$`)
 
 var (
 	// codeCues are followed by a code of any kind.
-	codeCues = strings.Fields("code errcode errorcode error_code statuscode status_code status errno sqlstate error err exception signal http")
+	codeCues = strings.Fields("code errcode errorcode error_code statuscode status_code status errno sqlstate error " +
+		"err exception signal http")
 	// dataCodes make "code" a piece of data, as in "zip code 90210".
-	dataCodes = strings.Fields("zip postal post promo coupon discount voucher product item bar area verification tracking")
+	dataCodes = strings.Fields(
+		"zip postal post promo coupon discount voucher product item bar area verification tracking")
 	// statusCues are followed by a status only if the number is one: "returned 503", but "returned 250 rows".
-	statusCues = strings.Fields("returned returns responded response replied reply answered said got received was with " +
-		"failed unexpected upstream downstream server gateway api endpoint webhook")
+	statusCues = strings.Fields(
+		"returned returns responded response replied reply answered said got received was with " +
+			"failed unexpected upstream downstream server gateway api endpoint webhook")
 	// quantities label a number that may look like a status, as in "id: 404".
 	quantities = strings.Fields("line row offset index size length count port amount order user number")
 )
@@ -51,9 +55,11 @@ func isStatus(word, cue, gap, rest string) bool {
 	labels := status >= http.StatusBadRequest && strings.HasPrefix(rest, ": ") // "stripe 429: slow down"
 	rest = strings.TrimLeft(rest, " :(-")
 	switch {
-	case strings.HasSuffix(cue, "id"), slices.Contains(quantities, cue), startsWithAny(rest, "ms", "bytes", "rows", "items", "seconds"):
+	case strings.HasSuffix(cue, "id"), slices.Contains(quantities, cue),
+		startsWithAny(rest, "ms", "bytes", "rows", "items", "seconds"):
 		return false
-	case labels, cue == "", strings.HasPrefix(cue, "http"), slices.Contains(statusCues, cue), strings.ContainsAny(gap, ":([>"):
+	case labels, cue == "", strings.HasPrefix(cue, "http"), slices.Contains(statusCues, cue),
+		strings.ContainsAny(gap, ":([>"):
 		return true
 	case status == http.StatusNotFound:
 		return strings.HasPrefix(rest, phrase) // "invoice 404 not found" is about an invoice
@@ -62,5 +68,7 @@ func isStatus(word, cue, gap, rest string) bool {
 }
 
 func startsWithAny(s string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(p string) bool { return len(s) >= len(p) && strings.EqualFold(s[:len(p)], p) })
+	return slices.ContainsFunc(prefixes, func(p string) bool {
+		return len(s) >= len(p) && strings.EqualFold(s[:len(p)], p)
+	})
 }

@@ -74,7 +74,8 @@ func nextWord(text string) (word, shown string) {
 	if !strings.HasPrefix(text[end:], "?") || !strings.Contains(text[:end], "/") {
 		return word, word
 	}
-	if end = strings.IndexAny(text, ` "')>`); end < 0 {
+	end = strings.IndexAny(text, ` "')>`)
+	if end < 0 {
 		end = len(text)
 	}
 	return strings.TrimRight(text[:end], ".:,"), word

@@ -9,7 +9,10 @@ import (
 // causes holds one cause a row, in texts that differ only in their data. The rows are model-labelled.
 var causes = [][]string{
 	{"order 101 not found", "order 7 not found", "order 404 not found", "order 1,024 not found"},
-	{"user 3f6daa53-43c6-4b2e-8afb-2e2e0a5f6530 is locked", "user 00000000-0000-0000-0000-000000000000 is locked", "user ABCDEFAB-CDEF-ABCD-EFAB-CDEFABCDEFAB is locked"},
+	{
+		"user 3f6daa53-43c6-4b2e-8afb-2e2e0a5f6530 is locked", "user 00000000-0000-0000-0000-000000000000 is locked",
+		"user ABCDEFAB-CDEF-ABCD-EFAB-CDEFABCDEFAB is locked",
+	},
 	{"no document 507f1f77bcf86cd799439011", "no document 123456789012345678901234", "no document deadbeefcafe"},
 	{"No such customer: 'cus_NffrFeUfNVaHib'", "No such customer: 'cus_9s6XKzkNRiz8i3'"},
 	{"event 01ARZ3NDEKTSV4RRFFQ69G5FAV is a duplicate", "event 01BX5ZZKBKACTAV9WEVGEMMVS0 is a duplicate"},
@@ -18,13 +21,19 @@ var causes = [][]string{
 	{"dial tcp 10.0.3.7:5432: i/o timeout", "dial tcp 192.168.0.1:80: i/o timeout"},
 	{"no route to [2001:db8::1]:443", "no route to [fe80::a00:27ff:fe4e:66a1]:8443"},
 	{"no mailbox for ann@example.com", "no mailbox for b.o+b7@mail.example.org"},
-	{"token expired at 2026-03-14T09:26:53Z", "token expired at 2025-12-01T23:00:00.123+01:00", "token expired at 2026-03-14 09:26:53", "token expired at 3/14/2026 9:26:53 AM"},
+	{
+		"token expired at 2026-03-14T09:26:53Z", "token expired at 2025-12-01T23:00:00.123+01:00",
+		"token expired at 2026-03-14 09:26:53", "token expired at 3/14/2026 9:26:53 AM",
+	},
 	{"stale since Sat, 14 Mar 2026 09:26:53 GMT", "stale since Mon, 01 Dec 2025 23:00:00 GMT"},
 	{"timed out after 30000ms", "timed out after 503ms", "timed out after 1.5s", "timed out after 1m30s"},
 	{"timed out after 503 ms waiting for a lock", "timed out after 20 ms waiting for a lock"},
 	{"balance is -12.50, need 3", "balance is 7, need 1,000.25"},
 	{"unknown items [1, 2, 3]", "unknown items [42]"},
-	{"GET https://api.example.com/users/17?token=abc failed", "GET https://api.example.com/users/9001?token=xyz&page=2 failed"},
+	{
+		"GET https://api.example.com/users/17?token=abc failed",
+		"GET https://api.example.com/users/9001?token=xyz&page=2 failed",
+	},
 	{"GET https://api.example.com/orders/17 failed"},
 	{"GET https://pay.example.com/orders/17 failed"},
 	{"open /tmp/upload-81723/a.csv: no such file", "open /tmp/upload-5/a.csv: no such file"},
@@ -91,8 +100,10 @@ func TestDifferentCausesStayApart(t *testing.T) {
 func TestResultReadsAsTheError(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "",
-		"order 17 failed at 2026-03-14 09:26:53: 10.0.0.1:80 returned 503": "order <n> failed at <time>: <addr> returned 503",
-		"GET https://api.example.com/users/17?token=abc failed":            "GET https://api.example.com/users/<n> failed",
+		"order 17 failed at 2026-03-14 09:26:53: 10.0.0.1:80 returned 503": "order <n> failed at <time>: <addr> " +
+			"returned 503",
+		"GET https://api.example.com/users/17?token=abc failed": "GET https://api.example.com/users/<n> " +
+			"failed",
 	} {
 		if got := Normalize(text); got != want {
 			t.Errorf("%q became %q, want %q", text, got, want)

@@ -8,11 +8,13 @@ import (
 )
 
 var (
-	timestamp = regexp.MustCompile(`^(\d{4}[-/]\d\d[-/]\d\d|\d\d?/\d\d?/\d{4}|(\d{4}-\d\d-\d\dT)?\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)$`)
-	uuid      = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+	timestamp = regexp.MustCompile(
+		`^(\d{4}[-/]\d\d[-/]\d\d|\d\d?/\d\d?/\d{4}|(\d{4}-\d\d-\d\dT)?\d\d?:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)$`)
+	uuid = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 	// term matches names that happen to hold digits.
-	term = regexp.MustCompile(`^(?i:(utf|sha|md|u?int|float|base|ipv|tcp|udp|tlsv?|sslv?|oauth|http|aes|win|latin)\d{1,3}|` +
-		`x509|s3|ec2|k8s|i18n|2fa|[45]xx|(log|neo|slf)4j|(psycopg|urllib|sqlite|boto|mysql|python|jinja)\d)$|(Exception|Error)$`)
+	term = regexp.MustCompile(
+		`^(?i:(utf|sha|md|u?int|float|base|ipv|tcp|udp|tlsv?|sslv?|oauth|http|aes|win|latin)\d{1,3}|` +
+			`x509|s3|ec2|k8s|i18n|2fa|[45]xx|(log|neo|slf)4j|(psycopg|urllib|sqlite|boto|mysql|python|jinja)\d)$|(Exception|Error)$`)
 )
 
 // word writes a word that may hold something variable. A path is taken a segment at a time.

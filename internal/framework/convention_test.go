@@ -18,7 +18,9 @@ func TestConventionNamesHeadersAndFields(t *testing.T) {
 	}{
 		"headers": {
 			origin: "from", err: "why", retries: "tries",
-			headers: amqp.Table{"from": "mail", "why": "full", "tries": "4"}, restored: amqp.Table{"from": "mail", "why": "full"},
+			headers: amqp.Table{"from": "mail", "why": "full", "tries": "4"}, restored: amqp.Table{
+				"from": "mail", "why": "full",
+			},
 		},
 		"headers with dots": {
 			origin: "acme.from", err: "acme.why", retries: "acme.tries",
@@ -45,7 +47,9 @@ func TestConventionNamesHeadersAndFields(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := framework.NewReader(nil, framework.Convention{Origin: c.origin, Error: c.err, Retries: c.retries})
 			m := with(c.headers, c.body)
-			equal(t, "failure", r.Read("dead", m), framework.Failure{Framework: "in-house", Origin: "mail", Error: "full", Retries: 4, HasRetries: true})
+			equal(t, "failure", r.Read("dead", m), framework.Failure{
+				Framework: "in-house", Origin: "mail", Error: "full", Retries: 4, HasRetries: true,
+			})
 			got, restored := restore(r, "dead", m, false)
 			equal(t, "headers", got.Headers, c.restored)
 			equal(t, "body", string(got.Body), c.body)

@@ -62,11 +62,13 @@ func restoreEasyNetQ(e *edit) {
 	if props.Timestamp > 0 {
 		inner.Timestamp = time.Unix(props.Timestamp, 0)
 	}
-	if inner.Body, e.Refusal = easyBody(*envelope.Message, props.ContentType); e.Refusal != "" {
+	inner.Body, e.Refusal = easyBody(*envelope.Message, props.ContentType)
+	if e.Refusal != "" {
 		return
 	}
 	headers, typed, err := easyHeaders(props.Headers)
-	if inner.Headers = headers; err != nil || !fitsAMQP(inner) {
+	inner.Headers = headers
+	if err != nil || !fitsAMQP(inner) {
 		e.Refusal = "the properties in its EasyNetQ envelope cannot be restored"
 		return
 	}

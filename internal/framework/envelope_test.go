@@ -13,7 +13,9 @@ import (
 )
 
 func envelope(fields string) message.Message {
-	return message.Message{Publishing: frameworktest.EasyNetQEnvelope(`{"Queue":"mail","RoutingKey":"",` + fields + `}`)}
+	return message.Message{
+		Publishing: frameworktest.EasyNetQEnvelope(`{"Queue":"mail","RoutingKey":"",` + fields + `}`),
+	}
 }
 
 func envelopeHeaders(headers string) message.Message {
@@ -29,7 +31,9 @@ func TestEnvelopeThatCannotBeRestoredIsRefusedWhole(t *testing.T) {
 		m   message.Message
 		why string
 	}{
-		"cut short":              {message.Message{Publishing: frameworktest.EasyNetQEnvelope(`{"Queue":"mail","Mess`)}, "cannot be read"},
+		"cut short": {
+			message.Message{Publishing: frameworktest.EasyNetQEnvelope(`{"Queue":"mail","Mess`)}, "cannot be read",
+		},
 		"no body":                {envelope(`"Exception":"x"`), "cannot be read"},
 		"a binary body":          {envelope(`"Message":"\ufffd\u0001"`), "damaged"},
 		"text or base64":         {envelope(`"Message":"ping"`), "either text or base64"},
@@ -44,7 +48,8 @@ func TestEnvelopeThatCannotBeRestoredIsRefusedWhole(t *testing.T) {
 	} {
 		r := framework.NewReader(nil)
 		got := c.m.Clone()
-		if restored := r.Restore("mail-error", &got, r.Read("mail-error", c.m), false); !strings.Contains(restored.Refusal, c.why) {
+		if restored := r.Restore("mail-error", &got, r.Read("mail-error", c.m),
+			false); !strings.Contains(restored.Refusal, c.why) {
 			t.Errorf("%s: %+v, want a refusal with %q", name, restored, c.why)
 		}
 		equal(t, name, got, c.m.Clone())
@@ -52,7 +57,9 @@ func TestEnvelopeThatCannotBeRestoredIsRefusedWhole(t *testing.T) {
 }
 
 func TestEasyNetQBodyIsTextOrBase64(t *testing.T) {
-	for stored, want := range map[string]string{"eyJuIjoxfQ==": `{"n":1}`, "hello, world": "hello, world", "1234": "1234", "": ""} {
+	for stored, want := range map[string]string{
+		"eyJuIjoxfQ==": `{"n":1}`, "hello, world": "hello, world", "1234": "1234", "": "",
+	} {
 		got, restored := restore(framework.NewReader(nil), "error", envelope(`"Message":"`+stored+`"`), false)
 		equal(t, stored, []string{string(got.Body), restored.Refusal}, []string{want, ""})
 	}
@@ -78,14 +85,18 @@ func TestRecordedRecipientsAreNotRestored(t *testing.T) {
 
 func TestCounterInsideAnEnvelopeIsReset(t *testing.T) {
 	r := framework.NewReader(nil, framework.Convention{Retries: "tries"})
-	got, _ := restore(r, "error", envelopeHeaders(`"x-retry-count":{"Type":6,"Value":5},"tries":{"Type":6,"Value":5}`), false)
+	got, _ := restore(r, "error", envelopeHeaders(`"x-retry-count":{"Type":6,"Value":5},"tries":{"Type":6,"Value":5}`),
+		false)
 	equal(t, "headers", got.Headers, amqp.Table{})
 }
 
 func TestEarlierRedriveInsideAnEnvelopeIsRead(t *testing.T) {
 	for name, m := range map[string]message.Message{
-		"EasyNetQ": envelopeHeaders(`"x-bolthole-redrives":{"Type":14,"Value":"Mg=="},"x-bolthole-run":{"Type":14,"Value":"cnVu"}`),
-		"Sneakers": with(amqp.Table{"retry_info": `{"properties":{"headers":{"x-bolthole-redrives":"2","x-bolthole-run":"run"}}}`}, ""),
+		"EasyNetQ": envelopeHeaders(
+			`"x-bolthole-redrives":{"Type":14,"Value":"Mg=="},"x-bolthole-run":{"Type":14,"Value":"cnVu"}`),
+		"Sneakers": with(amqp.Table{
+			"retry_info": `{"properties":{"headers":{"x-bolthole-redrives":"2","x-bolthole-run":"run"}}}`,
+		}, ""),
 	} {
 		f := framework.NewReader(nil).Read("error", m)
 		equal(t, name, []any{f.Redrives, f.Run}, []any{int64(2), "run"})

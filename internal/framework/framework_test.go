@@ -65,7 +65,9 @@ func parse(r *framework.Reader, queue string, m message.Message) *letter.Letter 
 }
 
 // restore returns the copy that a redrive would publish.
-func restore(r *framework.Reader, queue string, m message.Message, keepRetries bool) (message.Message, framework.Restored) {
+func restore(
+	r *framework.Reader, queue string, m message.Message, keepRetries bool,
+) (message.Message, framework.Restored) {
 	out := m.WithoutHistory()
 	restored := r.Restore(queue, &out, r.Read(queue, m), keepRetries)
 	return out, restored
@@ -98,7 +100,9 @@ func TestParkedMessagesAreRead(t *testing.T) {
 			}
 			for _, queue := range queues {
 				l := parse(r, queue, parked(c))
-				equal(t, "in "+queue, []string{l.Failure.Framework, l.Origin, l.Exchange, l.Key, l.ErrorText(), l.Failure.Ambiguous},
+				equal(t, "in "+queue, []string{
+					l.Failure.Framework, l.Origin, l.Exchange, l.Key, l.ErrorText(), l.Failure.Ambiguous,
+				},
 					[]string{c.Framework, c.Origin, c.Exchange, c.Key, c.Error, ""})
 				equal(t, "has a retry count", l.Failure.HasRetries, c.Retries != frameworktest.Unknown)
 				equal(t, "retries", l.Failure.Retries, max(c.Retries, 0))
@@ -126,8 +130,10 @@ func TestParkedMessagesAreRestored(t *testing.T) {
 func TestKeepRetriesKeepsTheCount(t *testing.T) {
 	r := framework.NewReader(vhostOfCases())
 	for name, header := range map[string]string{
-		"Spring Cloud Stream partition": "retry-count", "MassTransit fault": "MT-Redelivery-Count", "Rebus": "rbs2-delivery-count",
-		"NServiceBus": "NServiceBus.Retries.Timestamp", "Wolverine enhanced": "attempts", "Celery": "retries", "Laravel": "laravel",
+		"Spring Cloud Stream partition": "retry-count", "MassTransit fault": "MT-Redelivery-Count",
+		"Rebus":       "rbs2-delivery-count",
+		"NServiceBus": "NServiceBus.Retries.Timestamp", "Wolverine enhanced": "attempts", "Celery": "retries",
+		"Laravel":           "laravel",
 		"Symfony with JSON": `X-Message-Stamp-Symfony\Component\Messenger\Stamp\RedeliveryStamp`,
 	} {
 		c := named(t, name)
@@ -139,14 +145,17 @@ func TestKeepRetriesKeepsTheCount(t *testing.T) {
 		got, _ := restore(r, "dead", parked(named(t, name)), true)
 		return got.Headers["rascal"].(amqp.Table)["recovery"].(amqp.Table)[queue]
 	}
-	equal[any](t, "Rascal's counts", recovery("Rascal forward", "vouchers"), amqp.Table{"republished": int8(2), "forwarded": int8(1)})
+	equal[any](t, "Rascal's counts", recovery("Rascal forward", "vouchers"), amqp.Table{
+		"republished": int8(2), "forwarded": int8(1),
+	})
 	equal[any](t, "Rascal's order to reject", recovery("Rascal immediateNack", "cards"), amqp.Table{})
 }
 
 func TestCountersOfAnyTypeAreReadAndKeepTheirType(t *testing.T) {
 	r := framework.NewReader(nil)
 	for _, pair := range [][2]any{
-		{int8(3), int8(0)}, {uint8(3), uint8(0)}, {int16(3), int16(0)}, {uint32(3), uint32(0)}, {int64(3), int64(0)}, {3.0, 0.0}, {"3", "0"},
+		{int8(3), int8(0)}, {uint8(3), uint8(0)}, {int16(3), int16(0)}, {uint32(3), uint32(0)}, {int64(3), int64(0)},
+		{3.0, 0.0}, {"3", "0"},
 	} {
 		m := with(amqp.Table{"task": "t", "id": "1", "retries": pair[0]}, "")
 		equal(t, "retries", r.Read("dead", m).Retries, 3)

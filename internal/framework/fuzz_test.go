@@ -15,7 +15,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
 )
 
-var fuzzReader = framework.NewReader(vhostOfCases(), framework.Convention{Origin: "rascal.from", Stack: "json.trace", Retries: "laravel.tries"})
+var fuzzReader = framework.NewReader(vhostOfCases(), framework.Convention{
+	Origin: "rascal.from", Stack: "json.trace", Retries: "laravel.tries",
+})
 
 // survives checks what must hold for any message at all.
 func survives(t *testing.T, queue string, m message.Message) {
@@ -42,7 +44,8 @@ func survives(t *testing.T, queue string, m message.Message) {
 // damage calls check with each value in a header table replaced by each wrong one, nested values too.
 func damage(table amqp.Table, check func()) {
 	wrong := []any{
-		nil, true, "", "{", `[[]]`, `{"properties":7}`, "\xff\x1b[2J", []byte("3"), int64(-1), 1e300, time.Unix(1<<40, 0),
+		nil, true, "", "{", `[[]]`, `{"properties":7}`, "\xff\x1b[2J", []byte("3"), int64(-1), 1e300,
+		time.Unix(1<<40, 0),
 		amqp.Decimal{}, []any{}, []any{nil, amqp.Table{}}, amqp.Table{}, amqp.Table{"attempts": []any{int32(1)}},
 	}
 	for _, name := range slices.Sorted(maps.Keys(table)) {

@@ -9,7 +9,8 @@ var genericCounters = []string{
 // removed: a header called "error" may well be the application's data.
 var generic = framework{
 	errorType: headers("x-exception-type", "x-error-type"),
-	errorText: headers("x-last-error", "x-error", "x-error-message", "x-error-reason", "x-exception-message", "x-exception",
+	errorText: headers("x-last-error", "x-error", "x-error-message", "x-error-reason", "x-exception-message",
+		"x-exception",
 		"x-failure-reason", "last-error", "last_error", "error", "exception"),
 	stack:    headers("x-exception-stacktrace", "x-stacktrace", "x-stack-trace", "x-error-stack"),
 	retries:  headers(genericCounters...),

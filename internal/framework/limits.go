@@ -12,7 +12,9 @@ const headerRoom = 128<<10 - 4<<10
 // fitsAMQP reports whether properties rebuilt from JSON can be published. Ones
 // that cannot would cost the whole connection, and so every other message's turn.
 func fitsAMQP(p amqp.Publishing) bool {
-	for _, s := range []string{p.ContentType, p.ContentEncoding, p.CorrelationId, p.ReplyTo, p.MessageId, p.Type, p.UserId, p.AppId} {
+	for _, s := range []string{
+		p.ContentType, p.ContentEncoding, p.CorrelationId, p.ReplyTo, p.MessageId, p.Type, p.UserId, p.AppId,
+	} {
 		if len(s) > math.MaxUint8 {
 			return false
 		}

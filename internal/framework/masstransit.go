@@ -18,7 +18,8 @@ var massTransit = framework{
 	spare:     []string{"MT-Fault-Address"}, // the sender's: where faults are to be reported
 	counters:  []string{"MT-Redelivery-Count"},
 	read: func(p *parked, f *Failure) {
-		f.Origin = cmp.Or(f.Origin, massTransitQueue(p.header("MT-Fault-InputAddress")), p.withoutSuffix("_error", "_skipped"))
+		f.Origin = cmp.Or(f.Origin, massTransitQueue(p.header("MT-Fault-InputAddress")),
+			p.withoutSuffix("_error", "_skipped"))
 		p.keptItsKey(f)
 		if massTransitSkipped(p) {
 			f.Error = cmp.Or(f.Error, "skipped: no consumer takes this message type")

@@ -47,7 +47,8 @@ func (p *parked) resolve(f *Failure, exchange, key string) {
 		if len(queues) > 5 {
 			queues = append(queues[:5], "...")
 		}
-		f.Ambiguous = "the failing queue is not recorded, and the original publish reaches several: " + strings.Join(queues, ", ")
+		f.Ambiguous = "the failing queue is not recorded, and the original publish reaches several: " +
+			strings.Join(queues, ", ")
 	case !certain:
 		f.Ambiguous = "the failing queue is not recorded, and where the original publish goes cannot be worked out"
 	case len(queues) == 0:

@@ -73,7 +73,8 @@ func (p *parked) document(header string) any {
 	}
 	raw := p.Body
 	if header != "" {
-		if raw = []byte(p.header(header)); len(raw) == 0 {
+		raw = []byte(p.header(header))
+		if len(raw) == 0 {
 			return p.Headers[header]
 		}
 	}

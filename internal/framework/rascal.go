@@ -25,7 +25,8 @@ func readRascal(p *parked, f *Failure) {
 	f.Origin = cmp.Or(f.Origin, handledIn) // the forward strategy leaves no x-death
 
 	// After a republish, x-death describes that and not the original publish.
-	if key, ok := rascal["originalRoutingKey"].(string); ok && rascal["restoreRoutingHeaders"] == true && f.Origin == handledIn {
+	if key, ok := rascal["originalRoutingKey"].(string); ok && rascal["restoreRoutingHeaders"] == true &&
+		f.Origin == handledIn {
 		f.publishedTo(message.Text(rascal["originalExchange"]), key)
 	}
 	recovery := table(table(rascal["recovery"])[f.Origin])

@@ -55,8 +55,10 @@ func (r *Reader) Read(queue string, m message.Message) Failure {
 	} else {
 		f.preferRootCause()
 	}
-	if f.Error = cmp.Or(f.Error, f.ErrorType); f.Error == "" {
-		if p.fillText(&f.Error, fw.task); f.Error != "" {
+	f.Error = cmp.Or(f.Error, f.ErrorType)
+	if f.Error == "" {
+		p.fillText(&f.Error, fw.task)
+		if f.Error != "" {
 			f.Error = "task " + f.Error + " (no error recorded)"
 		}
 	}

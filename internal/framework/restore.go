@@ -24,7 +24,8 @@ type Restored struct {
 // is to be added or checked comes after this.
 func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
 	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
-	if e.apply(e.framework()); e.Refusal != "" {
+	e.apply(e.framework())
+	if e.Refusal != "" {
 		return Restored{Refusal: e.Refusal}
 	}
 	for _, convention := range r.conventions(&e.parked) {

@@ -19,7 +19,8 @@ var sneakers = framework{
 	name:  "Sneakers",
 	marks: []string{"retry_info"},
 	claims: func(p *parked) bool {
-		return strings.HasSuffix(p.queue, "-error") && bytes.Contains(p.Body, []byte(`"num_attempts"`)) && isSneakersEnvelope(p)
+		return strings.HasSuffix(p.queue, "-error") && bytes.Contains(p.Body, []byte(`"num_attempts"`)) &&
+			isSneakersEnvelope(p)
 	},
 	read:    readSneakers,
 	restore: restoreSneakers,

@@ -19,8 +19,9 @@ var symfony = framework{
 	claims:    func(p *parked) bool { return isPHPEnvelope(p.Body) },
 	errorType: inHeader(symfonyError, "exceptionClass"),
 	errorText: inHeader(symfonyError, "exceptionMessage"),
-	stack:     append(inHeader(symfonyError, "flattenException", "trace_as_string"), inHeader(symfonyError, "flattenException", "traceAsString")...),
-	at:        inHeader(symfonyRedelivery, "redeliveredAt"),
+	stack: append(inHeader(symfonyError, "flattenException", "trace_as_string"),
+		inHeader(symfonyError, "flattenException", "traceAsString")...),
+	at: inHeader(symfonyRedelivery, "redeliveredAt"),
 	// With SentToFailureTransportStamp, a second failure is dropped instead of parked.
 	remove:   []string{symfonyError, symfonyFailed},
 	counters: []string{symfonyRedelivery},

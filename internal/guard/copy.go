@@ -36,7 +36,8 @@ func copyDifference(f Facts, s mgmt.Settings) string {
 		// From 4.3 a look costs nothing, and priority 0 ranks below none, which our AMQP client cannot tell apart.
 		return fmt.Sprintf("a copy is not provably the same on RabbitMQ %s", f.Version)
 	case f.Past.AMQP10:
-		return "AMQP 1.0 is in use in the vhost, and a copy of such a message would lose its subject, its address and more"
+		return "AMQP 1.0 is in use in the vhost, and a copy of such a message would lose its subject, its address " +
+			"and more"
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Queue.Arguments)) {
 		if key, ok := strings.CutPrefix(name, "x-"); !ok || !slices.Contains(harmless, key) {

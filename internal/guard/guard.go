@@ -149,7 +149,8 @@ func tooFewToSpare(f Facts, b Budget, difference string) string {
 	runsShort := b.ReadCost > 0 && difference != ""
 	switch {
 	case f.Past.Break != "":
-		return fmt.Sprintf("%s; every such crash uses a return, and its delivery limit is %d", f.Past.Break, b.Limit.Value)
+		return fmt.Sprintf("%s; every such crash uses a return, and its delivery limit is %d", f.Past.Break,
+			b.Limit.Value)
 	case f.Past.Unfinished > 1 && spare <= b.Reserve:
 		return fmt.Sprintf("%s, after %d reads in a row that were cut short", left, f.Past.Unfinished)
 	case !f.Recorded && (runsShort || spare <= mostReserved):

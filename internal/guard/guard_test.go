@@ -69,14 +69,32 @@ func TestDecisionsOnEachVersion(t *testing.T) {
 		reason  string
 	}{
 		{"defaults", nil, all{read, read, renew, read}, ""},
-		{"defaults, dead-lettered into", []change{fed}, all{read, read, renew, refuse}, "from work keep their delivery count"},
-		{"defaults, feeders unknown", []change{func(f *guard.Facts) { f.Feeders.Known = false }}, all{read, read, renew, refuse}, "unknown"},
-		{"classic", []change{fed, readOnly, func(f *guard.Facts) { f.Queue.Type = mgmt.Classic }}, all{read, read, read, read}, ""},
-		{"no management API", []change{func(f *guard.Facts) { f.Queue = mgmt.Queue{} }}, all{}, "without the management API"},
+		{
+			"defaults, dead-lettered into", []change{fed}, all{read, read, renew, refuse},
+			"from work keep their delivery count",
+		},
+		{
+			"defaults, feeders unknown", []change{func(f *guard.Facts) { f.Feeders.Known = false }},
+			all{read, read, renew, refuse}, "unknown",
+		},
+		{
+			"classic", []change{fed, readOnly, func(f *guard.Facts) { f.Queue.Type = mgmt.Classic }},
+			all{read, read, read, read}, "",
+		},
+		{
+			"no management API", []change{func(f *guard.Facts) { f.Queue = mgmt.Queue{} }}, all{},
+			"without the management API",
+		},
 		{"a plugin's type", []change{func(f *guard.Facts) { f.Queue.Type = "jms" }}, all{}, "its type is jms"},
-		{"hidden policies", []change{func(f *guard.Facts) { f.Queue.Policies.Known = false }}, all{}, "limit is unknown"},
+		{
+			"hidden policies", []change{func(f *guard.Facts) { f.Queue.Policies.Known = false }}, all{},
+			"limit is unknown",
+		},
 		{"argument -1", []change{fed, argument("x-delivery-limit", -1)}, all{refuse, refuse, read, read}, "limit 0"},
-		{"argument -1, policy 20", []change{argument("x-delivery-limit", -1), limit(20)}, all{refuse, refuse, renew, read}, "limit 0"},
+		{
+			"argument -1, policy 20", []change{argument("x-delivery-limit", -1), limit(20)},
+			all{refuse, refuse, renew, read}, "limit 0",
+		},
 		{"limit 0", []change{limit(0)}, all{}, "limit 0"},
 		{"limit 1", []change{limit(1)}, all{renew, renew, renew, read}, ""},
 		{"limit 1, replicated", []change{limit(1), replicated}, all{}, "a node that dies"},
@@ -86,23 +104,33 @@ func TestDecisionsOnEachVersion(t *testing.T) {
 
 		{"unrenewable, unread", []change{limit(20), dlx}, all{read, read, read, read}, ""},
 		{"unrenewable, last look", []change{limit(20), dlx, spent(14)}, all{read, read, read, read}, ""},
-		{"unrenewable, one more", []change{limit(20), dlx, spent(15)}, all{refuse, refuse, refuse, read}, "dead-letter exchange"},
+		{
+			"unrenewable, one more", []change{limit(20), dlx, spent(15)}, all{refuse, refuse, refuse, read},
+			"dead-letter exchange",
+		},
 		{"unrenewable, the last look's run", []change{limit(20), dlx, spent(15), run}, all{read, read, read, read}, ""},
 		{"unrenewable, limit 1", []change{limit(1), dlx}, all{refuse, refuse, refuse, read}, "cannot be renewed"},
 
 		{"14 crashes", []change{limit(20), crashes(14)}, all{renew, renew, renew, read}, ""},
 		{"15 crashes", []change{limit(20), crashes(15)}, all{}, "15 reads in a row"},
-		{"a message breaks it", []change{limit(20), func(f *guard.Facts) { f.Past.Break = "message 3" }}, all{}, "message 3"},
+		{
+			"a message breaks it", []change{limit(20), func(f *guard.Facts) { f.Past.Break = "message 3" }}, all{},
+			"message 3",
+		},
 
 		{"no record", []change{limit(20), unrecorded}, all{renew, renew, renew, read}, ""},
 		{"no record, low limit", []change{limit(5), unrecorded}, all{}, "no folder is writable"},
-		{"no record, unrenewable", []change{limit(20), dlx, unrecorded}, all{refuse, refuse, refuse, read}, "no folder is writable"},
+		{
+			"no record, unrenewable", []change{limit(20), dlx, unrecorded}, all{refuse, refuse, refuse, read},
+			"no folder is writable",
+		},
 	}
 	for _, c := range cases {
 		for i, version := range versions {
 			v := guard.Decide(factsOf(version, c.changes...))
 			if v.Action != c.want[i] || v.Action == refuse && !strings.Contains(v.Reason, c.reason) {
-				t.Errorf("%s on %s: got %d (%s), want %d (%s)", c.name, version, v.Action, v.Reason, c.want[i], c.reason)
+				t.Errorf("%s on %s: got %d (%s), want %d (%s)", c.name, version, v.Action, v.Reason,
+					c.want[i], c.reason)
 			}
 		}
 	}
@@ -124,7 +152,8 @@ func TestWhatAQueueCouldTellForbidsRenewal(t *testing.T) {
 			if v := guard.Decide(factsOf(version, limit(3), c)); v.Action != guard.Read || v.Renews {
 				t.Errorf("%s on %s, unread: %+v", reason, version, v)
 			}
-			if v := guard.Decide(factsOf(version, limit(3), c, spent(2))); v.Action != guard.Refuse || !strings.Contains(v.Reason, reason) {
+			if v := guard.Decide(factsOf(version, limit(3), c, spent(2))); v.Action != guard.Refuse ||
+				!strings.Contains(v.Reason, reason) {
 				t.Errorf("%s on %s, read twice: %+v", reason, version, v)
 			}
 		}
@@ -172,7 +201,9 @@ func TestNoSeriesOfAllowedReadsDeletesAMessage(t *testing.T) {
 
 func TestWhatACountOfDeliveriesMeans(t *testing.T) {
 	letter := func(count int64, reason string) (m message.Message) {
-		m.Headers = amqp.Table{"x-delivery-count": count, "x-death": []any{amqp.Table{"queue": "work", "reason": reason}}}
+		m.Headers = amqp.Table{
+			"x-delivery-count": count, "x-death": []any{amqp.Table{"queue": "work", "reason": reason}},
+		}
 		return m
 	}
 	for _, c := range []struct {

@@ -47,7 +47,9 @@ func PlanLift(q mgmt.Queue, version broker.Version, policies, operatorPolicies [
 			"An administrator can exempt this queue:  %s", p.OperatorName, command("set_operator_policy", over))}
 	}
 	// That strategy is the default, and a policy cannot be empty.
-	return Lift{Policy: unlimited(q, version, q.Policies.Own, amqp.Table{"dead-letter-strategy": "at-most-once"}, policies)}
+	return Lift{
+		Policy: unlimited(q, version, q.Policies.Own, amqp.Table{"dead-letter-strategy": "at-most-once"}, policies),
+	}
 }
 
 // unlimited is a policy for this queue alone that outranks the others, and has the keys of present but no limit.
@@ -84,6 +86,7 @@ func (l Lift) Command() string { return command("set_policy", l.Policy) }
 
 func command(verb string, p mgmt.Policy) string {
 	definition, _ := json.Marshal(p.Definition) // it came from JSON
-	return safe.Command("rabbitmqctl", verb, "-p", cmp.Or(p.Vhost, "/"), "--priority", strconv.FormatInt(p.Priority, 10),
+	return safe.Command("rabbitmqctl", verb, "-p", cmp.Or(p.Vhost, "/"), "--priority",
+		strconv.FormatInt(p.Priority, 10),
 		"--apply-to", p.ApplyTo, "--", p.Name, p.Pattern, string(definition))
 }

@@ -42,7 +42,8 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 
 	q, now := r.facts.Queue, r.atStart
 	if q.Settings(r.facts.Version).SingleActiveConsumer.Value && now.Consumers > 0 {
-		return problem.New(problem.Refused, "cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
+		return problem.New(problem.Refused,
+			"cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
 			queue, now.Ready).Then("Stop its consumers, then try again.")
 	}
 	if now.Ready == 0 && !now.Silent {

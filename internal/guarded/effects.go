@@ -124,7 +124,8 @@ func (e Effects) List() (list effect.List) {
 		"so that delivery limit %d does not delete them", messages(e.Renewed), e.Queue, e.Limit)
 	add(e.PutBack > 0, effect.PutBack, e.PutBack, "%s in %s had no return left, so copies took their place: they are "+
 		"at the back, any expiry has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
-	add(len(e.InDoubt) > 0, effect.InDoubt, len(e.InDoubt), "the renewal was cut short: up to %s may now be in %s twice",
+	add(len(e.InDoubt) > 0, effect.InDoubt, len(e.InDoubt),
+		"the renewal was cut short: up to %s may now be in %s twice",
 		messages(len(e.InDoubt)), e.Queue)
 	add(e.NotRenewed != nil, effect.NotRenewed, 0, "messages in %s are running short of returns, and were not all "+
 		"renewed, because %v", e.Queue, e.NotRenewed)
@@ -145,7 +146,8 @@ func (e Effects) List() (list effect.List) {
 		"to %s; others can overtake them", e.Queue, messages(e.Delayed), human.Duration(e.Delay))
 	add(e.Overfilled > 0, effect.Overfilled, e.Overfilled, "%s took %s more while others were held, which its length "+
 		"limit does not count, so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
-	add(e.Unrecorded != nil, effect.JournalFailed, 0, "what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
+	add(e.Unrecorded != nil, effect.JournalFailed, 0, "what was done to %s is not all on record: %v", e.Queue,
+		e.Unrecorded)
 	return list
 }
 

@@ -38,7 +38,8 @@ func (r *Read) planLift(ctx context.Context) (lift guard.Lift, obstacle string) 
 			"Someone who may can lift the limit:  %s", r.client.Options().APIUser, lift.Command())
 	}
 	if err := errors.Join(err, unlisted, operatorUnlisted); err != nil {
-		return lift, fmt.Sprintf("The policies could not be read (%v). To lift the limit yourself:  %s", err, lift.Command())
+		return lift, fmt.Sprintf("The policies could not be read (%v). To lift the limit yourself:  %s",
+			err, lift.Command())
 	}
 	return lift, ""
 }

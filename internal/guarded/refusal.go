@@ -30,7 +30,9 @@ func Liftable(err error) (*Refusal, bool) {
 }
 
 func (r *Read) refusal(v guard.Verdict) *problem.Error {
-	return &problem.Error{Kind: problem.Refused, Cause: &Refusal{Queue: r.name(), Reason: v.Reason, byRecord: v.ByRecord}}
+	return &problem.Error{
+		Kind: problem.Refused, Cause: &Refusal{Queue: r.name(), Reason: v.Reason, byRecord: v.ByRecord},
+	}
 }
 
 // withCures adds to a refusal each way to the messages, best first.
@@ -52,7 +54,8 @@ func (r *Read) withCures(ctx context.Context, e *problem.Error) *problem.Error {
 	case !r.facts.Recorded && r.verdict.Limit.Known:
 		e = e.Then("To keep a record of reads, set %s to a folder that is writable.", state.Env)
 	case refusal.byRecord && !r.facts.Past.At.IsZero():
-		e = e.Then("That is as of a read %s ago. If those messages have left since, a read with --force corrects the record.",
+		e = e.Then(
+			"That is as of a read %s ago. If those messages have left since, a read with --force corrects the record.",
 			human.Duration(time.Since(r.facts.Past.At)))
 	}
 	return e.Then("Or read anyway, keeping endangered messages in a rescue file: add --force")

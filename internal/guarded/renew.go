@@ -81,7 +81,8 @@ func (n *renewal) rotate() error {
 	}
 	left := ready.Value - rest
 	if rest > 4*renewalWindow {
-		n.notice("renewing %s in %s, which are running short of returns", human.Plural(len(n.watched)+rest, "message"), n.name())
+		n.notice("renewing %s in %s, which are running short of returns",
+			human.Plural(len(n.watched)+rest, "message"), n.name())
 	}
 	takeMore := func(most int) error {
 		if n.rescue != nil {
@@ -114,7 +115,8 @@ func (n *renewal) rotate() error {
 	for err == nil {
 		from := n.taken
 		sent += len(window)
-		if err = n.send(window); err != nil || rest <= 0 {
+		err = n.send(window)
+		if err != nil || rest <= 0 {
 			break
 		}
 		if err = takeMore(renewalWindow); err == nil {

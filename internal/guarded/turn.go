@@ -97,7 +97,8 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 
 	count, until := r.hidden()
 	if wait := time.Until(until); count > 0 && r.atStart.Consumers == 0 && wait < r.client.Timeout() {
-		r.notice("waiting %s for %s that a delayed retry hides in %s", human.Duration(wait), human.Plural(count, "message"), r.name())
+		r.notice("waiting %s for %s that a delayed retry hides in %s", human.Duration(wait),
+			human.Plural(count, "message"), r.name())
 		due := int64(r.atStart.Ready) + count
 		back := func() bool { return int64(r.atStart.Ready) >= due }
 		if _, err := poll(ctx, wait+time.Second, recount(back)); err != nil {
@@ -147,7 +148,8 @@ func (r *Read) awaitEveryMessage(ctx context.Context, recount func(func() bool) 
 	if allBack() {
 		return nil
 	}
-	r.notice("waiting up to %s for messages in %s that may be held by others, or delayed", human.Duration(patience), r.name())
+	r.notice("waiting up to %s for messages in %s that may be held by others, or delayed",
+		human.Duration(patience), r.name())
 	_, err := poll(ctx, patience, recount(allBack))
 	return err
 }
@@ -175,7 +177,8 @@ func (r *Read) readerListed() bool {
 func (r *Read) hidden() (count int64, until time.Time) {
 	if q := r.facts.Queue; time.Now().Before(q.DelayedUntil) {
 		count, until = q.Delayed.Value, q.DelayedUntil
-	} else if delayed := q.Aside.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 { // the statistics have yet to say
+		// the statistics have yet to say
+	} else if delayed := q.Aside.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 {
 		count, until = delayed, time.Now().Add(q.Settings(r.facts.Version).RetryDelay)
 	}
 	if ours, oursUntil := r.record.hidden(); time.Now().Before(oursUntil) {

@@ -49,7 +49,8 @@ func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	}
 	runs, err := List()
 	if len(runs) != 2 || runs[1].Outcome != Done || runs[1].InDoubt != 0 ||
-		err == nil || !strings.Contains(err.Error(), "not a journal") || !strings.Contains(err.Error(), "newer bolthole") {
+		err == nil || !strings.Contains(err.Error(), "not a journal") ||
+		!strings.Contains(err.Error(), "newer bolthole") {
 		t.Errorf("%+v, %v", runs, err)
 	}
 }

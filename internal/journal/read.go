@@ -98,7 +98,8 @@ func readFile(path string) (Run, error) {
 			open[id]++
 		}
 		for _, id := range slices.Concat(l.Moved, l.Stayed) {
-			if open[id]--; open[id] <= 0 {
+			open[id]--
+			if open[id] <= 0 {
 				delete(open, id)
 			}
 		}

@@ -58,7 +58,8 @@ func decompress(name string, packed []byte, limit int64) (body []byte, err error
 		return nil, err
 	}
 	defer r.Close()
-	if body, err = io.ReadAll(io.LimitReader(r, limit+1)); int64(len(body)) > limit {
+	body, err = io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(body)) > limit {
 		err = fmt.Errorf("it is larger than %s (--max-body)", human.Bytes(limit))
 	}
 	return body, err

@@ -14,7 +14,8 @@ import (
 )
 
 // Fields names what an expression sees.
-const Fields = "id, message_id, key, exchange, origin, reason, deaths, retries, redrives, error, age, size, type, framework, headers, body, json"
+const Fields = "id, message_id, key, exchange, origin, reason, deaths, retries, redrives, error, age, size, type, " +
+	"framework, headers, body, json"
 
 type environment struct {
 	ID         string         `expr:"id"`
@@ -48,7 +49,8 @@ func compile(source string, condition bool) (*expression, error) {
 	missing := &missingFields{names: map[string]bool{}, guards: map[any]*guarded{}}
 	literals := &literals{}
 	options := []expr.Option{
-		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing), expr.Patch(literals),
+		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing),
+		expr.Patch(literals),
 	}
 	if condition {
 		options = append(options, expr.AsBool())
@@ -65,11 +67,13 @@ func compile(source string, condition bool) (*expression, error) {
 func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
 	env := environment{
 		ID: l.ID, MessageID: l.Message.MessageId, Key: l.Key, Exchange: l.Exchange, Origin: l.Origin,
-		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries), Redrives: int(l.Redrives),
-		Error: l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
+		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries),
+		Redrives: int(l.Redrives),
+		Error:    l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
 		HasRetries: l.Failure.HasRetries,
 	}
-	if env.HasAge = !l.DiedAt.IsZero(); env.HasAge {
+	env.HasAge = !l.DiedAt.IsZero()
+	if env.HasAge {
 		env.Age = time.Since(l.DiedAt)
 	}
 	if e.names["headers"] {

@@ -33,7 +33,10 @@ func NewFilter(source string) (*Filter, error) {
 // or body the text occurs, in any case.
 func TextFilter(text string) *Filter {
 	text = strings.ToLower(text)
-	return &Filter{text: text, source: `lower(join([id, message_id, key, origin, error, body], "\n")) contains ` + strconv.Quote(text)}
+	return &Filter{
+		text: text, source: `lower(join([id, message_id, key, origin, error, body], "\n")) contains ` +
+			strconv.Quote(text),
+	}
 }
 
 // String is the filter as --filter takes it.

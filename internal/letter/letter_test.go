@@ -17,7 +17,9 @@ import (
 )
 
 func parse(p amqp.Publishing) *Letter {
-	return Parser{Frameworks: framework.NewReader(nil), MaxBody: 1000}.Parse("dlq", message.Message{Publishing: p, Exchange: "dlx", Key: "dead"})
+	return Parser{Frameworks: framework.NewReader(nil), MaxBody: 1000}.Parse("dlq", message.Message{
+		Publishing: p, Exchange: "dlx", Key: "dead",
+	})
 }
 
 // died takes "queue reason" for each death, newest first.
@@ -38,7 +40,8 @@ func TestTheOriginIsTheNewestDeathThatWasNoWait(t *testing.T) {
 		"lane":   died("lane expired", "older expired"),
 		"before": died("dlq rejected", "before maxlen"),
 	} {
-		if l := parse(amqp.Publishing{Headers: amqp.Table{"x-death": deaths}}); l.Origin != origin || l.Exchange != "to-"+origin || l.Key != "key-"+origin {
+		if l := parse(amqp.Publishing{Headers: amqp.Table{"x-death": deaths}}); l.Origin != origin ||
+			l.Exchange != "to-"+origin || l.Key != "key-"+origin {
 			t.Errorf("want %s, got %+v", origin, l)
 		}
 	}
@@ -49,18 +52,26 @@ func TestTheOriginIsTheNewestDeathThatWasNoWait(t *testing.T) {
 
 func TestFilters(t *testing.T) {
 	full := parse(amqp.Publishing{
-		Type: "order", MessageId: "m1", Body: []byte(`{"tenant_id":"acme","id":9007199254740993,"user":{"tags":["a"]},"ok":false}`),
-		Headers: amqp.Table{"x-death": died("work rejected"), "x-retry-count": int32(5), "text": "7", "x-exception-message": "read timeout"},
+		Type: "order", MessageId: "m1",
+		Body: []byte(`{"tenant_id":"acme","id":9007199254740993,"user":{"tags":["a"]},"ok":false}`),
+		Headers: amqp.Table{
+			"x-death": died("work rejected"), "x-retry-count": int32(5), "text": "7",
+			"x-exception-message": "read timeout",
+		},
 	})
 	bare := parse(amqp.Publishing{Body: []byte(`{}`)})
 	for _, source := range []string{
-		`reason == "rejected" && json.tenant_id == "acme"`, `headers["x-retry-count"] >= 5 && age < duration("2h")`, `error contains "timeout"`,
+		`reason == "rejected" && json.tenant_id == "acme"`, `headers["x-retry-count"] >= 5 && age < duration("2h")`,
+		`error contains "timeout"`,
 		`key == "key-work" && exchange == "to-work" && origin == "work" && deaths == 2 && retries == 5 && redrives == 0`,
 		`type == "order" && message_id == "m1" && size > 10 && body contains "acme"`,
-		`json.id == 9007199254740993 && json.id != 9007199254740992`, `json.user.tags[0] == "a"`, `"a" in json.user.tags`,
+		`json.id == 9007199254740993 && json.id != 9007199254740992`, `json.user.tags[0] == "a"`,
+		`"a" in json.user.tags`,
 		// A missing field matches in neither direction.
-		`json.tenant_id != "other"`, `json.tenant_id not in ["other"]`, `!json.ok`, `json.id + 1 > 5`, `age < duration("2h")`, `json.user != nil`,
-		`retries < 9`, `retries != nil`, `reason != "expired"`, `origin not in ["other"]`, `error != ""`, `json.tenant_id != ""`,
+		`json.tenant_id != "other"`, `json.tenant_id not in ["other"]`, `!json.ok`, `json.id + 1 > 5`,
+		`age < duration("2h")`, `json.user != nil`,
+		`retries < 9`, `retries != nil`, `reason != "expired"`, `origin not in ["other"]`, `error != ""`,
+		`json.tenant_id != ""`,
 		`!(json.tenant_id == "other" || json.id == 1)`, `not (json.ok && size > 0)`, `!!(json.id > 1 || json.ok)`,
 		`age < duration("1d12h")`, `headers.text >= 7 && 8 > headers.text && headers.text == "7"`,
 	} {
@@ -120,8 +131,11 @@ func TestGroupsComeLargestFirst(t *testing.T) {
 	for _, text := range []string{"disk full", "order 17 not found", "order 4211 not found"} {
 		letters = append(letters, parse(amqp.Publishing{Headers: amqp.Table{"x-exception-message": text}}))
 	}
-	for field, sizes := range map[string][2]int{"error": {2, 2}, "headers.x-exception-message": {3, 1}, "json.missing": {1, 3}, "retries": {1, 3}} {
-		if groups, err := GroupBy(letters, field); err != nil || len(groups) != sizes[0] || len(groups[0].Letters) != sizes[1] {
+	for field, sizes := range map[string][2]int{
+		"error": {2, 2}, "headers.x-exception-message": {3, 1}, "json.missing": {1, 3}, "retries": {1, 3},
+	} {
+		if groups, err := GroupBy(letters, field); err != nil || len(groups) != sizes[0] ||
+			len(groups[0].Letters) != sizes[1] {
 			t.Errorf("%s gave %+v, %v", field, groups, err)
 		}
 	}

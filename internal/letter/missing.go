@@ -50,8 +50,11 @@ func (m *missingFields) Visit(node *ast.Node) {
 	case *ast.IdentifierNode:
 		m.names[n.Value] = true
 	case *ast.MemberNode:
-		if root, ok := n.Node.(*ast.IdentifierNode); !n.Method && (isField(n.Node) || ok && (root.Value == "json" || root.Value == "headers")) {
-			ast.Patch(node, &ast.CallNode{Callee: &ast.IdentifierNode{Value: lookUpName}, Arguments: []ast.Node{n.Node, n.Property}})
+		if root, ok := n.Node.(*ast.IdentifierNode); !n.Method &&
+			(isField(n.Node) || ok && (root.Value == "json" || root.Value == "headers")) {
+			ast.Patch(node, &ast.CallNode{
+				Callee: &ast.IdentifierNode{Value: lookUpName}, Arguments: []ast.Node{n.Node, n.Property},
+			})
 		}
 	case *ast.UnaryNode:
 		if n.Operator == "not" || n.Operator == "!" { // "not in" and "not contains" arrive like this too
@@ -107,7 +110,9 @@ func presence(values ...ast.Node) (all ast.Node) {
 			case "age", "retries":
 				present = &ast.IdentifierNode{Value: "$has_" + n.Value}
 			case "origin", "reason", "error", "framework", "message_id", "type":
-				present = &ast.BinaryNode{Operator: "!=", Left: &ast.IdentifierNode{Value: n.Value}, Right: &ast.StringNode{}}
+				present = &ast.BinaryNode{
+					Operator: "!=", Left: &ast.IdentifierNode{Value: n.Value}, Right: &ast.StringNode{},
+				}
 			}
 		case *ast.CallNode:
 			if isField(n) {

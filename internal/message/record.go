@@ -118,7 +118,8 @@ func (r *recordJSON) decode() (rec Record, err error) {
 	rec.Queue = r.Queue
 	switch {
 	case r.Version == 0:
-		return rec, errors.New(`it has no "version", so it is neither an export nor the management API's "get messages" answer`)
+		return rec,
+			errors.New(`it has no "version", so it is neither an export nor the management API's "get messages" answer`)
 	case r.Body != nil && r.BodyBase64 != nil:
 		return rec, errors.New(`it has both "body" and "body_base64"; keep one`)
 	case r.BodyBase64 != nil:
@@ -177,7 +178,8 @@ func (m *Message) decodeProperty(name string, in any, texts map[string]*string) 
 			return errors.New(`AMQP has no such property; custom values go in "headers"`)
 		}
 		*field, err = decodeShortText(in)
-		if _, bad := strconv.ParseUint(*field, 10, 63); err == nil && name == "expiration" && *field != "" && bad != nil {
+		if _, bad := strconv.ParseUint(*field, 10, 63); err == nil && name == "expiration" && *field != "" &&
+			bad != nil {
 			err = errors.New("it must be a number of milliseconds")
 		}
 	}
@@ -221,8 +223,10 @@ func (a *apiMessage) decode() (rec Record, err error) {
 		return rec, fmt.Errorf("unknown payload_encoding %.40q", a.Encoding)
 	}
 	if a.Bytes != nil && len(rec.Body) < int(*a.Bytes) {
-		return rec, fmt.Errorf(`the payload is truncated to %d of %d bytes: get it again without "truncate" or, if you shortened it yourself, remove "payload_bytes"`,
-			len(rec.Body), int(*a.Bytes))
+		return rec,
+			fmt.Errorf(
+				`the payload is truncated to %d of %d bytes: get it again without "truncate" or, if you shortened it yourself, remove "payload_bytes"`,
+				len(rec.Body), int(*a.Bytes))
 	}
 	properties, _ := a.Properties.(map[string]any)
 	headers, _ := properties["headers"].(map[string]any)
@@ -252,7 +256,8 @@ func decodeRecord(raw []byte) (Record, error) {
 	case kind.Version > FormatVersion:
 		return Record{}, fmt.Errorf("it is in format version %v; a newer bolthole reads it", kind.Version)
 	case kind.Scanned != nil:
-		return Record{}, errors.New("it is the output of peek, which leaves out header types; make the file with export")
+		return Record{},
+			errors.New("it is the output of peek, which leaves out header types; make the file with export")
 	case kind.Version == 0 && kind.Payload != nil:
 		record = &apiMessage{}
 		err = dec.Decode(record)

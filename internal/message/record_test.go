@@ -27,10 +27,13 @@ func anyValue(depth int) *rapid.Generator[any] {
 		rapid.Just[any](nil), rapid.Bool().AsAny(), anyText.AsAny(), anyBytes.AsAny(), anyTime.AsAny(),
 		rapid.Int8().AsAny(), rapid.Int16().AsAny(), rapid.Int32().AsAny(), rapid.Int64().AsAny(),
 		rapid.Uint8().AsAny(), rapid.Uint16().AsAny(), rapid.Uint32().AsAny(),
-		rapid.Float32().AsAny(), rapid.Float64().AsAny(), rapid.Just[any](math.Inf(-1)), rapid.Make[amqp.Decimal]().AsAny(),
+		rapid.Float32().AsAny(), rapid.Float64().AsAny(), rapid.Just[any](math.Inf(-1)),
+		rapid.Make[amqp.Decimal]().AsAny(),
 	}
 	if depth > 0 {
-		list := rapid.Map(rapid.SliceOfN(anyValue(depth-1), 0, 3), func(items []any) []any { return append([]any{}, items...) })
+		list := rapid.Map(rapid.SliceOfN(anyValue(depth-1), 0, 3), func(items []any) []any {
+			return append([]any{}, items...)
+		})
 		kinds = append(kinds, list.AsAny(), anyTable(depth-1).AsAny())
 	}
 	return rapid.OneOf(kinds...)
@@ -42,17 +45,23 @@ func anyTable(depth int) *rapid.Generator[amqp.Table] {
 
 var anyMessage = rapid.Custom(func(t *rapid.T) (m Message) {
 	m.Exchange, m.Key, m.Headers = anyText.Draw(t, "exchange"), anyText.Draw(t, "key"), anyTable(2).Draw(t, "headers")
-	for _, field := range []*string{&m.ContentType, &m.ContentEncoding, &m.CorrelationId, &m.ReplyTo, &m.MessageId, &m.Type, &m.UserId, &m.AppId} {
+	for _, field := range []*string{
+		&m.ContentType, &m.ContentEncoding, &m.CorrelationId, &m.ReplyTo, &m.MessageId, &m.Type, &m.UserId, &m.AppId,
+	} {
 		*field = anyText.Draw(t, "property")
 	}
 	m.Expiration = strconv.Itoa(rapid.IntMin(0).Draw(t, "expiration"))
-	m.DeliveryMode, m.Priority, m.Timestamp = rapid.Uint8().Draw(t, "mode"), rapid.Uint8().Draw(t, "priority"), anyTime.Draw(t, "time")
+	m.DeliveryMode, m.Priority, m.Timestamp = rapid.Uint8().Draw(t, "mode"), rapid.Uint8().
+		Draw(t, "priority"), anyTime.Draw(t, "time")
 	m.Body = []byte(anyText.Draw(t, "body"))
 	return m
 })
 
 func readAll(text string) (messages []Message, err error) {
-	err = ReadAll(strings.NewReader(text), func(rec Record, _ int) error { messages = append(messages, rec.Message); return nil })
+	err = ReadAll(strings.NewReader(text), func(rec Record, _ int) error {
+		messages = append(messages, rec.Message)
+		return nil
+	})
 	return messages, err
 }
 
@@ -87,10 +96,12 @@ func TestFilesAsPeopleSaveThemReadTheSame(t *testing.T) {
 		MessageId: "m", Timestamp: time.Unix(1_700_000_000, 0), Body: []byte("héllo"),
 		Headers: amqp.Table{"n": int32(5), "t": amqp.Table{"b": []byte{0xff}}},
 	}}
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(versionOne + "\r\n" + versionOne)
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().
+		String(versionOne + "\r\n" + versionOne)
 	for name, text := range map[string]string{
 		"clean": versionOne + "\n" + versionOne + "\n", "Notepad": "\ufeff" + versionOne + "\r\n\r\n \r\n" + versionOne,
-		"Python":     strings.NewReplacer("T22:13:20Z", " 23:13:20+0100", `:5}`, `:5.0}`, `:1,`, `:1.0,`).Replace(versionOne + "\n" + versionOne),
+		"Python": strings.NewReplacer("T22:13:20Z", " 23:13:20+0100", `:5}`, `:5.0}`, `:1,`, `:1.0,`).
+			Replace(versionOne + "\n" + versionOne),
 		"PowerShell": utf16, "jq -s": "[\n" + versionOne + ",\n" + versionOne + "\n]\n",
 	} {
 		if got, err := readAll(text); err != nil || !reflect.DeepEqual(got, []Message{want, want}) {
@@ -111,7 +122,8 @@ func TestAFaultInAFileIsNamedWithItsLine(t *testing.T) {
 		`{"version":1,"body":"","properties":{"expiration":"1 day"}}`: "milliseconds",
 		`{"payload":"ab","payload_bytes":9}`:                          "truncated",
 	} {
-		if _, err := readAll(versionOne + "\n\n" + bad); err == nil || !strings.HasPrefix(err.Error(), "line 3: ") || !strings.Contains(err.Error(), cause) {
+		if _, err := readAll(versionOne + "\n\n" + bad); err == nil || !strings.HasPrefix(err.Error(), "line 3: ") ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("%s gave %v, want line 3 and %q", bad, err, cause)
 		}
 	}
@@ -125,10 +137,12 @@ func TestACopyKeepsItsFingerprint(t *testing.T) {
 		delete(c.Headers, "BCC") // as the broker does
 		back := m
 		delivered := FromDelivery(&amqp.Delivery{Exchange: c.Exchange, RoutingKey: c.Key, Headers: c.Headers})
-		if back.Exchange, back.Key, back.Headers = delivered.Exchange, delivered.Key, delivered.Headers; back.Fingerprint() != m.Fingerprint() {
+		back.Exchange, back.Key, back.Headers = delivered.Exchange, delivered.Key, delivered.Headers
+		if back.Fingerprint() != m.Fingerprint() {
 			t.Fatalf("the copy reads as %#v", back)
 		}
-		if back.Body = append([]byte{0}, m.Body...); back.Fingerprint() == m.Fingerprint() {
+		back.Body = append([]byte{0}, m.Body...)
+		if back.Fingerprint() == m.Fingerprint() {
 			t.Fatal("another body has the same fingerprint")
 		}
 	})

@@ -64,9 +64,11 @@ func Find(ctx context.Context, log io.Writer) (Install, error) {
 			return in, nil
 		}
 	}
-	advice := errors.New("no RabbitMQ is installed and none could be: install rabbitmq-server, or micromamba to fetch it")
+	advice := errors.New(
+		"no RabbitMQ is installed and none could be: install rabbitmq-server, or micromamba to fetch it")
 	if pinned {
-		advice = fmt.Errorf("%s asks for RabbitMQ %s, which takes micromamba or conda, and a version that conda-forge has", VersionEnv, version)
+		advice = fmt.Errorf("%s asks for RabbitMQ %s, which takes micromamba or conda, and a version that "+
+			"conda-forge has", VersionEnv, version)
 	}
 	return Install{}, errors.Join(append(failures, advice)...)
 }
@@ -153,8 +155,12 @@ func installers(prefix, version string, pinned bool) []installer {
 			apt = []string{"sudo", "apt-get"}
 		}
 		all = append(all, installer{
-			commands: [][]string{slices.Concat(apt, []string{"update"}), slices.Concat(apt, []string{"install", "-y", "rabbitmq-server"})},
-			caution:  "The package also enables a system service, which bolthole does not use. To turn it off: sudo systemctl disable --now rabbitmq-server",
+			commands: [][]string{
+				slices.Concat(apt, []string{"update"}),
+				slices.Concat(apt, []string{"install", "-y", "rabbitmq-server"}),
+			},
+			caution: "The package also enables a system service, which bolthole does not use. To turn it off: sudo " +
+				"systemctl disable --now rabbitmq-server",
 		})
 	}
 	if has("brew") {

@@ -81,7 +81,8 @@ func Start(ctx context.Context, opts Options) (_ *Node, err error) {
 	} else {
 		// Erlang would start an epmd that outlives the node; this one is ours to end.
 		epmd := n.install.program("epmd")
-		if n.epmd, err = n.spawn("epmd.log", epmd, "-address", "127.0.0.1", "-port", strconv.Itoa(n.epmdPort)); err != nil {
+		if n.epmd, err = n.spawn("epmd.log", epmd, "-address", "127.0.0.1", "-port",
+			strconv.Itoa(n.epmdPort)); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +109,8 @@ func (n *Node) Boot(ctx context.Context) (err error) {
 	for !n.booted() {
 		select {
 		case <-n.server.done:
-			return fmt.Errorf("RabbitMQ stopped while booting:\n%.3000s", n.output()) // the cause comes first, then crash reports
+			// the cause comes first, then crash reports
+			return fmt.Errorf("RabbitMQ stopped while booting:\n%.3000s", n.output())
 		case <-ctx.Done():
 			return fmt.Errorf("wait for RabbitMQ to boot: %w", ctx.Err())
 		case <-time.After(50 * time.Millisecond):
@@ -161,7 +163,8 @@ func (n *Node) Env() []string {
 		"HOME=" + n.Dir,
 		"LC_ALL=C.UTF-8",
 		// Unlike RabbitMQ's own variables, this also reaches the Erlang node that 3.x starts just to launch epmd.
-		"ERL_AFLAGS=+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+		"ERL_AFLAGS=+sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface " +
+			"{127,0,0,1}",
 		"ERL_EPMD_ADDRESS=127.0.0.1",
 		"ERL_EPMD_PORT=" + strconv.Itoa(n.epmdPort),
 		"ERL_CRASH_DUMP=" + in("erl_crash.dump"),

@@ -58,7 +58,8 @@ func TestANodeStaysOnLoopbackAndEndsWithItsKilledOwner(t *testing.T) {
 		t.Errorf("want listeners for AMQP, HTTP, epmd and distribution: %v", addresses)
 	}
 	for _, address := range addresses {
-		if !strings.HasPrefix(address, "0100007F:") && !strings.HasPrefix(address, "00000000000000000000000001000000:") {
+		if !strings.HasPrefix(address, "0100007F:") &&
+			!strings.HasPrefix(address, "00000000000000000000000001000000:") {
 			t.Errorf("it listens on %s, which is not loopback", address)
 		}
 	}

@@ -19,9 +19,11 @@ var FastStats = []string{"collect_statistics_interval = 500"}
 // StartShared starts the node that tests share, and returns the variables that name it.
 func StartShared(ctx context.Context, log io.Writer) (*Node, map[string]string, error) {
 	n, err := Start(ctx, Options{
-		Config:  FastStats,
-		Plugins: []string{"rabbitmq_shovel_management", "rabbitmq_consistent_hash_exchange", "rabbitmq_recent_history_exchange"},
-		Log:     log,
+		Config: FastStats,
+		Plugins: []string{
+			"rabbitmq_shovel_management", "rabbitmq_consistent_hash_exchange", "rabbitmq_recent_history_exchange",
+		},
+		Log: log,
 	})
 	if err != nil {
 		return nil, nil, err

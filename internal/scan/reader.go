@@ -142,10 +142,12 @@ func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
 		}
 		item, err := r.feed.next(ctx, want)
 		r.noChannel = errors.Is(err, hold.ErrNoChannel)
-		if r.bound, r.exhausted = errors.Is(err, hold.ErrBound), errors.Is(err, io.EOF); err != nil {
+		r.bound, r.exhausted = errors.Is(err, hold.ErrBound), errors.Is(err, io.EOF)
+		if err != nil {
 			return nil, err
 		}
-		if item = r.consider(item); item != nil {
+		item = r.consider(item)
+		if item != nil {
 			return item, nil
 		}
 	}
@@ -220,7 +222,8 @@ func (r *Reader) consider(item *Item) *Item {
 	r.left--
 	fingerprint := item.Message.Fingerprint()
 	if waiting := r.again[fingerprint]; len(waiting) > 0 {
-		if r.again[fingerprint] = waiting[1:]; len(waiting) == 1 {
+		r.again[fingerprint] = waiting[1:]
+		if len(waiting) == 1 {
 			delete(r.again, fingerprint)
 		}
 		r.reread--
@@ -241,7 +244,8 @@ func (r *Reader) consider(item *Item) *Item {
 		item.ID = TwinID(item.ID, r.twins[fingerprint])
 	}
 	r.offset = item.Offset
-	if r.scanned++; r.req.Progress != nil && r.scanned%progressEvery == 0 {
+	r.scanned++
+	if r.req.Progress != nil && r.scanned%progressEvery == 0 {
 		r.req.Progress(r.scanned, r.Depth())
 	}
 	if r.passUnreadable(item) || !r.selects(item) {
@@ -268,7 +272,8 @@ func (r *Reader) selects(item *Item) bool {
 	delete(r.wanted, item.ID)
 	matched, err := r.req.Filter.Match(item.Letter)
 	if err != nil {
-		if r.failures++; r.failures == 1 {
+		r.failures++
+		if r.failures == 1 {
 			r.failedID, r.failure = item.ID, err
 		}
 	}

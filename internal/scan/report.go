@@ -88,7 +88,8 @@ func (r *Reader) Report() Report {
 			warn("%s more cannot be read either", human.Count(len(r.unreadable)-human.AFew))
 			break
 		}
-		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. The management API's \"get messages\" shows it",
+		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. The management API's \"get messages\" "+
+			"shows it",
 			human.Count(u.Position), name, u.MessageID, u.Cause)
 	}
 	if rep.AtBound {
@@ -100,7 +101,8 @@ func (r *Reader) Report() Report {
 		if r.noChannel {
 			bound, knob = "the broker's limit on channels", "its channel_max"
 		}
-		warn("partial scan: %s was reached after %s%s messages in %s; raise %s to look further", bound, human.Count(r.scanned), of, name, knob)
+		warn("partial scan: %s was reached after %s%s messages in %s; raise %s to look further",
+			bound, human.Count(r.scanned), of, name, knob)
 	}
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)
@@ -109,7 +111,8 @@ func (r *Reader) Report() Report {
 		warn("without the management API the type of %s is unknown; if it is a stream, read it with --from first", name)
 	}
 	if r.failures > 0 {
-		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"), r.failedID, r.failure)
+		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"),
+			r.failedID, r.failure)
 	}
 	if missing := slices.Sorted(maps.Keys(r.wanted)); len(missing) > 0 && covered {
 		warn("%s not in %s now: %s", human.Plural(len(missing), "selected message"), name, human.Few(missing))

@@ -55,7 +55,8 @@ func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, err
 		return nil, err
 	}
 	s := newSource(ctx, c, req.Queue, req)
-	if s.Queue, err = mgmt.Of(c).Queue(ctx, req.Queue); errors.Is(err, broker.ErrNoAPI) {
+	s.Queue, err = mgmt.Of(c).Queue(ctx, req.Queue)
+	if errors.Is(err, broker.ErrNoAPI) {
 		noAPI := err
 		s.Queue = mgmt.Queue{Name: req.Queue}
 		s.Topology = func() (*topology.Topology, error) { return nil, noAPI }
@@ -106,7 +107,9 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 		return nil, err
 	}
 	s.copies = func(ctx context.Context, each func(*Item) bool) error {
-		return read(ctx, func(rec message.Record) bool { return each(&Item{Letter: s.Parser.Parse(rec.Queue, rec.Message)}) })
+		return read(ctx, func(rec message.Record) bool {
+			return each(&Item{Letter: s.Parser.Parse(rec.Queue, rec.Message)})
+		})
 	}
 	return s, nil
 }

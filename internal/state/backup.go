@@ -91,7 +91,8 @@ func (b *Backup) Keep(keep func(place int) bool) error {
 	lines, out := bufio.NewReader(all), bufio.NewWriter(kept)
 	for place := 1; err == nil; place++ {
 		var line []byte
-		if line, err = lines.ReadBytes('\n'); err == nil && keep(place) {
+		line, err = lines.ReadBytes('\n')
+		if err == nil && keep(place) {
 			_, err = out.Write(line)
 		}
 	}

@@ -108,7 +108,8 @@ func loops(names []string, next func(string) []string) [][]string {
 			for _, member := range set {
 				done[member] = true
 			}
-			if stack = stack[:own]; len(set) > 1 || slices.Contains(next(name), name) {
+			stack = stack[:own]
+			if len(set) > 1 || slices.Contains(next(name), name) {
 				found = append(found, set)
 			}
 		}

@@ -80,7 +80,8 @@ func (t *Topology) deathKeys(i int, dyingInto map[string][]int) []key {
 			keys = append(keys, key{text: b.Key})
 		case e.Type == "topic":
 			keys = append(keys, key{b.Key, hasWildcard(b.Key)})
-		case len(dyingInto[e.Name]) == 0 || len(dyingInto[e.Name]) > mostSources || len(t.to[ExchangeNode(e.Name)]) > 0 ||
+		case len(dyingInto[e.Name]) == 0 || len(dyingInto[e.Name]) > mostSources ||
+			len(t.to[ExchangeNode(e.Name)]) > 0 ||
 			t.roleByName(i) != DeadLetterQueue:
 			return []key{anyKey}
 		default:

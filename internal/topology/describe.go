@@ -37,7 +37,8 @@ func SettingRows(q mgmt.Queue, version broker.Version) []SettingRow {
 		return r.rows
 	}
 	exchange := func(name string) string { return ExchangeNode(name).Label() }
-	r.always("dead-letter-exchange", addSetting(r, "dead-letter-exchange", s.DeadLetterExchange, exchange), s.PoliciesKnown)
+	r.always("dead-letter-exchange", addSetting(r, "dead-letter-exchange", s.DeadLetterExchange, exchange),
+		s.PoliciesKnown)
 	addSetting(r, "dead-letter-routing-key", s.DeadLetterKey, text)
 	addSetting(r, "dead-letter-strategy", s.DeadLetterStrategy, text)
 	if q.Type == mgmt.Quorum {

@@ -29,7 +29,8 @@ func (t *Topology) Explain(exchange, routingKey string, headers amqp.Table) Expl
 		from := branches[ExchangeNode(h.From)]
 		b := &Branch{Node: h.To, Missing: h.Missing, Elsewhere: h.Again,
 			Edge: Edge{From: from.Node, To: h.To, Kind: h.Via, Label: t.hopLabel(h, routingKey, headers)}}
-		if from.Children = append(from.Children, b); !h.Again {
+		from.Children = append(from.Children, b)
+		if !h.Again {
 			branches[h.To] = b
 		}
 	}
@@ -37,7 +38,8 @@ func (t *Topology) Explain(exchange, routingKey string, headers amqp.Table) Expl
 		x.Nearest = append(x.Nearest, t.Nearest(name, routingKey, headers, nearestShown)...)
 	}
 	if e, _ := t.Exchange(exchange); e.Internal {
-		x.Notes = append(x.Notes, fmt.Sprintf("exchange %q is internal: only other exchanges and dead letters can publish to it", exchange))
+		x.Notes = append(x.Notes,
+			fmt.Sprintf("exchange %q is internal: only other exchanges and dead letters can publish to it", exchange))
 	}
 	x.Tree.Walk(func(b *Branch) {
 		if b.Node.Kind == ExchangeKind && !b.Elsewhere {
@@ -76,7 +78,8 @@ func (t *Topology) typeNotes(exchange string, headers amqp.Table) (notes []strin
 		compared, _ := conditions(b.Arguments)
 		for name, want := range compared {
 			if got, ok := headers[name].(string); ok && !isText(want) && fmt.Sprint(want) == got {
-				notes = append(notes, fmt.Sprintf("a binding wants header %q as %s, not as the text %q; if that is what is sent, write %s",
+				notes = append(notes, fmt.Sprintf(
+					"a binding wants header %q as %s, not as the text %q; if that is what is sent, write %s",
 					name, got, got, safe.Word(name+":="+got)))
 			}
 		}

@@ -56,7 +56,8 @@ func (t *Topology) matchHeader(name string, want any, headers amqp.Table) verdic
 		same = true
 	case string:
 		// The API shows a void value, which matches any, as this string.
-		if same = isText(got) && message.Text(got) == want; !same && want == "undefined" {
+		same = isText(got) && message.Text(got) == want
+		if !same && want == "undefined" {
 			return maybe
 		}
 	case bool:

@@ -17,7 +17,8 @@ const maxName = 255
 // CheckKey refuses a routing key that no message can have.
 func CheckKey(routingKey string) error {
 	if len(routingKey) > maxName {
-		return problem.New(problem.Usage, "the routing key is %d bytes long", len(routingKey)).Then("AMQP carries at most %d.", maxName)
+		return problem.New(problem.Usage, "the routing key is %d bytes long", len(routingKey)).
+			Then("AMQP carries at most %d.", maxName)
 	}
 	return nil
 }
@@ -36,7 +37,8 @@ func ParseHeaders(pairs []string) (amqp.Table, error) {
 		if keys, isList := value.([]any); isList && isCopyHeader(name) && repeated {
 			value = append(earlier.([]any), keys...)
 		} else if repeated {
-			return nil, problem.New(problem.Usage, "header %q is given twice", name).Then("A message has one value for each header.")
+			return nil, problem.New(problem.Usage, "header %q is given twice", name).
+				Then("A message has one value for each header.")
 		}
 		headers[name] = value
 	}
@@ -54,7 +56,8 @@ func parseHeader(pair string) (name string, value any, err error) {
 	case !typed && isCopyHeader(name):
 		var keys []any
 		for key := range strings.SplitSeq(text, ",") {
-			if key = strings.TrimSpace(key); len(key) > maxName {
+			key = strings.TrimSpace(key)
+			if len(key) > maxName {
 				return "", nil, fmt.Errorf("AMQP carries no routing key over %d bytes", maxName)
 			}
 			keys = append(keys, key)

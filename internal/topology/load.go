@@ -29,7 +29,9 @@ func LoadWith(ctx context.Context, client *broker.Client, listQueues ListQueues)
 }
 
 // LoadEach reads every vhost that the client covers, with one request for each kind of list.
-func LoadEach(ctx context.Context, client *broker.Client, listQueues ListQueues) (mgmt.Overview, map[string]*Topology, error) {
+func LoadEach(
+	ctx context.Context, client *broker.Client, listQueues ListQueues,
+) (mgmt.Overview, map[string]*Topology, error) {
 	var (
 		overview  mgmt.Overview
 		queues    []mgmt.Queue

@@ -7,7 +7,8 @@ import (
 
 var (
 	// A name with one of these says that the queue holds dead letters.
-	deadWords = regexp.MustCompile(`(?i)dlq|dead[-_. ]?letter|parking[-_. ]?lot|(?:^|[^a-z])(?:dead|dlx|parked|poison(?:ed)?)(?:$|[^a-z])`)
+	deadWords = regexp.MustCompile(
+		`(?i)dlq|dead[-_. ]?letter|parking[-_. ]?lot|(?:^|[^a-z])(?:dead|dlx|parked|poison(?:ed)?)(?:$|[^a-z])`)
 
 	// The shared error queues of NServiceBus, Rebus, Symfony and EasyNetQ.
 	sharedErrorQueue = regexp.MustCompile(`^(?:(?i:errors?|failed)|EasyNetQ_Default_Error_Queue)$`)
@@ -15,7 +16,8 @@ var (
 	// An error queue named after its work queue, as by MassTransit, Sneakers,
 	// Laravel, Dramatiq and Spring. Without that queue, logs.error and
 	// payment.failed are ordinary subscriptions.
-	errorSuffix = regexp.MustCompile(`^(.+?)[-_.:](?:(?i:errors?|skipped|failed|dlq|dead(?:[-_.]?letters?)?|poison)|XQ)$`)
+	errorSuffix = regexp.MustCompile(
+		`^(.+?)[-_.:](?:(?i:errors?|skipped|failed|dlq|dead(?:[-_.]?letters?)?|poison)|XQ)$`)
 	errorPrefix = regexp.MustCompile(`^(?i:error|dlq)[-_.:](.+)$`)
 
 	// The delay queues of Celery, NServiceBus, Dramatiq and Laravel.

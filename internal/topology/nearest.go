@@ -27,7 +27,9 @@ func (t *Topology) Nearest(exchange, routingKey string, headers amqp.Table, limi
 	misses := []Miss{}
 	if exchange == "" {
 		for _, q := range t.queues {
-			misses = append(misses, Miss{To: QueueNode(q.Name), Binding: q.Name, distance: editDistance(q.Name, routingKey)})
+			misses = append(misses, Miss{
+				To: QueueNode(q.Name), Binding: q.Name, distance: editDistance(q.Name, routingKey),
+			})
 		}
 	}
 	e, _ := t.Exchange(exchange)
@@ -42,7 +44,8 @@ func (t *Topology) Nearest(exchange, routingKey string, headers amqp.Table, limi
 				m.Why = fmt.Sprintf("it takes keys of %d words, not %d", len(pattern), len(words(routingKey)))
 			}
 		default:
-			if m.distance = editDistance(b.Key, routingKey); hasWildcard(b.Key) {
+			m.distance = editDistance(b.Key, routingKey)
+			if hasWildcard(b.Key) {
 				m.distance = min(m.distance, topicDistance(words(b.Key), words(routingKey)))
 				m.Why = "wildcards mean nothing to a direct exchange"
 			}
@@ -65,7 +68,8 @@ func (t *Topology) Similar(name string, kinds ...Kind) []string {
 		}
 		for candidate := range names {
 			lower := strings.ToLower(candidate)
-			if d := editDistance(lower, typed); candidate != "" && (d <= min(len(name)/3, 3) || strings.Contains(lower, typed)) {
+			if d := editDistance(lower, typed); candidate != "" &&
+				(d <= min(len(name)/3, 3) || strings.Contains(lower, typed)) {
 				distances[candidate] = d
 			}
 		}

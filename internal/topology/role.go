@@ -70,7 +70,8 @@ func (t *Topology) delays(i int, named map[string]Role) bool {
 	return slices.ContainsFunc(route.Queues, func(name string) bool {
 		target := t.queueAt[name]
 		return name != q.Name && named[name] == "" && (t.queues[target].Consumers.Value > 0 ||
-			t.settingsAt(target).DeadLetterExchange.Set() && !t.settingsAt(target).MessageTTL.Set() || t.fedOtherwise(name))
+			t.settingsAt(target).DeadLetterExchange.Set() && !t.settingsAt(target).MessageTTL.Set() ||
+			t.fedOtherwise(name))
 	})
 }
 

@@ -70,7 +70,8 @@ func TestRolesFromNames(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
 	dead := []string{"DeadLetters", "billing.dlq", "error", "orders.parking-lot", "orders_error", "retry.dlq"}
-	for _, name := range append([]string{"orders", "deadlines", "logs.error", "payment.failed", "retry.requests"}, dead...) {
+	for _, name := range append([]string{"orders", "deadlines", "logs.error", "payment.failed", "retry.requests"},
+		dead...) {
 		v.Queue(name)
 	}
 	v.Queue("orders.retry", brokertest.DeadLettersTo("orders")) // each message carries its own TTL
@@ -88,14 +89,21 @@ func TestRolesAndCyclesOfTheReferenceSystems(t *testing.T) {
 		cycles      []topology.Cycle
 	}{
 		"zoth": {dead: []string{"emitter.access.dlq"}, cycles: []topology.Cycle{
-			{Queues: []string{"emitter.access", "emitter.access.dlq"}, Exchanges: []string{"zoth.access", "zoth.access.dlx"}},
+			{
+				Queues: []string{"emitter.access", "emitter.access.dlq"}, Exchanges: []string{
+					"zoth.access", "zoth.access.dlx",
+				},
+			},
 		}},
 		"zoth-hardened": {dead: []string{"emitter.access.dlq"}, retry: []string{"emitter.access.retry"}},
 		"projects": {dead: []string{
-			"dlq.sathishprojects.events", "dlq.sathishprojects.github.api.events", "dlq.sathishprojects.github.ops.events",
+			"dlq.sathishprojects.events", "dlq.sathishprojects.github.api.events",
+			"dlq.sathishprojects.github.ops.events",
 		}},
 		"payments": {},
-		"orders":   {dead: []string{"orders.dlq"}, retry: []string{"orders.retry.10m", "orders.retry.1m", "orders.retry.5s"}},
+		"orders": {
+			dead: []string{"orders.dlq"}, retry: []string{"orders.retry.10m", "orders.retry.1m", "orders.retry.5s"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -110,7 +118,8 @@ func TestRolesAndCyclesOfTheReferenceSystems(t *testing.T) {
 				t.Errorf("cycles: %v", got)
 			}
 			if name == "zoth" { // the fanout passes on only the emitter's keys
-				requireNames(t, "the ring leads to", loaded.DeadLetterRoute("emitter.access.dlq").Queues, "emitter.access")
+				requireNames(t, "the ring leads to", loaded.DeadLetterRoute("emitter.access.dlq").Queues,
+					"emitter.access")
 			}
 		})
 	}
@@ -131,7 +140,9 @@ func TestACycleNeedsKeysThatLeadBack(t *testing.T) {
 	brokertest.Must(t, v.Ch.ExchangeBind("z", "", "y", false, nil))
 
 	loaded := load(t, v)
-	want := []topology.Cycle{{Queues: []string{"returns"}, Exchanges: []string{"x"}}, {Queues: []string{}, Exchanges: []string{"y", "z"}}}
+	want := []topology.Cycle{
+		{Queues: []string{"returns"}, Exchanges: []string{"x"}}, {Queues: []string{}, Exchanges: []string{"y", "z"}},
+	}
 	if got := loaded.Cycles(); !reflect.DeepEqual(got, want) {
 		t.Errorf("cycles: %v", got)
 	}
@@ -179,11 +190,14 @@ func TestDrawingGrowsWithTheTopology(t *testing.T) {
 		for i := range pairs {
 			name := fmt.Sprint("q", i)
 			queues = append(queues, mgmt.Queue{Name: name, Arguments: through("dlx")}, mgmt.Queue{Name: name + ".held"})
-			bindings = append(bindings, mgmt.Binding{Source: "in", Destination: name, Key: name}, mgmt.Binding{Source: "dlx", Destination: name + ".held", Key: name})
+			bindings = append(bindings, mgmt.Binding{Source: "in", Destination: name, Key: name},
+				mgmt.Binding{Source: "dlx", Destination: name + ".held", Key: name})
 		}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		built := topology.New("4.2.5", queues, []mgmt.Exchange{{Name: "in", Type: "topic"}, {Name: "dlx", Type: "direct"}}, bindings)
+		built := topology.New("4.2.5", queues, []mgmt.Exchange{
+			{Name: "in", Type: "topic"}, {Name: "dlx", Type: "direct"},
+		}, bindings)
 		drawn := diagram.Text{Topology: built, Width: 80}.Tree(built.Forest()[0])
 		runtime.ReadMemStats(&after)
 		if lines := strings.Count(drawn, "\n"); lines != 3*pairs+1 {

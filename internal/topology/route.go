@@ -62,7 +62,9 @@ type walk struct {
 }
 
 func (t *Topology) follow(exchange string, p probe) Route {
-	w := &walk{Topology: t, probe: p, route: Route{Queues: []string{}}, reached: map[Node]bool{ExchangeNode(exchange): true}}
+	w := &walk{
+		Topology: t, probe: p, route: Route{Queues: []string{}}, reached: map[Node]bool{ExchangeNode(exchange): true},
+	}
 	if exchange == "" {
 		w.throughDefault()
 	} else {
@@ -116,7 +118,8 @@ func (w *walk) through(e mgmt.Exchange) {
 				matched[i], someMiss = w.keys[0].text, true
 			case v == maybe:
 				doubtful = true
-				w.unknown("the binding from %q to %q compares a value whose type the management API does not show", e.Name, b.Destination)
+				w.unknown("the binding from %q to %q compares a value whose type the management API does not show",
+					e.Name, b.Destination)
 			}
 		}
 	default:
@@ -127,7 +130,10 @@ func (w *walk) through(e mgmt.Exchange) {
 		}
 	}
 	for _, i := range sortedKeys(matched) {
-		w.hop(Hop{From: e.Name, To: destination(bindings[i]), Via: Bound, Binding: bindingLabel(e, bindings[i]), Key: matched[i]})
+		w.hop(Hop{
+			From: e.Name, To: destination(bindings[i]), Via: Bound, Binding: bindingLabel(e, bindings[i]),
+			Key: matched[i],
+		})
 	}
 	if len(matched) == 0 && !doubtful {
 		w.route.DeadEnds = append(w.route.DeadEnds, e.Name)

@@ -45,7 +45,8 @@ func (d dice) routingKey() string {
 func (d dice) headers() amqp.Table {
 	table := amqp.Table{}
 	for range d.IntN(4) {
-		table[pick(d, "h", "k", "x-h")] = pick[any](d, "1", "1", "", int32(1), int64(1), int16(2), 1.0, 1.5, true, false)
+		table[pick(d, "h", "k", "x-h")] = pick[any](d, "1", "1", "", int32(1), int64(1), int16(2), 1.0, 1.5,
+			true, false)
 	}
 	return table
 }
@@ -101,7 +102,9 @@ func (d dice) publish() publish {
 func arrivals(t *testing.T, v *brokertest.Vhost, queues []string, publishes []publish) [][]string {
 	t.Helper()
 	for i, p := range publishes {
-		brokertest.Must(t, v.Ch.Publish(p.exchange, p.key, false, false, amqp.Publishing{MessageId: strconv.Itoa(i), Headers: p.headers}))
+		brokertest.Must(t, v.Ch.Publish(p.exchange, p.key, false, false, amqp.Publishing{
+			MessageId: strconv.Itoa(i), Headers: p.headers,
+		}))
 	}
 	reached := make([][]string, len(publishes))
 	for _, queue := range slices.Sorted(slices.Values(queues)) {
@@ -123,7 +126,10 @@ func TestRouteAgreesWithTheBrokerOnRandomTopologies(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			v := brokertest.New(t)
-			d := dice{rand.New(rand.NewPCG(seed, 0)), strings.Fields("x0 x1 x2 x3 x4 x5 x6 x7"), strings.Fields("a b a.b q3 q4 q5 q6 q7")}
+			d := dice{
+				rand.New(rand.NewPCG(seed, 0)), strings.Fields("x0 x1 x2 x3 x4 x5 x6 x7"),
+				strings.Fields("a b a.b q3 q4 q5 q6 q7"),
+			}
 			d.declare(t, v)
 			publishes := make([]publish, 400)
 			for i := range publishes {
@@ -133,7 +139,8 @@ func TestRouteAgreesWithTheBrokerOnRandomTopologies(t *testing.T) {
 			for i, want := range arrivals(t, v, d.queues, publishes) {
 				p := publishes[i]
 				if got := loaded.Route(p.exchange, p.key, p.headers); !got.Complete || !slices.Equal(got.Queues, want) {
-					t.Fatalf("%#v reached %q, not %q %q\n%+v\n%+v", p, want, got.Queues, got.Unknown, got.Hops, loaded.Bindings())
+					t.Fatalf("%#v reached %q, not %q %q\n%+v\n%+v", p, want, got.Queues, got.Unknown, got.Hops,
+						loaded.Bindings())
 				}
 				routed += min(len(want), 1)
 			}

@@ -60,7 +60,8 @@ func TestRouteNeverGuesses(t *testing.T) {
 	// A void value matches any header of that name, and the API shows it as a string.
 	headers := amqp.Table{"h": "anything"}
 	requireNames(t, "the broker", arrivals(t, v, []string{"perhaps"}, []publish{{"void", "", headers}})[0], "perhaps")
-	if route = loaded.Route("void", "", headers); route.Complete && len(route.Queues) == 0 {
+	route = loaded.Route("void", "", headers)
+	if route.Complete && len(route.Queues) == 0 {
 		t.Errorf("a void binding is said to match nothing: %+v", route)
 	}
 }
@@ -80,7 +81,8 @@ func bound(kind string, keys ...string) *topology.Topology {
 // A matcher that backtracks needs more than 10^37 steps for these, so it never ends.
 func TestRouteEndsOnTheLongestPatterns(t *testing.T) {
 	t.Parallel()
-	hashes, mixed, stars := strings.Repeat("#.", 127)+"z", strings.Repeat("#.a.", 63)+"z", strings.Repeat("#.*.", 63)+"z"
+	hashes, mixed, stars := strings.Repeat("#.", 127)+"z", strings.Repeat("#.a.", 63)+"z",
+		strings.Repeat("#.*.", 63)+"z"
 	loaded := bound("topic", hashes, mixed, stars)
 	key := strings.Repeat("a.", 127)
 	if x := loaded.Explain("x", key+"b", nil); len(x.Queues) > 0 || len(x.Nearest) != 3 {
@@ -97,13 +99,16 @@ func TestRouteEndsInADenseMeshOfExchanges(t *testing.T) {
 	for from := range size {
 		exchanges = append(exchanges, mgmt.Exchange{Name: fmt.Sprint(from), Type: "fanout"})
 		for to := range size {
-			bindings = append(bindings, mgmt.Binding{Source: fmt.Sprint(from), Destination: fmt.Sprint(to), ToExchange: true})
+			bindings = append(bindings, mgmt.Binding{
+				Source: fmt.Sprint(from), Destination: fmt.Sprint(to), ToExchange: true,
+			})
 		}
 	}
 	mesh := topology.New("4.2.5", []mgmt.Queue{{Name: "q"}}, exchanges, bindings)
 	requireNames(t, "queues", mesh.Route("0", "", nil).Queues, "q")
 	for name, tree := range map[string]*topology.Branch{
-		"route": mesh.Explain("0", "", nil).Tree, "forest": mesh.Forest()[0], "upstream": mesh.Upstream(topology.QueueNode("q")),
+		"route": mesh.Explain("0", "", nil).Tree, "forest": mesh.Forest()[0],
+		"upstream": mesh.Upstream(topology.QueueNode("q")),
 	} {
 		branches := 0
 		tree.Walk(func(*topology.Branch) { branches++ })
@@ -123,7 +128,8 @@ func TestNearestPutsTheLikelyMistakeFirst(t *testing.T) {
 		{"direct", "refund.isued", "refund.issued", ""},
 		{"direct", "order.placed", "order.*", "wildcards mean nothing to a direct exchange"},
 	} {
-		if got := bound(c.kind, keys...).Explain("x", c.key, nil).Nearest[0]; got.Binding != c.binding || got.Why != c.why {
+		if got := bound(c.kind, keys...).Explain("x", c.key, nil).Nearest[0]; got.Binding != c.binding ||
+			got.Why != c.why {
 			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
@@ -131,13 +137,20 @@ func TestNearestPutsTheLikelyMistakeFirst(t *testing.T) {
 
 func TestParseHeaders(t *testing.T) {
 	t.Parallel()
-	got, err := topology.ParseHeaders([]string{"text=3", "sum=a=b,c", "empty=", "n:=9007199254740993", "on:=true", "CC=a, b", `CC:=["c,d"]`})
+	got, err := topology.ParseHeaders([]string{
+		"text=3", "sum=a=b,c", "empty=", "n:=9007199254740993", "on:=true", "CC=a, b", `CC:=["c,d"]`,
+	})
 	brokertest.Must(t, err)
-	want := amqp.Table{"text": "3", "sum": "a=b,c", "empty": "", "n": int64(9007199254740993), "on": true, "CC": []any{"a", "b", "c,d"}}
+	want := amqp.Table{
+		"text": "3", "sum": "a=b,c", "empty": "", "n": int64(9007199254740993), "on": true,
+		"CC": []any{"a", "b", "c,d"},
+	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %#v", got)
 	}
-	for _, bad := range []string{"region", "=eu", "n:=three", "n:=", "a=1 a=2", "BCC:=1", "CC=" + strings.Repeat("k", 256)} {
+	for _, bad := range []string{
+		"region", "=eu", "n:=three", "n:=", "a=1 a=2", "BCC:=1", "CC=" + strings.Repeat("k", 256),
+	} {
 		if _, err := topology.ParseHeaders(strings.Fields(bad)); problem.KindOf(err) != problem.Usage {
 			t.Errorf("%.20q: %v", bad, err)
 		}

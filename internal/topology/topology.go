@@ -35,14 +35,16 @@ type Topology struct {
 // New builds a topology from copies of one vhost's lists.
 func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange, bindings []mgmt.Binding) *Topology {
 	t := &Topology{
-		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges), bindings: slices.Clone(bindings),
-		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{},
+		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges),
+		bindings: slices.Clone(bindings),
+		queueAt:  make(map[string]int, len(queues)), exchangeAt: map[string]int{},
 		from: map[string][]mgmt.Binding{}, to: map[Node][]mgmt.Binding{},
 	}
 	slices.SortFunc(t.queues, func(a, b mgmt.Queue) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(t.exchanges, func(a, b mgmt.Exchange) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortStableFunc(t.bindings, func(a, b mgmt.Binding) int {
-		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination), cmp.Compare(a.Key, b.Key))
+		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Destination, b.Destination),
+			cmp.Compare(a.Key, b.Key))
 	})
 	for i, q := range t.queues {
 		t.queueAt[q.Name] = i

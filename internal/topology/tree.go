@@ -154,7 +154,8 @@ func (d *drawing) upstream(n Node, via Edge, goal Node) *Branch {
 	}
 	d.expanded[n], d.open[n] = true, true
 	for _, e := range d.In(n) {
-		if e.Kind != DeadLetter || n == goal || slices.ContainsFunc(d.DeadLetterRoute(e.From.Name).Hops, func(h Hop) bool { return h.To == goal }) {
+		if e.Kind != DeadLetter || n == goal ||
+			slices.ContainsFunc(d.DeadLetterRoute(e.From.Name).Hops, func(h Hop) bool { return h.To == goal }) {
 			b.Children = append(b.Children, d.upstream(e.From, e, goal))
 		}
 	}

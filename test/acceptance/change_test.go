@@ -28,12 +28,14 @@ func TestRedriveFromPlanToHistory(t *testing.T) {
 	m[0].Body = []byte(`{"n":0,"card":"top-secret"}`)
 	u, v := deadLettered(t, m...)
 	even := []string{"redrive", "dlq", "--filter", "json.n % 2 == 0"}
-	u.run(exitDone, append(even, "--dry-run")...).says("Redrive 3 of 5 messages from dlq", "3 to work (0 consumers)", "nothing was changed")
+	u.run(exitDone, append(even, "--dry-run")...).
+		says("Redrive 3 of 5 messages from dlq", "3 to work (0 consumers)", "nothing was changed")
 	u.run(exitDone, "history").says("No runs")
 
 	var got summary
 	u.run(exitDone, append(even, "--yes", "--reason", "fixed it", "-o", "json")...).decode(&got)
-	if got.Version != 1 || got.Scanned != 5 || got.Matched != 3 || got.Moved != 3 || got.Kept != 2 || got.InDoubt != 0 || len(got.Warnings) != 1 {
+	if got.Version != 1 || got.Scanned != 5 || got.Matched != 3 || got.Moved != 3 || got.Kept != 2 ||
+		got.InDoubt != 0 || len(got.Warnings) != 1 {
 		t.Errorf("%+v", got)
 	}
 	u.run(exitDone, append(even, "--yes")...).says("Moved 0 messages")
@@ -41,7 +43,8 @@ func TestRedriveFromPlanToHistory(t *testing.T) {
 	v.Expect("dlq", "1", "3")
 
 	u.run(exitDone, "history").says(got.Run, "fixed it")
-	u.run(exitDone, "history", got.Run).says("redrive from dlq to origin", "json.n % 2 == 0", "moved 3", "as broker user guest")
+	u.run(exitDone, "history", got.Run).
+		says("redrive from dlq to origin", "json.n % 2 == 0", "moved 3", "as broker user guest")
 	path := filepath.Join(u.home, "state", "runs", got.Run+".jsonl")
 	journal, err := os.ReadFile(path)
 	bt.Must(t, err)
@@ -63,14 +66,16 @@ func TestAChangeIsConfirmedByTypingItsCount(t *testing.T) {
 		var screen []byte
 		for part := make([]byte, 4096); !strings.Contains(string(screen), "Type 3 to go ahead"); {
 			n, err := terminal.Read(part)
-			if screen = append(screen, part[:n]...); err != nil {
+			screen = append(screen, part[:n]...)
+			if err != nil {
 				t.Fatalf("%v after %s", err, screen)
 			}
 		}
 		v.WaitDepth("dlq", 3) // nothing is held while a person thinks
 		_, _ = io.WriteString(terminal, typed)
 		rest, _ := io.ReadAll(terminal)
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(want) {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != int(want) {
 			t.Fatalf("%q gave %v:\n%s%s", typed, cmd.ProcessState, screen, rest)
 		}
 	}
@@ -87,7 +92,8 @@ func TestDropPrintsTheCommandThatRestores(t *testing.T) {
 	u.run(exitDone, "drop", "dlq", "--yes", "-o", "json").decode(&got)
 	v.Expect("dlq")
 	u.run(exitDone, append(strings.Fields(got.Restore)[1:], "--yes")...).says("Imported 3 messages")
-	if after := u.run(exitDone, "export", "dlq").stdout; withoutDeliveryCounts(after) != withoutDeliveryCounts(before) || got.Moved != 3 {
+	if after := u.run(exitDone, "export", "dlq").
+		stdout; withoutDeliveryCounts(after) != withoutDeliveryCounts(before) || got.Moved != 3 {
 		t.Errorf("before:\n%safter:\n%s", before, after)
 	}
 	u.run(exitDone, "redrive", "dlq", "--yes")
@@ -113,7 +119,8 @@ func TestExportEditImport(t *testing.T) {
 	v.Publish("", "plain", bt.EveryType())
 	u.run(exitDone, "export", "plain", "--file", "every.jsonl")
 	u.run(exitDone, "import", "every.jsonl", "--to-queue", "copy", "--yes")
-	if got, want := bt.AsPublished(v.Expect("copy", "every")[0], "x-bolthole-key"), bt.AsPublished(v.Expect("plain", "every")[0]); !reflect.DeepEqual(got, want) {
+	if got, want := bt.AsPublished(v.Expect("copy", "every")[0], "x-bolthole-key"),
+		bt.AsPublished(v.Expect("plain", "every")[0]); !reflect.DeepEqual(got, want) {
 		t.Errorf("imported\n%#v\nwant\n%#v", got, want)
 	}
 
@@ -133,7 +140,8 @@ func TestExportEditImport(t *testing.T) {
 func TestImportReadsTheManagementAPIsJSON(t *testing.T) {
 	u, v := deadLettered(t, append(bt.Numbered(1), bt.EveryType())...)
 	get := func(more string) {
-		answer := v.Post("queues/"+v.Name+"/dlq/get", `{"count": 5, "ackmode": "ack_requeue_true", "encoding": "auto"`+more+`}`)
+		answer := v.Post("queues/"+v.Name+"/dlq/get",
+			`{"count": 5, "ackmode": "ack_requeue_true", "encoding": "auto"`+more+`}`)
 		bt.Must(t, os.WriteFile(filepath.Join(u.home, "get.json"), answer, 0o600))
 		v.WaitDepth("dlq", 2)
 	}
@@ -142,7 +150,8 @@ func TestImportReadsTheManagementAPIsJSON(t *testing.T) {
 	get("")
 	u.run(exitDone, "import", "get.json", "--yes").says("2 to work")
 	for _, d := range v.Drain("work", 2) {
-		if want := map[string]string{"0": `{"n":0}`, "every": string(bt.EveryType().Body)}[d.MessageId]; string(d.Body) != want {
+		if want := map[string]string{"0": `{"n":0}`, "every": string(bt.EveryType().Body)}[d.MessageId]; string(
+			d.Body) != want {
 			t.Errorf("%s has the body %q", d.MessageId, d.Body)
 		}
 	}

@@ -18,7 +18,8 @@ func (u *user) countsOf(queue string) (listedCounts, outcome) {
 	u.t.Helper()
 	var list struct{ Queues []listedCounts }
 	out := u.run(exitDone, "queues", queue, "-o", "json")
-	if out.decode(&list); len(list.Queues) != 1 {
+	out.decode(&list)
+	if len(list.Queues) != 1 {
 		u.t.Fatalf("want one queue in:\n%s", out.stdout)
 	}
 	return list.Queues[0], out
@@ -28,7 +29,8 @@ func (l *lockedNode) noPlugin(t *testing.T) {
 	v := oneDeadLetter(l.NewVhost(t))
 	v.Shell("rabbitmq-plugins disable rabbitmq_management")
 	u := newUser(t, v)
-	enable := u.run(exitFailed, "queues").says("no management API", "name a queue still work").rabbitCommand("rabbitmq-plugins enable")
+	enable := u.run(exitFailed, "queues").says("no management API", "name a queue still work").
+		rabbitCommand("rabbitmq-plugins enable")
 	u.worksOverAMQPAlone(v, "rabbitmq-plugins enable")
 	v.Shell(enable)
 	u.run(exitDone, "queues").says("dlq", "work")
@@ -44,7 +46,8 @@ func TestAUserWithoutTagsWorksOverAMQPAlone(t *testing.T) {
 func (u *user) worksOverAMQPAlone(v *brokertest.Vhost, remedy string) {
 	u.t.Helper()
 	counts, out := u.countsOf("dlq")
-	if out.says(remedy); counts.Ready == nil || *counts.Ready != 1 || counts.Unacked != nil {
+	out.says(remedy)
+	if counts.Ready == nil || *counts.Ready != 1 || counts.Unacked != nil {
 		u.t.Errorf("want 1 ready and unacked unknown:\n%s", out.stdout)
 	}
 	u.run(exitRefused, "peek", "dlq").says("delivery limit are unknown", "--force", remedy)
@@ -90,7 +93,8 @@ func TestLeastPermissionsForEachAction(t *testing.T) {
 	t.Parallel()
 	v := oneDeadLetter(brokertest.New(t))
 	allowed := func(read, write string) *user {
-		return newUser(t, v).loggingIn(v.User(rabbithole.Permissions{Configure: "^$", Read: read, Write: write}, "management"))
+		return newUser(t, v).loggingIn(v.User(rabbithole.Permissions{Configure: "^$", Read: read, Write: write},
+			"management"))
 	}
 	looker, reader, mover := allowed("^$", "^$"), allowed("^dlq$", "^$"), allowed("^(dlq|quorum)$", `^amq\.default$`)
 
@@ -140,7 +144,8 @@ func TestWithNoHomeAndNothingWritable(t *testing.T) {
 	u.run(exitDone, "context", "show").says(v.Name)
 	u.run(exitUsage, "context", "add", "here", "--api", v.API).says("BOLTHOLE_CONFIG")
 	u.run(exitRefused, "drop", "dlq", "--yes").says("BOLTHOLE_STATE_DIR")
-	u.run(exitRefused, "peek", "dlq", "--force", "--api", "http://"+refusingPort(t)).says("rescue file", "BOLTHOLE_STATE_DIR")
+	u.run(exitRefused, "peek", "dlq", "--force", "--api", "http://"+refusingPort(t)).
+		says("rescue file", "BOLTHOLE_STATE_DIR")
 	u.run(exitDone, "redrive", "dlq", "--yes").says("journal", "BOLTHOLE_STATE_DIR")
 	v.Drain("work", 1)
 }

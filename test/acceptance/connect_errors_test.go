@@ -31,7 +31,8 @@ func (u *user) failEach(code exitCode, command string, cases map[string]badConne
 			each := *u
 			each.t = t
 			out := each.run(code, append(strings.Fields(command), c.flags...)...).says(c.says...).hides(wrongPassword)
-			if out.stdout != "" || strings.Count(out.stderr, "bolthole: ") != 1 || !strings.Contains(out.stderr, "\n  ") {
+			if out.stdout != "" || strings.Count(out.stderr, "bolthole: ") != 1 ||
+				!strings.Contains(out.stderr, "\n  ") {
 				t.Errorf("want one error with a next step, got:\n%s%s", out.stdout, out.stderr)
 			}
 		})
@@ -78,20 +79,22 @@ func TestConnectionErrorsNameTheirCause(t *testing.T) {
 	// Each protocol finds these for itself: the second time, AMQP is on its own.
 	for _, api := range []string{v.API, "http://" + refusing} {
 		u.exporting("BOLTHOLE_API="+api).failEach(exitFailed, "redrive dlq --yes", map[string]badConnection{
-			"wrong password": goesWrong("--url amqp://"+outsider.User+":"+wrongPassword+"@"+amqp, outsider.User, "wrong user name or password"),
-			"unknown user":   goesWrong("--url amqp://nobody:"+wrongPassword+"@"+amqp, "wrong user name or password"),
-			"unknown vhost":  goesWrong("--vhost absent", `there is no vhost "absent"`, "--vhost"),
+			"wrong password": goesWrong("--url amqp://"+outsider.User+":"+wrongPassword+"@"+amqp, outsider.User,
+				"wrong user name or password"),
+			"unknown user":  goesWrong("--url amqp://nobody:"+wrongPassword+"@"+amqp, "wrong user name or password"),
+			"unknown vhost": goesWrong("--vhost absent", `there is no vhost "absent"`, "--vhost"),
 			"closed vhost": goesWrong("--url amqp://"+outsider.User+":"+outsider.Password+"@"+amqp+"/"+v.Name,
 				"has no permission for vhost", "set_permissions"),
 		})
 	}
 	u.failEach(exitFailed, "redrive dlq --yes", map[string]badConnection{
-		"DNS":            goesWrong(both(unresolvable), "DNS look-up of "+unresolvable, "Check the host name"),
-		"broker down":    goesWrong(both(refusing), "connection refused", "RabbitMQ is running"),
-		"hung":           goesWrong(both(silent)+" --timeout 300ms", "timed out", "--timeout"),
-		"hangs up":       goesWrong(both(hangsUp), "nothing answers in AMQP"),
-		"TLS hangs up":   goesWrong("--url amqps://"+hangsUp+"/"+v.Name, "hung up", "client certificate"),
-		"AMQP down":      goesWrong("--url amqp://"+refusing+"/"+v.Name, "cannot reach AMQP", "connection refused", "commands that read no messages still work"),
+		"DNS":          goesWrong(both(unresolvable), "DNS look-up of "+unresolvable, "Check the host name"),
+		"broker down":  goesWrong(both(refusing), "connection refused", "RabbitMQ is running"),
+		"hung":         goesWrong(both(silent)+" --timeout 300ms", "timed out", "--timeout"),
+		"hangs up":     goesWrong(both(hangsUp), "nothing answers in AMQP"),
+		"TLS hangs up": goesWrong("--url amqps://"+hangsUp+"/"+v.Name, "hung up", "client certificate"),
+		"AMQP down": goesWrong("--url amqp://"+refusing+"/"+v.Name, "cannot reach AMQP", "connection refused",
+			"commands that read no messages still work"),
 		"HTTP for AMQP":  goesWrong("--url amqp://"+api+"/"+v.Name, "speaks HTTP, not AMQP", "5672"),
 		"a web server":   goesWrong("--url amqp://"+answersHTTP+"/"+v.Name, "speaks HTTP, not AMQP"),
 		"no TLS on AMQP": goesWrong("--url amqps://"+amqp+"/"+v.Name, "does not speak TLS"),

@@ -43,7 +43,9 @@ func newKeyPair(t *testing.T, name string, signer *keyPair, until time.Time) *ke
 	brokertest.Must(t, err)
 	cert, err := x509.ParseCertificate(der)
 	brokertest.Must(t, err)
-	return &keyPair{cert, key, pemFile(t, "CERTIFICATE", der), pemFile(t, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key))}
+	return &keyPair{
+		cert, key, pemFile(t, "CERTIFICATE", der), pemFile(t, "RSA PRIVATE KEY", x509.MarshalPKCS1PrivateKey(key)),
+	}
 }
 
 func pemFile(t *testing.T, kind string, der []byte) string {
@@ -66,7 +68,9 @@ func (k *keyPair) publicKeyFile(t *testing.T) string {
 func (k *keyPair) token(t *testing.T, until time.Time, scopes ...string) string {
 	t.Helper()
 	encode := base64.RawURLEncoding.EncodeToString
-	claims, err := json.Marshal(map[string]any{"sub": "oncall", "aud": []string{"rabbitmq"}, "exp": until.Unix(), "scope": scopes})
+	claims, err := json.Marshal(map[string]any{
+		"sub": "oncall", "aud": []string{"rabbitmq"}, "exp": until.Unix(), "scope": scopes,
+	})
 	brokertest.Must(t, err)
 	signed := encode([]byte(`{"alg":"RS256","typ":"JWT","kid":"test"}`)) + "." + encode(claims)
 	digest := sha256.Sum256([]byte(signed))

@@ -27,7 +27,10 @@ const certificateUser = "oncall"
 func startLockedNode(t *testing.T) *lockedNode {
 	ports, err := node.FreePorts(2)
 	brokertest.Must(t, err)
-	l := &lockedNode{amqps: fmt.Sprint("127.0.0.1:", ports[0]), https: fmt.Sprint("127.0.0.1:", ports[1]), tomorrow: time.Now().Add(24 * time.Hour)}
+	l := &lockedNode{
+		amqps: fmt.Sprint("127.0.0.1:", ports[0]), https: fmt.Sprint("127.0.0.1:", ports[1]),
+		tomorrow: time.Now().Add(24 * time.Hour),
+	}
 	l.ca = newKeyPair(t, "ca.test", nil, l.tomorrow)
 	l.client = newKeyPair(t, certificateUser, l.ca, l.tomorrow)
 	server := newKeyPair(t, brokerName, l.ca, l.tomorrow)
@@ -42,7 +45,8 @@ func startLockedNode(t *testing.T) *lockedNode {
 	}
 	for _, listener := range []string{"ssl_options.", "management.ssl."} {
 		config = append(config, listener+"cacertfile = "+l.ca.certFile, listener+"certfile = "+server.certFile,
-			listener+"keyfile = "+server.keyFile, listener+"verify = verify_peer", listener+"fail_if_no_peer_cert = true")
+			listener+"keyfile = "+server.keyFile, listener+"verify = verify_peer",
+			listener+"fail_if_no_peer_cert = true")
 	}
 	l.Broker = brokertest.On(brokertest.StartNode(t, node.Options{
 		Config: config, Plugins: []string{"rabbitmq_auth_mechanism_ssl", "rabbitmq_auth_backend_oauth2"},
@@ -104,12 +108,14 @@ func (l *lockedNode) tlsErrors(t *testing.T, v *brokertest.Vhost) {
 	for command, other := range map[string]string{"queues": " --url " + v.AMQP(), "peek dlq": " --api " + l.API} {
 		t.Run(command, func(t *testing.T) {
 			l.overTLS(t, v).failEach(exitFailed, command+other, map[string]badConnection{
-				"unknown CA":          goesWrong("--server-name "+brokerName+" --ca-file "+stranger.certFile, "unknown authority", "--ca-file"),
+				"unknown CA": goesWrong("--server-name "+brokerName+" --ca-file "+stranger.certFile,
+					"unknown authority", "--ca-file"),
 				"another name":        goesWrong("--ca-file "+l.ca.certFile, "is for "+brokerName, "--server-name"),
 				"no certificate":      goesWrong(l.trust(), "--cert-file"),
 				"foreign certificate": goesWrong(l.trust()+stranger.flags(), "a CA that the broker trusts"),
 				"expired certificate": goesWrong(l.trust()+expired.flags(), "must be in date"),
-				"another's key":       goesWrong(l.trust()+l.client.flags()+" --key-file "+stranger.keyFile, "does not match"),
+				"another's key": goesWrong(l.trust()+l.client.flags()+" --key-file "+stranger.keyFile,
+					"does not match"),
 			})
 		})
 	}
@@ -139,9 +145,11 @@ func (l *lockedNode) token(t *testing.T, v *brokertest.Vhost) {
 	u, scopes := newUser(t, v), scopesFor(v)
 	expired := l.ca.token(t, time.Now().Add(-time.Hour), scopes...)
 	for _, api := range []string{l.API, "http://" + refusingPort(t)} {
-		u.exporting("BOLTHOLE_TOKEN="+expired).run(exitFailed, "peek", "dlq", "--api", api).says("refused the OAuth 2 token").hides(expired)
+		u.exporting("BOLTHOLE_TOKEN="+expired).run(exitFailed, "peek", "dlq", "--api", api).
+			says("refused the OAuth 2 token").hides(expired)
 	}
-	u.exporting("BOLTHOLE_TOKEN="+l.ca.token(t, l.tomorrow, scopes[:2]...)).run(exitFailed, "queues").says("rabbitmq.tag:management")
+	u.exporting("BOLTHOLE_TOKEN="+l.ca.token(t, l.tomorrow, scopes[:2]...)).run(exitFailed, "queues").
+		says("rabbitmq.tag:management")
 	// The URL's user and password are wrong, so only the token can let it in.
 	u = u.exporting("BOLTHOLE_URL=" + strings.Replace(v.AMQP(), "guest:guest", "nobody:"+wrongPassword, 1))
 	u.sendsItHome(v, "--token-file", u.saves("token", l.ca.token(t, l.tomorrow, scopes...)+"\r\n"))

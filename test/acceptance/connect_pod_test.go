@@ -33,7 +33,10 @@ func TestChaosInsideAPod(t *testing.T) {
 	root := t.TempDir()
 	for _, words := range [][]string{
 		{"env", "CGO_ENABLED=0", "go", "build", "-o", root + "/bolthole", "../../cmd/bolthole"},
-		{"unshare", "--map-root-user", "--net", "--mount", "env", inNamespaces + "=" + root, os.Args[0], "-test.run=^TestChaosInsideAPod$"},
+		{
+			"unshare", "--map-root-user", "--net", "--mount", "env", inNamespaces + "=" + root, os.Args[0],
+			"-test.run=^TestChaosInsideAPod$",
+		},
 	} {
 		if out, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%q: %v\n%s", words, err, out)
@@ -43,7 +46,8 @@ func TestChaosInsideAPod(t *testing.T) {
 
 func insideAPod(t *testing.T, root string) {
 	sh := func(script string) {
-		if out, err := exec.CommandContext(t.Context(), "sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; "+script, "sh", root).CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(t.Context(), "sh", "-ec", "PATH=$PATH:/usr/sbin:/sbin; "+script, "sh", root).
+			CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v\n%s", script, err, out)
 		}
 	}
@@ -62,7 +66,8 @@ func insideAPod(t *testing.T, root string) {
 	u.run(exitDone, "peek", "dlq").says("work")
 	u.failEach(exitFailed, "peek dlq", map[string]badConnection{
 		"guest over HTTP": goesWrong("--url amqp://"+podAddress, `"guest"`, "only from localhost", "another user"),
-		"guest over AMQP": goesWrong("--url amqp://"+podAddress+" --api "+v.API, `"guest"`, "only from localhost", "another user"),
+		"guest over AMQP": goesWrong("--url amqp://"+podAddress+" --api "+v.API, `"guest"`, "only from localhost",
+			"another user"),
 	})
 
 	// As the Cluster Operator leaves it: no guest, no /tmp, and only the data volume writable.
@@ -70,9 +75,13 @@ func insideAPod(t *testing.T, root string) {
 	v.Did(v.Admin.DeleteUser("guest"))
 	pod := &user{t: t, home: root}
 	pod.saves("etc/hosts", "127.0.0.1 localhost\n")
-	pod.saves("etc/rabbitmq/conf.d/11-default_user.conf", fmt.Sprintf("default_user = %s\ndefault_pass = %s\n", login.User, login.Password))
+	pod.saves("etc/rabbitmq/conf.d/11-default_user.conf",
+		fmt.Sprintf("default_user = %s\ndefault_pass = %s\n", login.User, login.Password))
 	sh(`cd "$1"; mkdir -p var/lib/rabbitmq; mount --bind . "$1"; mount -o remount,bind,ro "$1"; mount -t tmpfs tmpfs "$1/var/lib/rabbitmq"`)
-	for _, step := range [][2]string{{"queues", "dlq"}, {"redrive dlq --yes", "work"}, {"drop work --yes", "/var/lib/rabbitmq/"}, {"history", "redrive"}} {
+	for _, step := range [][2]string{
+		{"queues", "dlq"}, {"redrive dlq --yes", "work"}, {"drop work --yes", "/var/lib/rabbitmq/"},
+		{"history", "redrive"},
+	} {
 		cmd := exec.CommandContext(t.Context(), "/bolthole", append(strings.Fields(step[0]), "--vhost", v.Name)...)
 		cmd.Env, cmd.Dir, cmd.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Chroot: root}
 		if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), step[1]) {

@@ -67,7 +67,8 @@ func TestOneAddressIsEnough(t *testing.T) {
 		newUser(t, nil).sendsItHome(v, "--api", v.API+"/#/queues", "--vhost", v.Name)
 	})
 	t.Run("no guess from an unusual port", func(t *testing.T) {
-		newUser(t, nil).run(exitFailed, "queues", "--url", brokertest.Shared(t).URL).says("no management API is known", "--api")
+		newUser(t, nil).run(exitFailed, "queues", "--url", brokertest.Shared(t).URL).
+			says("no management API is known", "--api")
 	})
 }
 
@@ -111,7 +112,9 @@ func TestProxyVariablesApplyToTheAPI(t *testing.T) {
 		says("Proxy Authentication Required", "HTTPS_PROXY sends this through", "add mq.test to NO_PROXY")
 	u.exporting("HTTP_PROXY="+withLogin("http://"+refusingPort(t))).run(exitFailed, "queues").
 		says("the HTTP proxy failed: connection refused", "NO_PROXY").hides(wrongPassword)
-	u.exporting("HTTP_PROXY="+proxy, "NO_PROXY=.invalid", "BOLTHOLE_API=http://"+unresolvable).run(exitFailed, "queues").says("DNS look-up")
+	u.exporting("HTTP_PROXY="+proxy, "NO_PROXY=.invalid", "BOLTHOLE_API=http://"+unresolvable).
+		run(exitFailed, "queues").
+		says("DNS look-up")
 }
 
 // connectProxy is a proxy for HTTPS that sends every tunnel to one address.

@@ -16,13 +16,17 @@ func TestNoPasswordInAnyOutputOrFile(t *testing.T) {
 	login := v.User(everyPermission, "monitoring")
 	userinfo := login.User + ":" + login.Password
 	u := newUser(t, nil)
-	flags := []string{"--url", strings.Replace(v.AMQP(), "guest:guest", userinfo, 1), "--api", strings.Replace(v.API, "//", "//"+userinfo+"@", 1)}
+	flags := []string{
+		"--url", strings.Replace(v.AMQP(), "guest:guest", userinfo, 1), "--api",
+		strings.Replace(v.API, "//", "//"+userinfo+"@", 1),
+	}
 	for _, step := range []struct {
 		code    exitCode
 		command string
 	}{
 		{exitDone, "context show"}, {exitDone, "context show -o json"}, {exitDone, "queues --help"},
-		{exitDone, "queues"}, {exitDone, "describe dlq"}, {exitDone, "graph -o dot"}, {exitDone, "doctor"}, {exitDone, "doctor -o json"},
+		{exitDone, "queues"}, {exitDone, "describe dlq"}, {exitDone, "graph -o dot"}, {exitDone, "doctor"},
+		{exitDone, "doctor -o json"},
 		{exitDone, "peek dlq"}, {exitDone, "export dlq --file export.jsonl"}, {exitFailed, "peek absent"},
 		{exitDone, "redrive dlq --dry-run"}, {exitDone, "redrive dlq --yes -o json"}, {exitDone, "drop work --yes"},
 		{exitDone, "import export.jsonl --to-queue dlq --yes"}, {exitDone, "history"}, {exitDone, "history -o json"},
@@ -36,7 +40,8 @@ func TestNoPasswordInAnyOutputOrFile(t *testing.T) {
 			return err
 		}
 		text, err := os.ReadFile(path)
-		if files++; strings.Contains(string(text), login.Password) {
+		files++
+		if strings.Contains(string(text), login.Password) {
 			t.Errorf("%s holds the password:\n%s", path, text)
 		}
 		return err

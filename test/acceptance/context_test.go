@@ -18,10 +18,13 @@ func TestContextsFromAddToRedrive(t *testing.T) {
 	u := newUser(t, nil)
 	u.saves("secret", login.Password+"\n")
 	add := func(name string, flags ...string) outcome {
-		return u.run(exitDone, append([]string{"context", "add", name, "--url", login.AMQP[0], "--api", v.API, "--vhost", v.Name, "--user", login.User}, flags...)...)
+		return u.run(exitDone, append([]string{
+			"context", "add", name, "--url", login.AMQP[0], "--api", v.API, "--vhost", v.Name, "--user", login.User,
+		}, flags...)...)
 	}
 	u.run(exitDone, "context", "list").says("No contexts yet")
-	add("prod", "--password-command", "cat secret", "--read-only", "--colour", "red").says("Added context prod", "config.yaml")
+	add("prod", "--password-command", "cat secret", "--read-only", "--colour", "red").
+		says("Added context prod", "config.yaml")
 	add("prod.fix", "--password-file", "secret")
 	add("by-env", "--password-env", "MQ_PASSWORD")
 
@@ -48,7 +51,8 @@ func TestContextsFromAddToRedrive(t *testing.T) {
 func TestContextShowNamesEachSource(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, nil).exporting("BOLTHOLE_TIMEOUT=3s")
-	u.run(exitDone, "context", "add", "prod", "--url", "amqps://ops:"+wrongPassword+"@"+brokerName).says("saved as it is").hides(wrongPassword)
+	u.run(exitDone, "context", "add", "prod", "--url", "amqps://ops:"+wrongPassword+"@"+brokerName).
+		says("saved as it is").hides(wrongPassword)
 	var shown struct{ Settings []config.Value }
 	u.run(exitDone, "context", "show", "--vhost", "orders", "-o", "json").hides(wrongPassword).decode(&shown)
 	for _, want := range []config.Value{
@@ -91,7 +95,8 @@ func TestTabCompletesNames(t *testing.T) {
 	u := newUser(t, v)
 	u.run(exitDone, "context", "add", "prod", "--api", v.API)
 	for line, want := range map[string]string{
-		"peek d": "dlq", "redrive dlq --to-queue w": "work", "route d": "dlx", "describe d": "dlq dlx", "peek dlq w": "",
+		"peek d": "dlq", "redrive dlq --to-queue w": "work", "route d": "dlx", "describe d": "dlq dlx",
+		"peek dlq w":    "",
 		"context use p": "prod", "queues --context p": "prod", "queues --vhost " + v.Name: v.Name,
 		"peek --api http://" + refusingPort(t) + " d": "",
 	} {

@@ -48,7 +48,8 @@ func (d *headlessDemo) readUntil(from *bufio.Reader, phrase string) (text string
 	d.t.Helper()
 	for !strings.Contains(text, phrase) {
 		line, err := from.ReadString('\n')
-		if text += line; err != nil {
+		text += line
+		if err != nil {
 			rest, _ := io.ReadAll(d.log)
 			d.t.Fatalf("the demo ended without saying %q:\n%s%s", phrase, text, rest)
 		}
@@ -72,7 +73,8 @@ func (d *headlessDemo) interrupt() {
 	d.t.Helper()
 	brokertest.Must(d.t, d.cmd.Process.Signal(os.Interrupt))
 	log, _ := io.ReadAll(d.log)
-	if err := d.cmd.Wait(); d.cmd.ProcessState.ExitCode() != int(exitInterrupted) || strings.Contains(string(log), "warning") {
+	if err := d.cmd.Wait(); d.cmd.ProcessState.ExitCode() != int(exitInterrupted) ||
+		strings.Contains(string(log), "warning") {
 		d.t.Fatalf("after Ctrl-C: %v\n%s", err, log)
 	}
 }
@@ -103,7 +105,8 @@ func TestDemoOnALentBrokerStaysInVhostsOfItsOwn(t *testing.T) {
 	v := brokertest.New(t)
 	admin := v.User(rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}, "administrator")
 	u := newUser(t, nil)
-	d := startDemo(u, "all", "--api", v.API, "--url", strings.Replace(v.AMQP(), "guest:guest", admin.User+":"+admin.Password, 1))
+	d := startDemo(u, "all", "--api", v.API, "--url",
+		strings.Replace(v.AMQP(), "guest:guest", admin.User+":"+admin.Password, 1))
 	if strings.Contains(d.settings, admin.Password) {
 		t.Errorf("the settings show the password:\n%s", d.settings)
 	}

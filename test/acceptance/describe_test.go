@@ -29,7 +29,8 @@ func TestDescribeAQueue(t *testing.T) {
 	holdMessages(t, v, "work", 0)
 
 	u := newUser(t, v)
-	u.eventuallySays([]string{"describe", "work"}, "work quorum queue in vhost "+v.Name, "4 ready, 3 unacked", "online, leader",
+	u.eventuallySays([]string{"describe", "work"}, "work quorum queue in vhost "+v.Name, "4 ready, 3 unacked",
+		"online, leader",
 		"dead-letter-exchange amq.fanout policy for-work", "message-ttl 2 h 30 min argument",
 		"max-length 1,000 operator policy cap, over the argument's 2000", "owner billing",
 		"guest 3 3 manual active", "guest unlimited 0 manual standby", "order.* ◀─ amq.topic", "─▶ held DLQ")
@@ -47,7 +48,8 @@ func TestDescribeAQueue(t *testing.T) {
 		}
 	}
 	requireLines(t, settings, "message-ttl 9e+06 argument ", "max-length 1000 operator policy cap")
-	if q := got.Queue; got.Exchange != nil || len(q.Subscribers) != 2 || q.Members[0].pick("leader", "online") != "true true" {
+	if q := got.Queue; got.Exchange != nil || len(q.Subscribers) != 2 ||
+		q.Members[0].pick("leader", "online") != "true true" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -70,7 +72,8 @@ func TestDescribeAnExchangeAndAQueueOfOneName(t *testing.T) {
 	v.Queue("orders")
 	v.Bind("orders", "", "orders")
 	u := newUser(t, v)
-	u.run(exitDone, "describe", "orders").closeUp().says("orders classic queue", "orders fanout exchange", "alternate gone, by argument", "gone ✗ no such exchange")
+	u.run(exitDone, "describe", "orders").closeUp().
+		says("orders classic queue", "orders fanout exchange", "alternate gone, by argument", "gone ✗ no such exchange")
 	u.run(exitDone, "describe", "amq.default").says("(default exchange)", "every queue")
 	u.run(exitFailed, "describe", "ordrs").says(`"ordrs" was not found`, "Similar names: orders")
 	u.run(exitFailed, "describe", strings.Repeat("x", 100_000)).says("was not found", "bolthole graph")
@@ -82,14 +85,18 @@ func TestDescribeASuperStream(t *testing.T) {
 	v.Exchange("invoices", "direct", amqp.Table{"x-super-stream": true})
 	for i, region := range []string{"emea", "amer", "apac"} {
 		v.Queue("invoices-"+region, brokertest.Type("stream"), amqp.Table{"x-max-age": "7D"})
-		brokertest.Must(t, v.Ch.QueueBind("invoices-"+region, region, "invoices", false, amqp.Table{"x-stream-partition-order": i}))
+		brokertest.Must(t, v.Ch.QueueBind("invoices-"+region, region, "invoices", false, amqp.Table{
+			"x-stream-partition-order": i,
+		}))
 		v.Publish("invoices", region, brokertest.Numbered([]int{80, 15, 5}[i])...)
 	}
 	u := newUser(t, v)
-	u.eventuallySays([]string{"describe", "invoices"}, "super stream", "100 in 3 partitions, skew 2.4×", "LEADER\n invoices-emea emea 80 80%")
+	u.eventuallySays([]string{"describe", "invoices"}, "super stream", "100 in 3 partitions, skew 2.4×",
+		"LEADER\n invoices-emea emea 80 80%")
 	u.run(exitDone, "queues").closeUp().says("invoices super 100 skew 2.4×\n invoices-emea stream 80")
 	u.run(exitDone, "queues", "-o", "json").says(`"skew": 2.4`)
-	o := u.run(exitDone, "describe", "invoices-apac").closeUp().says("5 kept", "partition of super stream invoices", "max-age 7 d argument", "max-length-bytes none")
+	o := u.run(exitDone, "describe", "invoices-apac").closeUp().
+		says("5 kept", "partition of super stream invoices", "max-age 7 d argument", "max-length-bytes none")
 	if o.stderr != "" {
 		t.Errorf("without the stream plugin: %s", o.stderr)
 	}
@@ -110,7 +117,8 @@ func TestDescribeAStreamsReadersWithOffsetsAndLag(t *testing.T) {
 	brokertest.Must(t, err)
 
 	u, describe := newUser(t, v), []string{"describe", "events"}
-	o := u.eventuallySays(describe, "billing 127.0.0.1 billing 10 39 active", "over-amqp ? ? active", "Offsets need the stream protocol")
+	o := u.eventuallySays(describe, "billing 127.0.0.1 billing 10 39 active", "over-amqp ? ? active",
+		"Offsets need the stream protocol")
 	if strings.Count(o.stdout, " active\n") != 2 {
 		t.Errorf("two readers are listed as:\n%s", o.stdout)
 	}

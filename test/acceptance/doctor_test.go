@@ -22,7 +22,8 @@ func TestDoctorExitsWithFiveAtTheChosenSeverity(t *testing.T) {
 
 	const hostile = "a\x1b[2Jb"
 	v.Queue(hostile, amqp.Table{"x-dead-letter-exchange": "gone\x1b]0;"})
-	if o := u.run(exitFindings, "doctor").says(`✗ a\x1b[2Jb: its dead-letter exchange does not exist`); strings.Contains(o.stdout, "\x1b") {
+	if o := u.run(exitFindings, "doctor").
+		says(`✗ a\x1b[2Jb: its dead-letter exchange does not exist`); strings.Contains(o.stdout, "\x1b") {
 		t.Errorf("a name reached the terminal raw: %q", o.stdout)
 	}
 
@@ -35,7 +36,8 @@ func TestDoctorExitsWithFiveAtTheChosenSeverity(t *testing.T) {
 	if report.Version != 1 || len(report.Findings) != 2 || report.Skipped == nil {
 		t.Fatalf("got %+v", report)
 	}
-	if f := report.Findings[0]; f.Check != "dlx-missing" || f.Severity != "critical" || f.Subject != hostile || f.Evidence == "" || f.Fix == "" {
+	if f := report.Findings[0]; f.Check != "dlx-missing" || f.Severity != "critical" || f.Subject != hostile ||
+		f.Evidence == "" || f.Fix == "" {
 		t.Errorf("the worst finding is %+v", f)
 	}
 }
@@ -53,7 +55,8 @@ func TestDoctorInEveryVhostOfALimitedLogin(t *testing.T) {
 		o = u.run(exitDone, "doctor", "--all-vhosts")
 		return strings.Contains(o.stdout, "2 dead letters")
 	})
-	o.says("vhost "+v.Name, "bolthole peek work.dlq --group-by error --vhost "+v.Name, "Skipped", "partition, node-down", "of them skipped")
+	o.says("vhost "+v.Name, "bolthole peek work.dlq --group-by error --vhost "+v.Name, "Skipped",
+		"partition, node-down", "of them skipped")
 	if strings.Contains(o.stdout, login.Password) {
 		t.Error("a fix holds the password")
 	}

@@ -93,7 +93,8 @@ func TestSharedErrorQueueGoesHomeInOneRun(t *testing.T) {
 	}
 
 	var run parkedRun
-	if u.run(exitDone, "redrive", "error", "--yes", "-o", "json").decode(&run); run.Moved != len(cases) || v.Depth("error") != 0 {
+	u.run(exitDone, "redrive", "error", "--yes", "-o", "json").decode(&run)
+	if run.Moved != len(cases) || v.Depth("error") != 0 {
 		t.Fatalf("of %d: %+v", len(cases), run)
 	}
 	for _, c := range cases {
@@ -126,7 +127,8 @@ func TestFailuresOfManyFrameworksAreGroupedAndFiltered(t *testing.T) {
 
 	var peeked parkedLetters
 	u.run(exitDone, "peek", "error", "--group-by", "error", "-o", "json").decode(&peeked)
-	if g := peeked.Groups; len(g) != 2 || g[0].Count != 4 || g[0].Value != "System.TimeoutException: The operation has timed out." {
+	if g := peeked.Groups; len(g) != 2 || g[0].Count != 4 ||
+		g[0].Value != "System.TimeoutException: The operation has timed out." {
 		t.Errorf("groups: %+v", g)
 	}
 	for filter, want := range map[string]string{
@@ -135,12 +137,14 @@ func TestFailuresOfManyFrameworksAreGroupedAndFiltered(t *testing.T) {
 		`origin == "Sales" && age > duration("10000s")`: "Sales",
 	} {
 		var matched parkedLetters
-		if u.run(exitDone, "peek", "error", "--filter", filter, "-o", "json").decode(&matched); len(matched.Messages) != 1 || matched.Messages[0].Origin != want {
+		u.run(exitDone, "peek", "error", "--filter", filter, "-o", "json").decode(&matched)
+		if len(matched.Messages) != 1 || matched.Messages[0].Origin != want {
 			t.Errorf("%s selected %+v", filter, matched.Messages)
 		}
 	}
 	shown := u.run(exitDone, "peek", "error", "--id", peeked.Messages[0].ID).stdout
-	if root := strings.Index(shown, "NioSocketImpl"); root < 0 || root > strings.Index(shown, "ListenerExecutionFailedException") {
+	if root := strings.Index(shown, "NioSocketImpl"); root < 0 ||
+		root > strings.Index(shown, "ListenerExecutionFailedException") {
 		t.Errorf("the root cause is not first:\n%s", shown)
 	}
 }
@@ -195,7 +199,8 @@ func TestVerbatimRestoresNothing(t *testing.T) {
 	cases := parkCases(v, casesNamed("MassTransit fault", "EasyNetQ", "Rascal forward", "Kicks", "Symfony with JSON"))
 
 	var run parkedRun
-	if newUser(t, v).run(exitDone, "redrive", "error", "--yes", "--verbatim", "-o", "json").decode(&run); run.Backup != "" {
+	newUser(t, v).run(exitDone, "redrive", "error", "--yes", "--verbatim", "-o", "json").decode(&run)
+	if run.Backup != "" {
 		t.Errorf("nothing was unwrapped, yet there is a backup: %+v", run)
 	}
 	for _, c := range cases {
@@ -222,8 +227,9 @@ func TestCanaryIsFoundInsideAnEnvelope(t *testing.T) {
 	v := brokertest.New(t)
 	v.Queue("mail")
 	envelope := func(run string) amqp.Publishing {
-		return frameworktest.EasyNetQEnvelope(`{"Queue":"mail","RoutingKey":"","Message":"{}","BasicProperties":{"Headers":` +
-			`{"x-bolthole-run":{"Type":14,"Value":"` + base64.StdEncoding.EncodeToString([]byte(run)) + `"}}}}`)
+		return frameworktest.EasyNetQEnvelope(
+			`{"Queue":"mail","RoutingKey":"","Message":"{}","BasicProperties":{"Headers":` +
+				`{"x-bolthole-run":{"Type":14,"Value":"` + base64.StdEncoding.EncodeToString([]byte(run)) + `"}}}}`)
 	}
 	parkIn(v, "error", "", envelope("an earlier run"), envelope("an earlier run"))
 	failing := v.Channel()
@@ -235,7 +241,8 @@ func TestCanaryIsFoundInsideAnEnvelope(t *testing.T) {
 		}
 	}()
 
-	newUser(t, v).run(exitPartial, "redrive", "error", "--yes", "--canary", "1", "--canary-wait", "1m").says("the canary failed again")
+	newUser(t, v).run(exitPartial, "redrive", "error", "--yes", "--canary", "1", "--canary-wait", "1m").
+		says("the canary failed again")
 	v.WaitDepth("error", 2)
 }
 
@@ -259,7 +266,8 @@ func TestContextNamesAnInHouseConvention(t *testing.T) {
 	u = newUser(t, nil)
 	u.env = append(u.env, "BOLTHOLE_CONFIG="+file)
 
-	u.run(exitDone, "peek", "error", "--context", "shop", "--full", "--filter", `retries == 5 && error == "mailbox full"`).says("acme")
+	u.run(exitDone, "peek", "error", "--context", "shop", "--full", "--filter",
+		`retries == 5 && error == "mailbox full"`).says("acme")
 	u.run(exitDone, "redrive", "error", "--context", "shop", "--yes").says("resets x-tries")
 	arrives(t, v, "mail", amqp.Publishing{Headers: amqp.Table{"x-from": "mail"}, Body: body})
 }
@@ -270,7 +278,8 @@ func TestMalformedFrameworkHeadersHideNothing(t *testing.T) {
 	long := strings.Repeat("q", 300)
 	stay := []amqp.Publishing{
 		frameworktest.EasyNetQEnvelope(`{"Queue":"charges","RoutingKey":"","Mess`),
-		frameworktest.EasyNetQEnvelope(`{"Queue":"charges","RoutingKey":"","Message":"{}","BasicProperties":{"Type":"` + long + `"}}`),
+		frameworktest.EasyNetQEnvelope(`{"Queue":"charges","RoutingKey":"","Message":"{}","BasicProperties":{"Type":"` +
+			long + `"}}`),
 		frameworktest.EasyNetQEnvelope(`{"Queue":"charges","RoutingKey":"` + long + `","Message":"{}"}`),
 		{Headers: amqp.Table{"NServiceBus.FailedQ": long, "NServiceBus.ExceptionInfo.Message": "\x1b[2J\xff"}},
 		{Headers: amqp.Table{"rbs2-source-queue": amqp.Table{}, "rbs2-error-details": []any{nil}}},
@@ -285,11 +294,13 @@ func TestMalformedFrameworkHeadersHideNothing(t *testing.T) {
 	u := newUser(t, v)
 
 	var peeked parkedLetters
-	if u.run(exitDone, "peek", "error", "-o", "json").decode(&peeked); len(peeked.Messages) != len(stay)+1 {
+	u.run(exitDone, "peek", "error", "-o", "json").decode(&peeked)
+	if len(peeked.Messages) != len(stay)+1 {
 		t.Errorf("%d are shown", len(peeked.Messages))
 	}
 	for _, flags := range [][]string{nil, {"--full"}, {"--group-by", "error"}} {
-		if out := u.run(exitDone, append([]string{"peek", "error"}, flags...)...); strings.Contains(out.stdout, "\x1b") {
+		if out := u.run(exitDone, append([]string{"peek", "error"}, flags...)...); strings.Contains(out.stdout,
+			"\x1b") {
 			t.Errorf("%v lets an escape through: %q", flags, out.stdout)
 		}
 	}

@@ -38,7 +38,8 @@ func TestGraphDrawsSuccessFailureAndCycles(t *testing.T) {
 
 apart 0 ready, no consumer
 `)
-	if o := u.run(exitDone, "graph", "work").says("Routes in", "◀─ in", "Routes out", "╌▶ dlx"); strings.Contains(o.stdout, "apart") {
+	if o := u.run(exitDone, "graph", "work").
+		says("Routes in", "◀─ in", "Routes out", "╌▶ dlx"); strings.Contains(o.stdout, "apart") {
 		t.Errorf("an unrelated queue is drawn:\n%s", o.stdout)
 	}
 
@@ -48,22 +49,27 @@ apart 0 ready, no consumer
 	for _, e := range got.Edges {
 		edges = append(edges, listedQueue(e["from"].(map[string]any)).pick("name")+" "+e.pick("kind", "cycle"))
 	}
-	requireLines(t, edges, "dlx binding true", "in binding true", "in alternate false", "work dead-letter true", "work.dlq dead-letter true")
+	requireLines(t, edges, "dlx binding true", "in binding true", "in alternate false", "work dead-letter true",
+		"work.dlq dead-letter true")
 	if len(got.Nodes) != 6 || len(got.Cycles) != 1 || got.Cycles[0].pick("queues") != "[work work.dlq]" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 var hostileNames = []string{
-	`a"] ; n0 -> n0 [label="x`, `back\slash\`, `\N\G\l`, `<b>x</b>&amp;<img src=x>`, "`**md**`", `"]; click n0 "x`, "%%{init: {}}%%", "#35;",
-	"$$x$$", "fa:fa-car", "end", "a|b", "1. list", "$(true) ; 'x'", "\x1b[2J\x1b]0;title\a", "tab\there", "\u009b31m\u202eright", "注文",
+	`a"] ; n0 -> n0 [label="x`, `back\slash\`, `\N\G\l`, `<b>x</b>&amp;<img src=x>`, "`**md**`", `"]; click n0 "x`,
+	"%%{init: {}}%%", "#35;",
+	"$$x$$", "fa:fa-car", "end", "a|b", "1. list", "$(true) ; 'x'", "\x1b[2J\x1b]0;title\a", "tab\there",
+	"\u009b31m\u202eright", "注文",
 }
 
 func hostileVhost(t *testing.T) *brokertest.Vhost {
 	v := brokertest.New(t)
 	for _, name := range hostileNames {
 		v.Exchange(name, "direct", nil)
-		v.Queue(name, amqp.Table{"x-dead-letter-exchange": "amq.fanout", "x-dead-letter-routing-key": name + "\nline", "note" + name: name})
+		v.Queue(name, amqp.Table{
+			"x-dead-letter-exchange": "amq.fanout", "x-dead-letter-routing-key": name + "\nline", "note" + name: name,
+		})
 		v.Bind(name, name, name)
 	}
 	return v
@@ -79,13 +85,15 @@ func TestNamesCannotLeaveTheirLabelsInDOTOrMermaid(t *testing.T) {
 		read        func(string) string
 	}{
 		"dot": {
-			`digraph bolthole \{|rankdir=LR|(node|edge) \[font.*|\}|n\d+( -> n\d+)? \[` + dotLabel + `(, \w+=(\w+|"#\w+"))*\]`, dotLabel,
+			`digraph bolthole \{|rankdir=LR|(node|edge) \[font.*|\}|n\d+( -> n\d+)? \[` + dotLabel +
+				`(, \w+=(\w+|"#\w+"))*\]`, dotLabel,
 			func(s string) string {
 				return html.UnescapeString(strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\n`, "\n").Replace(s))
 			},
 		},
 		"mermaid": {
-			`flowchart LR|(style n|linkStyle )\d+ stroke:#\w+|n\d+\(?\[` + mermaidLabel + `\]\)?|n\d+ -\.?->(\|` + mermaidLabel + `\|)? n\d+`, mermaidLabel,
+			`flowchart LR|(style n|linkStyle )\d+ stroke:#\w+|n\d+\(?\[` + mermaidLabel + `\]\)?|n\d+ -\.?->(\|` +
+				mermaidLabel + `\|)? n\d+`, mermaidLabel,
 			func(s string) string {
 				return html.UnescapeString(entity.ReplaceAllString(strings.ReplaceAll(s, "<br>", "\n"), "&$0"))
 			},
@@ -125,11 +133,16 @@ func TestNamesCannotControlTheTerminalInTopologyCommands(t *testing.T) {
 	check := func(want exitCode, args ...string) {
 		o := u.run(want, args...)
 		all := o.stdout + o.stderr
-		if strings.ContainsFunc(all, func(r rune) bool { return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) || !strings.Contains(all, "[2J") {
+		if strings.ContainsFunc(all, func(r rune) bool {
+			return r != '\n' && unicode.In(r, unicode.Cc, unicode.Bidi_Control)
+		}) || !strings.Contains(all, "[2J") {
 			t.Errorf("%q printed %q", args, all)
 		}
 	}
-	for _, args := range [][]string{{"queues"}, {"queues", name}, {"describe", name}, {"graph"}, {"graph", name}, {"route", name, name}, {"route", name, "other"}} {
+	for _, args := range [][]string{
+		{"queues"}, {"queues", name}, {"describe", name}, {"graph"}, {"graph", name}, {"route", name, name},
+		{"route", name, "other"},
+	} {
 		check(exitDone, args...)
 		check(exitDone, append(args, "-o", "json")...)
 	}

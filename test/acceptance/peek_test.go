@@ -50,31 +50,43 @@ func TestPeekGivesTheContractsJSON(t *testing.T) {
 	}
 	u.run(exitDone, "peek", "dlq", "-o", "json").decode(&got)
 	first := got.Messages[0]
-	if got.Version != 1 || got.Scanned != 3 || !got.Complete || first.MessageID != "0" || first.Key != "work" || first.Origin != "work" ||
+	if got.Version != 1 || got.Scanned != 3 || !got.Complete || first.MessageID != "0" || first.Key != "work" ||
+		first.Origin != "work" ||
 		*first.Error != "timeout after 30 s" || *first.Body != `{"n":0}` || first.Headers["tenant"] != 7.0 ||
-		len(first.Deaths) != 1 || first.Deaths[0].Queue != "work" || first.Deaths[0].Reason != "rejected" || first.Deaths[0].Count != 1 {
+		len(first.Deaths) != 1 || first.Deaths[0].Queue != "work" || first.Deaths[0].Reason != "rejected" ||
+		first.Deaths[0].Count != 1 {
 		t.Errorf("%+v", got)
 	}
-	if m := got.Messages; *m[1].Body != `{"n":1}` || m[1].Error != nil || m[2].Body != nil || !bytes.Equal(m[2].Base64, []byte{0xff}) {
+	if m := got.Messages; *m[1].Body != `{"n":1}` || m[1].Error != nil || m[2].Body != nil ||
+		!bytes.Equal(m[2].Base64, []byte{0xff}) {
 		t.Errorf("%+v", m)
 	}
 
 	u.run(exitDone, "peek", "dlq", "--id", first.ID).says("rejected x1 in work", "tenant: 7", `"n": 0`)
-	u.run(exitDone, "peek", "dlq", "--filter", "json.n == 1").says(got.Messages[1].ID, "1 matched", "the filter failed on 1 message")
+	u.run(exitDone, "peek", "dlq", "--filter", "json.n == 1").
+		says(got.Messages[1].ID, "1 matched", "the filter failed on 1 message")
 	u.run(exitDone, "peek", "dlq", "--group-by", "error").says("timeout after <n> s", "(none)")
 	u.run(exitDone, "peek", "dlq", "--limit", "1").says("the first 1 of 3")
-	u.run(exitPartial, "peek", "dlq", "--scan", "2", "--filter", "size == 0", "-o", "json").says(`"complete": false`, "partial scan")
+	u.run(exitPartial, "peek", "dlq", "--scan", "2", "--filter", "size == 0", "-o", "json").
+		says(`"complete": false`, "partial scan")
 }
 
 func TestBrokerTextCannotDriveTheTerminal(t *testing.T) {
 	const hostile = "\x1b]52;c;AA\a\x1b[2J\u009b31m\u202e"
-	u, v := deadLettered(t, amqp.Publishing{MessageId: hostile, Body: []byte(hostile), Headers: amqp.Table{hostile: hostile, "x-exception-message": hostile}})
+	u, v := deadLettered(t, amqp.Publishing{
+		MessageId: hostile, Body: []byte(hostile), Headers: amqp.Table{
+			hostile: hostile, "x-exception-message": hostile,
+		},
+	})
 	v.Queue("to" + hostile)
 	for _, args := range [][]string{
-		{"peek", "dlq"}, {"peek", "dlq", "--full"}, {"peek", "dlq", "--group-by", "body"}, {"peek", "dlq", "-o", "json"}, {"export", "dlq"},
-		{"redrive", "dlq", "--to-queue", "to" + hostile, "--yes", "--reason", hostile}, {"drop", "to" + hostile, "--yes"}, {"history"},
+		{"peek", "dlq"}, {"peek", "dlq", "--full"}, {"peek", "dlq", "--group-by", "body"},
+		{"peek", "dlq", "-o", "json"}, {"export", "dlq"},
+		{"redrive", "dlq", "--to-queue", "to" + hostile, "--yes", "--reason", hostile},
+		{"drop", "to" + hostile, "--yes"}, {"history"},
 	} {
-		if o := u.run(exitDone, args...); strings.ContainsAny(o.stdout+o.stderr, "\x1b\a\u009b\u202e") || o.stdout == "" {
+		if o := u.run(exitDone, args...); strings.ContainsAny(o.stdout+o.stderr, "\x1b\a\u009b\u202e") ||
+			o.stdout == "" {
 			t.Errorf("%q printed %q", args, o.stdout+o.stderr)
 		}
 	}

@@ -91,7 +91,8 @@ func TestANamedQueueIsCountedWithoutTheAPI(t *testing.T) {
 	u := newUser(t, v)
 	u.logInAs(v, untagged)
 
-	requireLines(t, u.listQueues("name ready consumers unacked type dead_letter_queue", "work"), "work 3 0 <nil> <nil> <nil>")
+	requireLines(t, u.listQueues("name ready consumers unacked type dead_letter_queue", "work"),
+		"work 3 0 <nil> <nil> <nil>")
 	u.run(exitDone, "describe", "work").closeUp().says("work ? 3 ? 0", "set_user_tags")
 	u.run(exitDone, "describe", "work", "-o", "json").says(`"ready": 3`, `"settings": null`)
 	u.run(exitFailed, "queues", "wor").says(`no queue named exactly "wor"`, "management tag")
@@ -116,7 +117,8 @@ func TestUnknownIsShownAsUnknownWithStatisticsOff(t *testing.T) {
 	u.eventuallySays([]string{"queues"}, "held classic 3 1 ? ? ? DLQ").says("keeps no statistics")
 	requireLines(t, u.listQueues("name ready unacked consumers publish_rate", "--dead"), "held 3 1 <nil> <nil>")
 	u.run(exitDone, "describe", "held").closeUp().says("rates unknown", "Consumers\n unknown")
-	u.run(exitDone, "describe", "work").closeUp().says("dead-letter-exchange amq.fanout policy for-work", "delivery-limit 3 policy for-work")
+	u.run(exitDone, "describe", "work").closeUp().
+		says("dead-letter-exchange amq.fanout policy for-work", "delivery-limit 3 policy for-work")
 
 	u.throughProxy(v, func(r *http.Response) error {
 		if strings.Contains(r.Request.URL.Path, "policies") {
@@ -129,5 +131,6 @@ func TestUnknownIsShownAsUnknownWithStatisticsOff(t *testing.T) {
 		o.says("delivery-limit 3 policy for-work")
 		return
 	}
-	o.says("dead-letter-exchange unknown", "delivery-limit unknown", "unknown: a policy may set", "does not show which policy")
+	o.says("dead-letter-exchange unknown", "delivery-limit unknown", "unknown: a policy may set",
+		"does not show which policy")
 }

@@ -49,13 +49,15 @@ func TestChaosQueuesAndDescribeShowWhoIsOffline(t *testing.T) {
 	v.Queue("work", brokertest.Type("quorum"))
 	v.Publish("", "work", brokertest.Numbered(5)...)
 	u, describe := newUser(t, v), []string{"describe", "work"}
-	u.eventuallySays(describe, "5 ready, 0 unacked", first.Name+" online, leader", second.Name+" online", third.Name+" online")
+	u.eventuallySays(describe, "5 ready, 0 unacked", first.Name+" online, leader", second.Name+" online",
+		third.Name+" online")
 
 	third.Kill()
 	u.eventuallySays(describe, "5 ready", third.Name+" ✗ offline", second.Name+" online")
 	u.eventuallySays([]string{"queues"}, "work quorum 5 ", "✗ 2 of 3 online")
 
 	second.Kill()
-	u.eventuallySays(describe, "? ready, ? unacked", "✗ down, 1 of 3 online", second.Name+" ✗ offline", "Consumers\n unknown")
+	u.eventuallySays(describe, "? ready, ? unacked", "✗ down, 1 of 3 online", second.Name+" ✗ offline",
+		"Consumers\n unknown")
 	requireLines(t, u.listQueues("ready unacked"), "<nil> <nil>")
 }

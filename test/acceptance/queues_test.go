@@ -35,7 +35,8 @@ func (u *user) listQueues(fields string, args ...string) (lines []string) {
 		Version int
 		Queues  []listedQueue
 	}
-	u.run(exitDone, append([]string{"queues", "-o", "json", "--timeout", brokertest.Patience.String()}, args...)...).decode(&list)
+	u.run(exitDone, append([]string{"queues", "-o", "json", "--timeout", brokertest.Patience.String()}, args...)...).
+		decode(&list)
 	if list.Version != 1 || list.Queues == nil {
 		u.t.Errorf("got %+v", list)
 	}
@@ -99,8 +100,10 @@ func TestQueuesShowsCountsAndRoles(t *testing.T) {
 	holdMessages(t, v, "work", 2)
 
 	u := newUser(t, v)
-	u.eventuallySays([]string{"queues"}, "work classic 1,204 2 1 ", "held classic 3 0 0 - 0 DLQ", "retry lane", " no consumer")
-	requireLines(t, u.listQueues("name vhost type ready unacked consumers dead_letter_queue", "work"), "work "+v.Name+" classic 1204 2 1 false")
+	u.eventuallySays([]string{"queues"}, "work classic 1,204 2 1 ", "held classic 3 0 0 - 0 DLQ", "retry lane",
+		" no consumer")
+	requireLines(t, u.listQueues("name vhost type ready unacked consumers dead_letter_queue", "work"),
+		"work "+v.Name+" classic 1204 2 1 false")
 	requireLines(t, u.listQueues("name dead_letter_queue sources", "--dead"), "held true [work]")
 	u.run(exitDone, "queues", "--dead").closeUp().says("FROM", " work\n")
 }
@@ -158,7 +161,8 @@ func TestQueuesMatchesAPattern(t *testing.T) {
 	}
 	u := newUser(t, v)
 	for pattern, want := range map[string][]string{
-		"ORDERS.": {"orders.dlq"}, "orders*": {"Orders", "orders.dlq", "orders/eu[1]"}, "*orders": {"Orders", "a.orders"},
+		"ORDERS.": {"orders.dlq"}, "orders*": {"Orders", "orders.dlq", "orders/eu[1]"},
+		"*orders":  {"Orders", "a.orders"},
 		"?.orders": {"a.orders"}, "eu[1": {"orders/eu[1]"}, `\*`: nil, "\xff": nil,
 	} {
 		requireLines(t, u.listQueues("name", pattern), want...)

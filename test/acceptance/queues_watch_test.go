@@ -70,7 +70,8 @@ func TestQueuesWatchFollowsChangesOnePollAtATime(t *testing.T) {
 	waitReady("2")
 
 	brokertest.Must(t, watch.Process.Signal(os.Interrupt))
-	if err := watch.Wait(); watch.ProcessState.ExitCode() != int(exitInterrupted) || !strings.Contains(stderr.String(), "502") {
+	if err := watch.Wait(); watch.ProcessState.ExitCode() != int(exitInterrupted) ||
+		!strings.Contains(stderr.String(), "502") {
 		t.Errorf("%v\n%s", err, &stderr)
 	}
 }

@@ -21,7 +21,8 @@ func TestAVersion1ConfigOpensWhole(t *testing.T) {
 	u := newUser(t, nil).withVersion1()
 	u.env = append(u.env, "BOLTHOLE_CONFIG="+u.home+"/config.yaml", "MQ_PASSWORD=secret")
 	u.run(exitDone, "context", "show").
-		says("prod", "mq1.example.com", "mq2.example.com", "https://mq.example.com:443/rmq", "oncall", "orders", "30s", "red")
+		says("prod", "mq1.example.com", "mq2.example.com", "https://mq.example.com:443/rmq", "oncall", "orders",
+			"30s", "red")
 	u.run(exitRefused, "drop", "dlq", "--yes").says("read-only")
 }
 
@@ -31,7 +32,9 @@ func TestVersion1JournalsOpenWhole(t *testing.T) {
 	newUser(t, nil).withVersion1().run(exitDone, "history", "-o", "json").decode(&history)
 	var got [][]any
 	for _, r := range history.Runs {
-		got = append(got, []any{r.Action, r.Outcome, r.Moved, r.InDoubtIDs, r.Reason, r.Selection, filepath.Base(r.Backup)})
+		got = append(got, []any{
+			r.Action, r.Outcome, r.Moved, r.InDoubtIDs, r.Reason, r.Selection, filepath.Base(r.Backup),
+		})
 	}
 	want := [][]any{
 		{"redrive", journal.Unfinished, 4, []string{"7d96400693bf"}, "", "", "."},

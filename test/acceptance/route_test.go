@@ -32,7 +32,10 @@ func TestRouteExplainsEachHopAndPublishesNothing(t *testing.T) {
 		{"events payment.made -H attempt=3", "[ledger] true", "write attempt:=3"},
 		{"events payment.made --header BCC=audit.x", "[audit ledger] true", "audit.# (BCC audit.x) ─▶ audit"},
 		{"events paymnet.made", "[stray] true", "The nearest:\n BINDING TO\n payment.* ledger"},
-		{"events audit.all", "[audit] false", "and perhaps more:\n exchange \"hash\" has the type \"x-consistent-hash\", which cannot be simulated"},
+		{
+			"events audit.all", "[audit] false",
+			"and perhaps more:\n exchange \"hash\" has the type \"x-consistent-hash\", which cannot be simulated",
+		},
 		{"hash k", "[] false", "Where it goes is unknown"},
 		{"review", "[] true", "no header attempt"},
 		{"amq.default ledger -H CC=audit", "[audit ledger] true", "CC audit ─▶ audit"},
@@ -55,7 +58,8 @@ func TestRouteRefusesBadInput(t *testing.T) {
 	v.Queue("work")
 	u := newUser(t, v)
 	u.run(exitFailed, "route", "amq.topik", "k").says("was not found", "amq.topic")
-	u.run(exitFailed, "route", "work", "k", "--vhost", v.Name).says("That is a queue", "bolthole graph work --vhost "+v.Name)
+	u.run(exitFailed, "route", "work", "k", "--vhost", v.Name).
+		says("That is a queue", "bolthole graph work --vhost "+v.Name)
 	u.run(exitUsage, "route", "amq.topic").says("routes by key")
 	u.run(exitUsage, "route", "amq.topic", strings.Repeat("k", 256)).says("at most 255")
 	u.run(exitUsage, "route", "amq.topic", "k", "--header", "region").says("NAME=TEXT")

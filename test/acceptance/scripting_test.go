@@ -37,7 +37,8 @@ func TestTheDocumentedCronScriptWorks(t *testing.T) {
 	if out, err := cron(); err != nil || out != "" {
 		t.Fatalf("a good run must be silent: %v\n%s", err, out)
 	}
-	if back, left := v.Drain("orders", 1)[0].MessageId, v.Drain("orders.dlq", 1)[0].MessageId; back != "late" || left != "bad" {
+	if back, left := v.Drain("orders", 1)[0].MessageId, v.Drain("orders.dlq", 1)[0].MessageId; back != "late" ||
+		left != "bad" {
 		t.Errorf("%q went back and %q stayed", back, left)
 	}
 	v.Did(v.Admin.DeleteQueue(v.Name, "orders.dlq"))

@@ -46,7 +46,8 @@ func TestStreamPeekFromEachKindOfStart(t *testing.T) {
 	t.Parallel()
 	_, u := streamOf(t, 300)
 	for flags, want := range map[string]string{
-		"--limit 2": "0 1", "--from first --limit 2": "0 1", "--from last": "299", "--from 298": "298 299", "--from 300": "",
+		"--limit 2": "0 1", "--from first --limit 2": "0 1", "--from last": "299", "--from 298": "298 299",
+		"--from 300":          "",
 		"--from 1h --limit 1": "0", "--from 2001-01-01T00:00:00Z --limit 1": "0", "--from 2200-01-01": "",
 		"--from 100 --filter json.n%100==50": "150 250", "--read-only --from 7 --limit 1": "7",
 	} {
@@ -76,7 +77,9 @@ func TestStreamCommandsSayWhyNot(t *testing.T) {
 func TestStreamThatIsEmptyOrCutByRetention(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
-	v.Queue("s", brokertest.Type("stream"), amqp.Table{"x-max-length-bytes": 4000, "x-stream-max-segment-size-bytes": 1000})
+	v.Queue("s", brokertest.Type("stream"), amqp.Table{
+		"x-max-length-bytes": 4000, "x-stream-max-segment-size-bytes": 1000,
+	})
 	u := newUser(t, v)
 	u.run(exitDone, "peek", "s").says("no messages")
 
@@ -96,7 +99,9 @@ func TestStreamThatIsEmptyOrCutByRetention(t *testing.T) {
 func TestStreamExportCanBeImported(t *testing.T) {
 	t.Parallel()
 	v, u := streamOf(t, 5)
-	binary := amqp.Publishing{MessageId: "binary", Body: []byte{0, 0xff, '\n'}, Headers: amqp.Table{"n": int64(1) << 60, "on": true}}
+	binary := amqp.Publishing{
+		MessageId: "binary", Body: []byte{0, 0xff, '\n'}, Headers: amqp.Table{"n": int64(1) << 60, "on": true},
+	}
 	v.Publish("", "s", binary)
 	exported := u.run(exitDone, "export", "s", "--from", "3").says("s keeps them").stdout
 	file := filepath.Join(u.home, "s.jsonl")
@@ -105,7 +110,8 @@ func TestStreamExportCanBeImported(t *testing.T) {
 
 	got := v.Drain("q", 3)
 	requireLines(t, brokertest.MessageIDs(got), "3", "4", "binary")
-	if d := got[2]; !bytes.Equal(d.Body, binary.Body) || d.Headers["n"] != binary.Headers["n"] || d.Headers["on"] != true || d.Headers["x-stream-offset"] != nil {
+	if d := got[2]; !bytes.Equal(d.Body, binary.Body) || d.Headers["n"] != binary.Headers["n"] ||
+		d.Headers["on"] != true || d.Headers["x-stream-offset"] != nil {
 		t.Errorf("got %+v", d)
 	}
 }
@@ -117,7 +123,8 @@ func TestStreamRedriveCopiesAndCanGoOnFromItsOffset(t *testing.T) {
 	u.run(exitDone, "redrive", "s", "--to-queue", "q", "--dry-run").says("copied")
 	v.WaitDepth("q", 0)
 
-	u.run(exitDone, "redrive", "s", "--to-queue", "q", "--yes", "--limit", "10").says("Copied 10", "reached offset 9", "--from 10")
+	u.run(exitDone, "redrive", "s", "--to-queue", "q", "--yes", "--limit", "10").
+		says("Copied 10", "reached offset 9", "--from 10")
 	requireLines(t, []string{u.copyStream(exitDone, "--to-queue q --from 10")}, "2990 2999")
 	for i, d := range v.Drain("q", count) {
 		if d.MessageId != strconv.Itoa(i) {

@@ -27,7 +27,8 @@ func (u *user) onTerminal(width, height int, args ...string) (*terminal.Terminal
 
 func TestUIWithoutATerminalNamesTheCommands(t *testing.T) {
 	t.Parallel()
-	newUser(t, nil).run(exitUsage).says("needs a terminal", "bolthole doctor", "bolthole peek QUEUE", "bolthole redrive QUEUE")
+	newUser(t, nil).run(exitUsage).
+		says("needs a terminal", "bolthole doctor", "bolthole peek QUEUE", "bolthole redrive QUEUE")
 }
 
 func TestUIWorksWithNoTERMAndNoSizeAndIsResized(t *testing.T) {
@@ -37,7 +38,9 @@ func TestUIWorksWithNoTERMAndNoSizeAndIsResized(t *testing.T) {
 	term, cmd := newUser(t, v).onTerminal(0, 0, "--read-only")
 	brokertest.Must(t, term.Await(t.Context(), "read-only", "+ 1 node up", "work", "q quit"))
 	brokertest.Must(t, term.Resize(170, 40))
-	brokertest.Must(t, term.Until(t.Context(), func(screen string) bool { return strings.Contains(screen, strings.Repeat("-", 170)) }))
+	brokertest.Must(t, term.Until(t.Context(), func(screen string) bool {
+		return strings.Contains(screen, strings.Repeat("-", 170))
+	}))
 	term.Type("q")
 	brokertest.Must(t, cmd.Wait())
 }
@@ -55,13 +58,15 @@ func TestUISettlesARunWhenItsTerminalHangsUp(t *testing.T) {
 	u.env = append(u.env, terminal.Env...)
 	term, cmd := u.onTerminal(80, 24)
 	for _, step := range [][2]string{
-		{"", "node up"}, {":dlq\r", "FIRST MESSAGE"}, {"r", "Type 600"}, {"l5\r", "at most 5 a second"}, {"600\r", "left"},
+		{"", "node up"}, {":dlq\r", "FIRST MESSAGE"}, {"r", "Type 600"}, {"l5\r", "at most 5 a second"},
+		{"600\r", "left"},
 	} {
 		term.Type(step[0])
 		brokertest.Must(t, term.Await(t.Context(), step[1]))
 	}
 	term.Close()
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != int(exitInterrupted) {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != int(exitInterrupted) {
 		t.Errorf("it ended with %v", cmd.ProcessState)
 	}
 	moved := v.Depth("work")

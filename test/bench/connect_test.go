@@ -21,7 +21,8 @@ import (
 
 func buildStatic(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "bolthole")
-	if out, err := exec.Command("env", "CGO_ENABLED=0", "go", "build", "-o", path, "../../cmd/bolthole").CombinedOutput(); err != nil {
+	if out, err := exec.Command("env", "CGO_ENABLED=0", "go", "build", "-o", path, "../../cmd/bolthole").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	return path
@@ -82,10 +83,12 @@ func TestWaitOnAHungBroker(t *testing.T) {
 	} {
 		fmt.Printf("FIGURE %s: %s, time to end over --timeout %s:", t.Name(), c.what, timeout)
 		for _, command := range []string{"queues dlq", "describe dlq", "doctor", "peek dlq", "redrive dlq --dry-run"} {
-			cmd := exec.Command(binary, append(strings.Fields(command), "--url", c.url, "--api", c.api, "--timeout", timeout.String())...)
+			cmd := exec.Command(binary,
+				append(strings.Fields(command), "--url", c.url, "--api", c.api, "--timeout", timeout.String())...)
 			cmd.Env = []string{"HOME=" + t.TempDir()}
 			start := time.Now()
-			if out, _ := cmd.CombinedOutput(); !slices.Contains([]int{0, 5}, cmd.ProcessState.ExitCode()) && !bytes.Contains(out, []byte("timed out")) {
+			if out, _ := cmd.CombinedOutput(); !slices.Contains([]int{0, 5}, cmd.ProcessState.ExitCode()) &&
+				!bytes.Contains(out, []byte("timed out")) {
 				t.Errorf("%s with %s failed for another reason:\n%s", command, c.what, out)
 			}
 			fmt.Printf(" %s %.2fx", strings.Fields(command)[0], time.Since(start).Seconds()/timeout.Seconds())

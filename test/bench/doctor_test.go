@@ -39,8 +39,10 @@ func TestDoctorOnManyQueues(t *testing.T) {
 		}
 	}
 
-	fmt.Printf("doctor, median of %d; the same requests are replayed four at a time, and their answers discarded\n", runs)
-	fmt.Printf("%7s %9s %9s %9s %6s %14s %12s\n", "queues", "requests", "API", "doctor", "ratio", "doctor/queue", "checks alone")
+	fmt.Printf("doctor, median of %d; the same requests are replayed four at a time, and their answers discarded\n",
+		runs)
+	fmt.Printf("%7s %9s %9s %9s %6s %14s %12s\n", "queues", "requests", "API", "doctor", "ratio", "doctor/queue",
+		"checks alone")
 	declared := 0
 	for _, size := range sizes {
 		for ; declared < size; declared += 2 {
@@ -50,7 +52,9 @@ func TestDoctorOnManyQueues(t *testing.T) {
 		brokertest.Eventually(t, "the broker has statistics for every queue", func() bool {
 			var err error
 			facts, err = doctor.Gather(t.Context(), v.Client())
-			return err == nil && !slices.ContainsFunc(facts.Topologies[v.Name].Queues(), func(q mgmt.Queue) bool { return !q.Consumers.Known })
+			return err == nil && !slices.ContainsFunc(facts.Topologies[v.Name].Queues(), func(q mgmt.Queue) bool {
+				return !q.Consumers.Known
+			})
 		})
 		requests := recordRequests(t, v.API, runDoctor)
 		var api, whole, checks []time.Duration
@@ -60,12 +64,15 @@ func TestDoctorOnManyQueues(t *testing.T) {
 			checks = append(checks, timeOf(func() { doctor.Diagnose(facts) }))
 		}
 		middle := func(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[runs/2] }
-		fmt.Printf("%7d %9d %9s %9s %6.2f %14s %12s\n", size, len(requests), middle(api).Round(time.Millisecond), middle(whole).Round(time.Millisecond),
-			float64(middle(whole))/float64(middle(api)), (middle(whole) / time.Duration(size)).Round(time.Microsecond), middle(checks).Round(100*time.Microsecond))
+		fmt.Printf("%7d %9d %9s %9s %6.2f %14s %12s\n", size, len(requests), middle(api).Round(time.Millisecond),
+			middle(whole).Round(time.Millisecond),
+			float64(middle(whole))/float64(middle(api)), (middle(whole) / time.Duration(size)).Round(time.Microsecond),
+			middle(checks).Round(100*time.Microsecond))
 	}
 }
 
-// declareService adds a bound work queue and its dead-letter queue. One service in ten has dead letters, and one a backlog.
+// declareService adds a bound work queue and its dead-letter queue. One service in ten has dead letters,
+// and one a backlog.
 func declareService(v *brokertest.Vhost, n int) {
 	work := fmt.Sprint("service.", n)
 	v.Queue(work + ".dlq")

@@ -64,7 +64,9 @@ var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) {
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), binary, args...)
-	cmd.Env = []string{"HOME=" + t.TempDir(), "BOLTHOLE_URL=" + v.AMQP(), "BOLTHOLE_API=" + v.API, "BOLTHOLE_STATE_DIR=" + t.TempDir()}
+	cmd.Env = []string{
+		"HOME=" + t.TempDir(), "BOLTHOLE_URL=" + v.AMQP(), "BOLTHOLE_API=" + v.API, "BOLTHOLE_STATE_DIR=" + t.TempDir(),
+	}
 	cmd.Stderr = &stderr
 	began, ended := time.Now(), make(chan error)
 	bt.Must(t, cmd.Start())
@@ -72,7 +74,8 @@ func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) 
 	for {
 		select {
 		case err := <-ended:
-			if c.wall, c.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime(); err != nil {
+			c.wall, c.cpu = time.Since(began), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			if err != nil {
 				t.Fatalf("%v\n%s", err, &stderr)
 			}
 			t.Log(c)
@@ -102,9 +105,11 @@ func race(t *testing.T, count int, contenders ...contender) {
 		}
 	}
 	for i, c := range contenders {
-		if slices.Sort(times[i]); len(times[i]) == 3 && len(times[0]) == 3 {
+		slices.Sort(times[i])
+		if len(times[i]) == 3 && len(times[0]) == 3 {
 			rate := func(turn int) float64 { return float64(count) / times[i][turn].Seconds() }
-			fmt.Printf("FIGURE %s: %s: %.0f/s (%.0f to %.0f), %.2fx\n", t.Name(), c.name, rate(1), rate(2), rate(0), times[0][1].Seconds()/times[i][1].Seconds())
+			fmt.Printf("FIGURE %s: %s: %.0f/s (%.0f to %.0f), %.2fx\n", t.Name(), c.name, rate(1), rate(2), rate(0),
+				times[0][1].Seconds()/times[i][1].Seconds())
 		}
 	}
 }

@@ -27,7 +27,8 @@ func TestRedriveAgainstShovel(t *testing.T) {
 		redrive := func(name string, moved int, args ...string) contender {
 			return contender{name, func(t *testing.T) time.Duration {
 				v := deadLetters(t, bt.On(n), kind, count, kibibyte)
-				took := command(t, binary, v, append([]string{"redrive", "dlq", "--yes", "--vhost", v.Name}, args...)...).wall
+				took := command(t, binary,
+					v, append([]string{"redrive", "dlq", "--yes", "--vhost", v.Name}, args...)...).wall
 				v.WaitDepth("work", moved)
 				v.WaitDepth("dlq", count-moved)
 				return took
@@ -54,7 +55,8 @@ func shovel(t *testing.T, v *bt.Vhost, count int) time.Duration {
 		"src-uri": inside, "src-queue": "dlq", "dest-uri": inside, "dest-queue": "work", "ack-mode": "on-confirm",
 	}))
 	for v.Depth("work") < count {
-		if time.Sleep(25 * time.Millisecond); time.Since(began) > bt.Patience {
+		time.Sleep(25 * time.Millisecond)
+		if time.Since(began) > bt.Patience {
 			t.Fatal("the shovel did not finish")
 		}
 	}
@@ -67,7 +69,9 @@ func shovel(t *testing.T, v *bt.Vhost, count int) time.Duration {
 func TestRedriveMemory(t *testing.T) {
 	binary := buildStatic(t)
 	for _, kind := range bt.QueueTypes {
-		for _, load := range [][2]int{{sized(100_000), kibibyte}, {sized(1_000_000), kibibyte}, {sized(200), 10 << 20}} {
+		for _, load := range [][2]int{
+			{sized(100_000), kibibyte}, {sized(1_000_000), kibibyte}, {sized(200), 10 << 20},
+		} {
 			t.Run(fmt.Sprintf("%s/%dx%d", kind, load[0], load[1]), func(t *testing.T) {
 				v := deadLetters(t, bt.Shared(t), kind, load[0], load[1])
 				c := command(t, binary, v, "redrive", "dlq", "--yes")
@@ -87,7 +91,8 @@ func withLatency(t *testing.T, port int, roundTrip time.Duration) string {
 	t.Cleanup(proxy.Stop)
 	for _, stream := range []string{"upstream", "downstream"} {
 		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(
-			fmt.Sprintf(`{"type": "latency", "stream": %q, "attributes": {"latency": %d}}`, stream, roundTrip.Milliseconds()/2)))
+			fmt.Sprintf(`{"type": "latency", "stream": %q, "attributes": {"latency": %d}}`, stream,
+				roundTrip.Milliseconds()/2)))
 		bt.Must(t, err)
 	}
 	return proxy.Listen
@@ -98,7 +103,9 @@ func TestReadingAgainstHTTPGet(t *testing.T) {
 	for _, kind := range bt.QueueTypes {
 		t.Run(kind, func(t *testing.T) {
 			reader := func(name string, read func(*testing.T, *bt.Vhost) time.Duration) contender {
-				return contender{name, func(t *testing.T) time.Duration { return read(t, deadLetters(t, bt.Shared(t), kind, count, kibibyte)) }}
+				return contender{name, func(t *testing.T) time.Duration {
+					return read(t, deadLetters(t, bt.Shared(t), kind, count, kibibyte))
+				}}
 			}
 			ours := func(args ...string) contender {
 				return reader(args[0], func(t *testing.T, v *bt.Vhost) time.Duration {
@@ -109,7 +116,9 @@ func TestReadingAgainstHTTPGet(t *testing.T) {
 			}
 			race(t, count,
 				// One request for them all takes over a minute, so HTTP get is credited with its rate on a tenth.
-				reader("HTTP get", func(t *testing.T, v *bt.Vhost) time.Duration { return 10 * httpGet(t, v, count/10) }),
+				reader("HTTP get", func(t *testing.T, v *bt.Vhost) time.Duration {
+					return 10 * httpGet(t, v, count/10)
+				}),
 				ours("peek", "dlq", "--group-by", "origin"),
 				ours("export", "dlq"),
 			)
@@ -119,10 +128,12 @@ func TestReadingAgainstHTTPGet(t *testing.T) {
 
 func httpGet(t *testing.T, v *bt.Vhost, count int) time.Duration {
 	began := time.Now()
-	answer := v.Post("queues/"+v.Name+"/dlq/get", fmt.Sprintf(`{"count": %d, "ackmode": "ack_requeue_true", "encoding": "auto"}`, count))
+	answer := v.Post("queues/"+v.Name+"/dlq/get",
+		fmt.Sprintf(`{"count": %d, "ackmode": "ack_requeue_true", "encoding": "auto"}`, count))
 	took := time.Since(began)
 	var got []struct{}
-	if bt.Must(t, json.Unmarshal(answer, &got)); len(got) != count {
+	bt.Must(t, json.Unmarshal(answer, &got))
+	if len(got) != count {
 		t.Fatalf("HTTP get returned %d messages", len(got))
 	}
 	return took

@@ -40,7 +40,9 @@ func startUI(t *testing.T, width, height int, binary string, args ...string) *ui
 	term, err := terminal.Open(width, height)
 	bt.Must(t, err)
 	cmd := exec.Command(binary, args...)
-	cmd.Env = slices.Concat(os.Environ(), terminal.Env, []string{"XDG_CONFIG_HOME=" + t.TempDir(), "BOLTHOLE_STATE_DIR=" + t.TempDir(), "LC_ALL=", "NO_COLOR="})
+	cmd.Env = slices.Concat(os.Environ(), terminal.Env, []string{
+		"XDG_CONFIG_HOME=" + t.TempDir(), "BOLTHOLE_STATE_DIR=" + t.TempDir(), "LC_ALL=", "NO_COLOR=",
+	})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = term.TTY, term.TTY, term.TTY
 	bt.Must(t, cmd.Start())
 	u := &ui{term, t, cmd}
@@ -175,7 +177,8 @@ func fetchAll(t *testing.T, api string, paths ...string) time.Duration {
 		req.SetBasicAuth("guest", "guest")
 		resp, err := http.DefaultClient.Do(req)
 		bt.Must(t, err)
-		if _, err = io.Copy(io.Discard, resp.Body); err != nil || resp.StatusCode != http.StatusOK {
+		_, err = io.Copy(io.Discard, resp.Body)
+		if err != nil || resp.StatusCode != http.StatusOK {
 			t.Fatalf("%s: %s, %v", path, resp.Status, err)
 		}
 		_ = resp.Body.Close()
@@ -201,8 +204,10 @@ func TestUIWithManyQueues(t *testing.T) {
 	}
 	slices.Sort(first)
 	slices.Sort(full)
-	fmt.Printf("%s queues, median of %d: first rows %d ms after the process starts; full queues and bindings %d ms; ratio %.2f (goal: under 0.25)\n",
-		human.Count(some), runs, first[runs/2].Milliseconds(), full[runs/2].Milliseconds(), first[runs/2].Seconds()/full[runs/2].Seconds())
+	fmt.Printf("%s queues, median of %d: first rows %d ms after the process starts; full queues and bindings %d ms; "+
+		"ratio %.2f (goal: under 0.25)\n",
+		human.Count(some), runs, first[runs/2].Milliseconds(), full[runs/2].Milliseconds(),
+		first[runs/2].Seconds()/full[runs/2].Seconds())
 
 	m := newMeter(t, v.API)
 	fetchAll(t, m.url, "/api/queues")
@@ -212,9 +217,11 @@ func TestUIWithManyQueues(t *testing.T) {
 	from, to := m.afterSurvey(1), m.afterSurvey(2)
 	u.quit()
 	polls := to.polls - from.polls
-	fmt.Printf("Bytes a poll, over one cycle of %d polls and a survey, against the full list (goal: under 0.20)\n", polls)
+	fmt.Printf("Bytes a poll, over one cycle of %d polls and a survey, against the full list (goal: under 0.20)\n",
+		polls)
 	compare := func(what string, ours, full int64) {
-		fmt.Printf("  %-22s %s against %s; ratio %.2f\n", what, human.Bytes(ours), human.Bytes(full), float64(ours)/float64(full))
+		fmt.Printf("  %-22s %s against %s; ratio %.2f\n", what, human.Bytes(ours), human.Bytes(full),
+			float64(ours)/float64(full))
 	}
 	compare("JSON", (to.json-from.json)/polls, list.json)
 	compare("as sent, both gzipped", (to.wire-from.wire)/polls, list.wire)
@@ -247,7 +254,8 @@ func TestUIWithALargeSnapshot(t *testing.T) {
 	u.press("", "node up")
 	began := time.Now()
 	u.press(":dlq"+terminal.Enter, human.Count(count)+" read", "FIRST MESSAGE")
-	fmt.Printf("Key to frame with %s messages at 160×50, read and grouped in %.1f s (goal: under 16 ms)\n", human.Count(count), time.Since(began).Seconds())
+	fmt.Printf("Key to frame with %s messages at 160×50, read and grouped in %.1f s (goal: under 16 ms)\n",
+		human.Count(count), time.Since(began).Seconds())
 	u.keyToFrame("open and leave the group", terminal.Enter, terminal.Esc)
 	u.press(terminal.Enter, "1 of "+human.Count(count))
 	u.keyToFrame("down a row", "j")
@@ -257,7 +265,8 @@ func TestUIWithALargeSnapshot(t *testing.T) {
 	u.press("/", "Text, or an expression")
 	u.keyToFrame("type a filter", "a", "c", "m", "\x7f", "\x7f", "\x7f")
 	began = time.Now()
-	u.press(terminal.Clear+`json.tenant == "acme"`+terminal.Enter, human.Count(count/2)+" of "+human.Count(count)+" read", "1 of "+human.Count(count/2))
+	u.press(terminal.Clear+`json.tenant == "acme"`+terminal.Enter,
+		human.Count(count/2)+" of "+human.Count(count)+" read", "1 of "+human.Count(count/2))
 	fmt.Printf("  a JSON filter is applied in %.1f s; peak memory %s\n", time.Since(began).Seconds(), u.peakMemory())
 }
 

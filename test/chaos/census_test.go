@@ -38,7 +38,9 @@ func (c census) in(p place) (copies int) {
 // duplicates counts a message's extra copies. One in a rescue file is only kept
 // in case, and one in a bystander is what its binding asked for.
 func (c census) duplicates(n int) int {
-	return max(0, len(slices.DeleteFunc(slices.Clone(c[n]), func(p place) bool { return p == rescue || p == bystander }))-1)
+	return max(0, len(slices.DeleteFunc(slices.Clone(c[n]), func(p place) bool {
+		return p == rescue || p == bystander
+	}))-1)
 }
 
 func (tr *trial) note(p place, m amqp.Publishing) {
@@ -49,7 +51,8 @@ func (tr *trial) note(p place, m amqp.Publishing) {
 	if err != nil || !bytes.Equal(m.Body, deadLetter(n).Body) {
 		tr.t.Errorf("message %q in the %s is damaged: %q", m.MessageId, p, m.Body)
 	}
-	if tr.census[n] = append(tr.census[n], p); p == source {
+	tr.census[n] = append(tr.census[n], p)
+	if p == source {
 		tr.order = append(tr.order, n)
 	}
 }

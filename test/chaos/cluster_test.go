@@ -31,7 +31,8 @@ func (tr *trial) freeStranded() bool {
 	tr.run.says("rabbitmq-queues delete_member")
 	q, err := tr.v.Admin.GetQueue(tr.v.Name, sourceQueue)
 	brokertest.Must(tr.t, err)
-	tr.v.Shell(fmt.Sprintf("rabbitmq-queues delete_member -p %[1]s %[2]s %[3]s && rabbitmq-queues add_member -p %[1]s %[2]s %[3]s",
+	tr.v.Shell(fmt.Sprintf(
+		"rabbitmq-queues delete_member -p %[1]s %[2]s %[3]s && rabbitmq-queues add_member -p %[1]s %[2]s %[3]s",
 		tr.v.Name, sourceQueue, q.Leader))
 	return true
 }

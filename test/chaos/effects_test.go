@@ -40,7 +40,8 @@ func TestADryRunThatCostMessagesSaysSo(t *testing.T) {
 	l := onLastReturn(t, 20)
 	forced := []string{"redrive", sourceQueue, "--dry-run", "--force", "--read-only", "--limit", "10"}
 	p := l.run(forced...).exits(exitPartial)
-	if p.says("has removed them", "To restore"); strings.Contains(p.String(), "nothing was changed") {
+	p.says("has removed them", "To restore")
+	if strings.Contains(p.String(), "nothing was changed") {
 		t.Error(p)
 	}
 	deleted := l.run(append(forced, "-o", "json")...).exits(exitPartial).tells(effect.Deleted)
@@ -55,7 +56,8 @@ func TestAnInterruptedPlanTellsWhatItsReadCost(t *testing.T) {
 	for name, args := range map[string][]string{"text": {"--dry-run"}, "json": {"--dry-run", "-o", "json"}} {
 		t.Run(name, func(t *testing.T) {
 			l := onLastReturn(t, 3000)
-			p, w, _ := l.holdAt(delivery, 120, append([]string{"redrive", sourceQueue, "--force", "--read-only"}, args...)...)
+			p, w, _ := l.holdAt(delivery,
+				120, append([]string{"redrive", sourceQueue, "--force", "--read-only"}, args...)...)
 			p.signal(os.Interrupt)
 			w.open()
 			rescued := p.exits(exitInterrupted).says("has removed them", "To restore")
@@ -94,7 +96,8 @@ func TestARenewalWithoutAJournalSaysSo(t *testing.T) {
 	bt.Must(t, os.MkdirAll(l.home+"/state", 0o700))
 	bt.Must(t, os.WriteFile(l.home+"/state/runs", nil, 0o600)) // where its folder should be
 	p := l.run("peek", sourceQueue, "-o", "json").exits(exitDone)
-	if p.tells(effect.JournalFailed); p.tells(effect.Renewed).Count != 30 {
+	p.tells(effect.JournalFailed)
+	if p.tells(effect.Renewed).Count != 30 {
 		t.Error(p)
 	}
 	l.Expect(sourceQueue, bt.Count(0, 30)...)

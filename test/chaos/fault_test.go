@@ -56,7 +56,9 @@ var (
 	}}
 
 	// What was stalled arrives after bolthole has given up on it.
-	connectionsLate = fault{name: "connections-late", rounds: 1, silent: true, strike: func(tr *trial) { tr.run.wait() }}
+	connectionsLate = fault{
+		name: "connections-late", rounds: 1, silent: true, strike: func(tr *trial) { tr.run.wait() },
+	}
 
 	targetDeleted = fault{name: "target-deleted", rounds: 3, suits: func(j job) bool { return j.sends() && !j.renews },
 		steps: []step{publish, prompt}, strike: deleteTarget}
@@ -79,8 +81,12 @@ var (
 
 	leaderFrozen = fault{name: "leader-frozen", rounds: 2, suits: job.onQuorum, strikeNode: freezeLeaders}
 
-	memoryAlarm = fault{name: "memory-alarm", rounds: 2, suits: job.publishes, steps: []step{publish}, strikeNode: memory.strike}
-	diskAlarm   = fault{name: "disk-alarm", rounds: 1, suits: job.publishes, steps: []step{publish}, strikeNode: disk.strike}
+	memoryAlarm = fault{
+		name: "memory-alarm", rounds: 2, suits: job.publishes, steps: []step{publish}, strikeNode: memory.strike,
+	}
+	diskAlarm = fault{
+		name: "disk-alarm", rounds: 1, suits: job.publishes, steps: []step{publish}, strikeNode: disk.strike,
+	}
 
 	runFaults = []fault{
 		sigkill, sigint, connectionsCut, readCut, publishCut, countCut, connectionsStalled, connectionsLate,
@@ -123,7 +129,8 @@ func changePolicy(tr *trial) {
 	policies := []rabbithole.PolicyDefinition{{"max-length": tr.count / 4, "overflow": "reject-publish"}}
 	if tr.at.step == prompt && !tr.job.imports {
 		policies = append(policies, rabbithole.PolicyDefinition{"max-length": tr.count / 4},
-			rabbithole.PolicyDefinition{"max-length-bytes": 1000}, rabbithole.PolicyDefinition{"message-ttl": 3_600_000})
+			rabbithole.PolicyDefinition{"max-length-bytes": 1000},
+			rabbithole.PolicyDefinition{"message-ttl": 3_600_000})
 	}
 	tr.v.Policy(targetQueue, pick(tr.dice, policies...))
 }
@@ -144,7 +151,8 @@ func fillTarget(tr *trial) {
 		var last *amqp.DeferredConfirmation
 		for range 200 {
 			var err error
-			last, err = tr.v.Ch.PublishWithDeferredConfirm("", tr.cappedQueue(), false, false, amqp.Publishing{MessageId: filler})
+			last, err = tr.v.Ch.PublishWithDeferredConfirm("", tr.cappedQueue(), false, false,
+				amqp.Publishing{MessageId: filler})
 			brokertest.Must(tr.t, err)
 		}
 		accepted = last.Wait()
@@ -152,7 +160,8 @@ func fillTarget(tr *trial) {
 }
 
 func revokePermission(tr *trial) {
-	left := pick(tr.dice, rabbithole.Permissions{}, rabbithole.Permissions{Read: ".*"}, rabbithole.Permissions{Write: ".*"})
+	left := pick(tr.dice, rabbithole.Permissions{}, rabbithole.Permissions{Read: ".*"},
+		rabbithole.Permissions{Write: ".*"})
 	tr.v.Did(tr.v.Admin.UpdatePermissionsIn(tr.v.Name, tr.user, left))
 	if tr.at.step != prompt {
 		// A channel remembers its permissions until it has been idle for a second or two. Nothing shows when.
@@ -193,7 +202,8 @@ func killNode(t *testing.T, victim *node.Node, trials []*trial) {
 // freezeLeaders keeps the quorum queues from answering for a while, as an
 // election or a slow disk does. The broker then says that they are empty.
 func freezeLeaders(t *testing.T, victim *node.Node, trials []*trial) {
-	ctl(t, victim, "eval", `Leaders = [P || Q <- rabbit_amqqueue:list(), {Name, _} <- [amqqueue:get_pid(Q)], P <- [whereis(Name)], is_pid(P)],
+	ctl(t, victim, "eval",
+		`Leaders = [P || Q <- rabbit_amqqueue:list(), {Name, _} <- [amqqueue:get_pid(Q)], P <- [whereis(Name)], is_pid(P)],
 		lists:foreach(fun sys:suspend/1, Leaders), [timer:apply_after(3000, sys, resume, [P]) || P <- Leaders].`)
 	for _, tr := range trials {
 		tr.wire.open()

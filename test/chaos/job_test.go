@@ -84,7 +84,8 @@ func allJobs() (all []job) {
 		{name: "redrive", args: []string{"redrive", sourceQueue}, steps: everyStep, movesTo: target},
 		{name: "filtered-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true},
 		{name: "drop", args: []string{"drop", sourceQueue}, steps: []step{delivery, ack, ackAnswer}, movesTo: backup},
-		{name: "import", args: []string{"import", importFile, "--to-queue", targetQueue}, steps: []step{publish, confirm},
+		{name: "import", args: []string{"import", importFile, "--to-queue", targetQueue},
+			steps:   []step{publish, confirm},
 			movesTo: target, imports: true},
 	}
 	peek := []string{"peek", sourceQueue, "--limit", "100000"}
@@ -106,7 +107,9 @@ func allJobs() (all []job) {
 		add(job{name: "peek", args: peek, steps: []step{delivery}}, queueType)
 	}
 	add(job{name: "renewing-peek", args: peek, steps: everyStep, renews: true}, "quorum")
-	add(job{name: "renewing-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true, renews: true}, "quorum")
+	add(job{
+		name: "renewing-redrive", args: filtered, steps: everyStep, movesTo: target, filtered: true, renews: true,
+	}, "quorum")
 	return all
 }
 

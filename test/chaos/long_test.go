@@ -77,13 +77,17 @@ func TestTwoRunsAtOnceMoveEachMessageOnce(t *testing.T) {
 			tr.mustArrive()
 			// The first holds its messages until the second has some, then both go on.
 			rival := newOperator(t, "BOLTHOLE_URL="+tr.v.AMQP(), "BOLTHOLE_API="+tr.v.API)
-			second := rival.command(append(tr.job.args, "-o", "json", "--timeout", brokertest.Patience.String())...).start()
-			brokertest.Eventually(t, "the second run has begun", func() bool { return len(rival.stateFiles("runs")) > 0 || second.ended.happened() })
+			second := rival.command(append(tr.job.args, "-o", "json", "--timeout", brokertest.Patience.String())...).
+				start()
+			brokertest.Eventually(t, "the second run has begun", func() bool {
+				return len(rival.stateFiles("runs")) > 0 || second.ended.happened()
+			})
 			tr.wire.open()
 
 			var one, other report
 			for run, into := range map[*process]*report{tr.run: &one, second: &other} {
-				if code := run.wait(); code != exitDone && (code != exitPartial || !strings.Contains(run.String(), "overlapped")) {
+				if code := run.wait(); code != exitDone &&
+					(code != exitPartial || !strings.Contains(run.String(), "overlapped")) {
 					t.Fatalf("exit code %d: %s", code, run)
 				}
 				run.decode(into)

@@ -211,7 +211,9 @@ func TestDelayedMessagesAreShownAndNotTakenForGone(t *testing.T) {
 	l.Queue(targetQueue)
 	l.run("redrive", "long", "--dry-run").exits(exitDone).says("hides the 5 messages that went back")
 	l.run("redrive", "long", "--yes").exits(exitPartial).says("5 messages in long could not be read: they are delayed")
-	bt.Eventually(t, "queues shows them", func() bool { return strings.Contains(l.run("queues").stdout.String(), "5 delayed") })
+	bt.Eventually(t, "queues shows them", func() bool {
+		return strings.Contains(l.run("queues").stdout.String(), "5 delayed")
+	})
 	l.run("describe", "long", "-o", "json").says(`"delayed": 5`)
 	l.elsewhere(t).run("peek", "long").exits(exitPartial).says("delayed")
 

@@ -156,7 +156,9 @@ func TestTwoPeeksTakeTurnsOrSayThatTheyOverlapped(t *testing.T) {
 		t.Run("one machine,"+kind, func(t *testing.T) {
 			l, first, w := begin(t)
 			second := l.command(append(all, "--timeout", bt.Patience.String())...).start()
-			bt.Eventually(t, "the second waits", func() bool { return strings.Contains(second.stderr.String(), "waiting for another") })
+			bt.Eventually(t, "the second waits", func() bool {
+				return strings.Contains(second.stderr.String(), "waiting for another")
+			})
 			w.open()
 			for _, p := range []*process{first, second} {
 				p.exits(exitDone).says(`"complete": true`, fmt.Sprintf(`"scanned": %d`, count), `"warnings": []`)

@@ -33,7 +33,8 @@ func (l *looker) sendAMQP10(session *amqp10.Session, count int, change func(n in
 	bt.Must(l.t, err)
 	for n := range count {
 		m := amqp10.NewMessage(deadLetter(n).Body)
-		m.Header, m.Properties = &amqp10.MessageHeader{Durable: true}, &amqp10.MessageProperties{MessageID: strconv.Itoa(n)}
+		m.Header, m.Properties = &amqp10.MessageHeader{Durable: true},
+			&amqp10.MessageProperties{MessageID: strconv.Itoa(n)}
 		change(n, m)
 		bt.Must(l.t, sender.Send(l.t.Context(), m, nil))
 	}
@@ -42,7 +43,8 @@ func (l *looker) sendAMQP10(session *amqp10.Session, count int, change func(n in
 // expectAMQP10 requires each of the first count ids.
 func (l *looker) expectAMQP10(session *amqp10.Session, count int) (got []*amqp10.Message) {
 	l.WaitDepth(sourceQueue, count)
-	receiver, err := session.NewReceiver(l.t.Context(), "/queues/"+sourceQueue, &amqp10.ReceiverOptions{Credit: int32(count)})
+	receiver, err := session.NewReceiver(l.t.Context(), "/queues/"+sourceQueue,
+		&amqp10.ReceiverOptions{Credit: int32(count)})
 	bt.Must(l.t, err)
 	var ids []string
 	for range count {
@@ -50,7 +52,8 @@ func (l *looker) expectAMQP10(session *amqp10.Session, count int) (got []*amqp10
 		bt.Must(l.t, err)
 		got, ids = append(got, m), append(ids, fmt.Sprint(m.Properties.MessageID))
 	}
-	if slices.Sort(ids); !slices.Equal(ids, bt.Count(0, count)) {
+	slices.Sort(ids)
+	if !slices.Equal(ids, bt.Count(0, count)) {
 		l.t.Errorf("the queue holds %v", ids)
 	}
 	return got
@@ -62,10 +65,14 @@ func TestNothingIsRenewedWhereAMQP10IsInUse(t *testing.T) {
 	session := l.amqp10Session()
 	l.Queue(sourceQueue, quorum, limit(3))
 	l.Queue(targetQueue)
-	l.sendAMQP10(session, 5, func(_ int, m *amqp10.Message) { m.Properties.Subject, m.Properties.To = new("paid"), new("there") })
+	l.sendAMQP10(session, 5, func(_ int, m *amqp10.Message) {
+		m.Properties.Subject, m.Properties.To = new("paid"), new("there")
+	})
 	bt.Eventually(t, "the connection is listed", func() bool {
 		open, err := l.Admin.ListVhostConnections(l.Name)
-		return err == nil && slices.ContainsFunc(open, func(c rabbithole.ConnectionInfo) bool { return c.Protocol == "AMQP 1-0" })
+		return err == nil && slices.ContainsFunc(open, func(c rabbithole.ConnectionInfo) bool {
+			return c.Protocol == "AMQP 1-0"
+		})
 	})
 	l.run("redrive", sourceQueue, "--to-queue", targetQueue, "--dry-run").exits(exitDone).says("AMQP 1.0", "subject")
 	l.peekUntilRefused(sourceQueue, 4, "AMQP 1.0")
@@ -96,7 +103,8 @@ func TestAMessageThatCrashesTheBrokerIsFoundAndSpared(t *testing.T) {
 				t.Skip("this version converts a UUID")
 			}
 			first.exits(exitPartial).says("delivers message 3 of dlq", "UUID")
-			if first.decode(&seen); len(seen.Messages) != 2 {
+			first.decode(&seen)
+			if len(seen.Messages) != 2 {
 				t.Errorf("it shows %d of the 2 ahead: %s", len(seen.Messages), first)
 			}
 			if kind == "quorum" {
@@ -136,10 +144,12 @@ func TestHeadersThatCannotBeDecodedHideNoOtherMessage(t *testing.T) {
 			var left []struct {
 				Properties struct{ Headers map[string]any }
 			}
-			answer := l.Post("queues/"+l.Name+"/dlq/get", `{"count": 5, "ackmode": "ack_requeue_false", "encoding": "auto"}`)
+			answer := l.Post("queues/"+l.Name+"/dlq/get",
+				`{"count": 5, "ackmode": "ack_requeue_false", "encoding": "auto"}`)
 			bt.Must(t, json.Unmarshal(answer, &left))
 			for name := range headers {
-				if len(left) != 1 || left[0].Properties.Headers[name] == nil || strings.Contains(string(answer), "x-bolthole") {
+				if len(left) != 1 || left[0].Properties.Headers[name] == nil ||
+					strings.Contains(string(answer), "x-bolthole") {
 					t.Errorf("what is left is not the original: %.300s", answer)
 				}
 			}

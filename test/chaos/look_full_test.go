@@ -25,7 +25,8 @@ func TestChaosARenewalOfADeepQueueTakesLittleMemory(t *testing.T) {
 	for range 4 {
 		p := l.run("peek", sourceQueue, "--limit", "1").exits(exitDone)
 		peak := p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
-		if t.Logf("%d MiB: %s", peak, p); peak > mostMiB {
+		t.Logf("%d MiB: %s", peak, p)
+		if peak > mostMiB {
 			t.Errorf("it took %d MiB", peak)
 		}
 	}

@@ -57,7 +57,8 @@ func (l *looker) holdAt(s step, message int, args ...string) (p *process, w *wir
 	w = newWire(l.t, l.node.AMQPPort, job{renews: true}.moment(s, message))
 	p = l.command(append([]string{"--timeout", bt.Patience.String()}, args...)...)
 	p.cmd.Env = append(slices.Clone(p.cmd.Env), l.via(w.proxy.Listen))
-	if p.start(); !awaitEither(w.reached, p.ended) {
+	p.start()
+	if !awaitEither(w.reached, p.ended) {
 		l.t.Fatalf("it neither ends nor comes to %s: %s", w.at, p)
 	}
 	return p, w, w.reached.happened()
@@ -92,7 +93,8 @@ func (l *looker) peekUntilRefused(queue string, times int, phrases ...string) (s
 	l.t.Helper()
 	var p *process
 	for range times {
-		if p = l.run("peek", queue); p.wait() != exitRefused {
+		p = l.run("peek", queue)
+		if p.wait() != exitRefused {
 			p.exits(exitDone)
 		}
 		said += p.stderr.String()

@@ -62,7 +62,8 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 	binary := filepath.Join(dir, "bolthole")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../../cmd/bolthole").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", fmt.Sprint("-race=", race), "-o", binary, "../../cmd/bolthole").
+		CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build bolthole: %w\n%s", err, out)
 	}
 	return binary, nil

@@ -41,7 +41,10 @@ type operator struct {
 
 func newOperator(t *testing.T, env ...string) operator {
 	home := t.TempDir()
-	return operator{t, home, append(env, "GORACE=atexit_sleep_ms=0 halt_on_error=1", "HOME="+home, state.Env+"="+filepath.Join(home, "state"))}
+	return operator{
+		t, home, append(env, "GORACE=atexit_sleep_ms=0 halt_on_error=1", "HOME="+home,
+			state.Env+"="+filepath.Join(home, "state")),
+	}
 }
 
 // stateFiles lists the files in a folder of the state folder.
@@ -130,7 +133,8 @@ func (p *process) signal(s os.Signal) { _ = p.cmd.Process.Signal(s) } // it may 
 
 // limitFiles fails each write past a size, as a full disk would, without the right to mount one.
 func (p *process) limitFiles(size uint64) {
-	if err := unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size}, nil); !errors.Is(err, unix.ESRCH) {
+	if err := unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: size},
+		nil); !errors.Is(err, unix.ESRCH) {
 		brokertest.Must(p.t, err)
 	}
 }

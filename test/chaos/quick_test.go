@@ -22,7 +22,9 @@ func TestEachFaultOnce(t *testing.T) {
 
 func TestABrokerCrashLosesNothing(t *testing.T) {
 	n := ownNode(t)
-	tryNodeFault(t, n, []*node.Node{n}, []job{findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("confirmed-drop,classic")}, brokerKilled)
+	tryNodeFault(t, n, []*node.Node{n}, []job{
+		findJob("redrive,classic"), findJob("filtered-redrive,quorum"), findJob("confirmed-drop,classic"),
+	}, brokerKilled)
 }
 
 // Waking the queue takes a message from it, and the count races with its return. So several runs try.
@@ -40,7 +42,8 @@ func TestAQueueThatDoesNotAnswerIsNotTakenForEmpty(t *testing.T) {
 			Scanned  int
 			Warnings []string
 		}
-		if tr.run.exits(exitDone).decode(&seen); seen.Scanned != tr.count || len(seen.Warnings) > 0 {
+		tr.run.exits(exitDone).decode(&seen)
+		if seen.Scanned != tr.count || len(seen.Warnings) > 0 {
 			t.Errorf("it saw %d messages: %s", seen.Scanned, tr)
 		}
 		tr.verify()

@@ -16,7 +16,9 @@ import (
 
 func TestAPeekKilledMidwayLosesNothing(t *testing.T) {
 	t.Parallel()
-	for name, limit := range map[string]rabbithole.PolicyDefinition{"default-limit": nil, "limit-1": {"delivery-limit": 1}} {
+	for name, limit := range map[string]rabbithole.PolicyDefinition{
+		"default-limit": nil, "limit-1": {"delivery-limit": 1},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tr := staged(t, sigkill.name, "peek,quorum", 200, delivery, 100)
@@ -62,7 +64,9 @@ func TestACutInsideALargeBodyLeavesItInItsQueue(t *testing.T) {
 				tr.wire.cut()
 				tr.wire.open()
 				tr.run.exits(exitFailed).says("lost the connection")
-				if !slices.ContainsFunc(tr.v.Drain(sourceQueue, 2), func(d amqp.Delivery) bool { return bytes.Equal(d.Body, large.Body) }) {
+				if !slices.ContainsFunc(tr.v.Drain(sourceQueue, 2), func(d amqp.Delivery) bool {
+					return bytes.Equal(d.Body, large.Body)
+				}) {
 					t.Error("the large message is damaged")
 				}
 			})

@@ -23,7 +23,8 @@ var slowly = []string{"--rate", "50", "-o", "text"}
 func TestASignalSettlesTheRunAndPrintsItsSummary(t *testing.T) {
 	t.Parallel()
 	for signal, j := range map[syscall.Signal]string{
-		syscall.SIGINT: "redrive,classic", syscall.SIGTERM: "filtered-redrive,quorum", syscall.SIGHUP: "renewing-redrive,quorum",
+		syscall.SIGINT: "redrive,classic", syscall.SIGTERM: "filtered-redrive,quorum",
+		syscall.SIGHUP: "renewing-redrive,quorum",
 	} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			t.Parallel()
@@ -89,7 +90,8 @@ func TestAKilledRunIsInTheHistoryAndASecondFinishesIt(t *testing.T) {
 		repeated += len(copies) - 1
 	}
 	if left := tr.census.in(source); left > 0 || repeated == 0 {
-		t.Errorf("%d are left and %d arrived twice; want none left, and those that were never acked twice", left, repeated)
+		t.Errorf("%d are left and %d arrived twice; want none left, and those that were never acked twice",
+			left, repeated)
 	}
 }
 
@@ -100,7 +102,9 @@ func TestAnAlarmShowsAsBlockedAndCtrlCEndsTheWait(t *testing.T) {
 	lift := sync.OnceFunc(memory.raise(t, ownNode(t)))
 	defer lift()
 	tr.wire.open()
-	brokertest.Eventually(t, "it says that it is blocked", func() bool { return strings.Contains(tr.run.stderr.String(), "blocked") })
+	brokertest.Eventually(t, "it says that it is blocked", func() bool {
+		return strings.Contains(tr.run.stderr.String(), "blocked")
+	})
 	tr.run.signal(os.Interrupt)
 	tr.run.exits(exitInterrupted).says("memory", "in doubt")
 	lift()

@@ -35,9 +35,11 @@ func (all *outcomes) add(fault string, o outcome) {
 
 func (all *outcomes) print(to io.Writer) {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintf(table, "seed %d\tfaults\tcut short\tneeded an election\tmessages\tlost\tduplicates\treported in doubt\t\n", seed)
+	fmt.Fprintf(table,
+		"seed %d\tfaults\tcut short\tneeded an election\tmessages\tlost\tduplicates\treported in doubt\t\n", seed)
 	row := func(name string, o outcome) {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t\n", name, o.faults, o.cutShort, o.stranded, o.messages, o.lost, o.duplicates, o.inDoubt)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\t%d\t\n", name, o.faults, o.cutShort, o.stranded, o.messages,
+			o.lost, o.duplicates, o.inDoubt)
 	}
 	var total outcome
 	for _, name := range slices.Sorted(maps.Keys(all.byFault)) {

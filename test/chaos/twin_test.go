@@ -148,8 +148,9 @@ func (tw *twins) declare() {
 func (tw *twins) publish(count int) {
 	for range count {
 		m := amqp.Publishing{
-			MessageId: strconv.Itoa(tw.sent), DeliveryMode: amqp.Persistent, Headers: amqp.Table{"tenant": int16(tw.sent)},
-			Body: fmt.Appendf(marker(tw.sent), `"text":"%030d"}`, 0),
+			MessageId: strconv.Itoa(tw.sent), DeliveryMode: amqp.Persistent,
+			Headers: amqp.Table{"tenant": int16(tw.sent)},
+			Body:    fmt.Appendf(marker(tw.sent), `"text":"%030d"}`, 0),
 		}
 		if tw.Priorities {
 			m.Priority = uint8(tw.sent * 7 % 10)
@@ -230,7 +231,8 @@ func (tw *twins) compare() {
 	outranked := tw.Priorities && tw.sent > tw.Count
 	// After a kill the broker takes messages back in an order of its own, and a full queue drops the first of them.
 	shuffled := tw.killedPublishing && tw.Type == "quorum"
-	overfilled := tw.Settings["overflow"] != nil && (strings.Contains(tw.said, "over that limit") || tw.killedPublishing)
+	overfilled := tw.Settings["overflow"] != nil &&
+		(strings.Contains(tw.said, "over that limit") || tw.killedPublishing)
 	switch {
 	case overfilled:
 		if !slices.Equal(unique, slices.Sorted(slices.Values(tw.accepted[seen]))) {

@@ -119,7 +119,8 @@ func (tr *trial) verify() report {
 	}
 	tally.add(tr.fault.name, result)
 	if len(faults) > 0 {
-		tr.t.Errorf("%s\nexit code %d; source %d, target %d, backup %d, rescued %d; %s", strings.Join(faults, "\n"), code,
+		tr.t.Errorf("%s\nexit code %d; source %d, target %d, backup %d, rescued %d; %s",
+			strings.Join(faults, "\n"), code,
 			tr.census.in(source), tr.census.in(target), tr.census.in(backup), tr.census.in(rescue), tr)
 	}
 	return r

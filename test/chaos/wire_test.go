@@ -104,7 +104,8 @@ func newWire(t *testing.T, port int, at moment) *wire {
 }
 
 func (w *wire) add(toxic string, going direction) toxics.Toxic {
-	added, err := w.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": %q, "stream": %q}`, toxic, going)))
+	added, err := w.proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": %q, "stream": %q}`,
+		toxic, going)))
 	brokertest.Must(w.t, err)
 	return added.Toxic
 }

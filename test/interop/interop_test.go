@@ -32,33 +32,41 @@ type application struct {
 
 var applications = map[string]application{
 	"Watermill/queue": {
-		framework: "Watermill", command: "interop-watermill queue", parkedIn: "poison", err: "card declined for order 101",
+		framework: "Watermill", command: "interop-watermill queue", parkedIn: "poison",
+		err: "card declined for order 101",
 	},
 	"Watermill/pubsub": {
-		framework: "Watermill", command: "interop-watermill pubsub", parkedIn: "poison", err: "card declined for order 101",
+		framework: "Watermill", command: "interop-watermill pubsub", parkedIn: "poison",
+		err: "card declined for order 101",
 	},
 	"Rascal/nack": {
-		framework: "Rascal", command: "node rascal/app.js nack", parkedIn: "parked", err: "EDECLINED: card declined for order 101",
+		framework: "Rascal", command: "node rascal/app.js nack", parkedIn: "parked",
+		err:      "EDECLINED: card declined for order 101",
 		exchange: "shop", key: "order.placed", restoringMatters: true,
 	},
 	"Rascal/forward": {
-		framework: "Rascal", command: "node rascal/app.js forward", parkedIn: "parked", err: "EDECLINED: card declined for order 101",
+		framework: "Rascal", command: "node rascal/app.js forward", parkedIn: "parked",
+		err:      "EDECLINED: card declined for order 101",
 		exchange: "shop", key: "order.placed", restoringMatters: true,
 	},
 	"Celery/classic": {
-		framework: "Celery", command: "python celery/app.py classic", parkedIn: "parked", err: "task shop.charge (no error recorded)",
+		framework: "Celery", command: "python celery/app.py classic", parkedIn: "parked",
+		err:      "task shop.charge (no error recorded)",
 		exchange: "shop", key: "order.placed", restoringMatters: true,
 	},
 	"Celery/quorum": {
-		framework: "Celery", command: "python celery/app.py quorum", parkedIn: "parked", err: "task shop.charge (no error recorded)",
+		framework: "Celery", command: "python celery/app.py quorum", parkedIn: "parked",
+		err:              "task shop.charge (no error recorded)",
 		restoringMatters: true,
 	},
 	"Symfony/json": {
-		framework: "Symfony Messenger", command: "php symfony/app.php json", parkedIn: "failed", err: "DomainException: card declined for order 101",
+		framework: "Symfony Messenger", command: "php symfony/app.php json", parkedIn: "failed",
+		err:      "DomainException: card declined for order 101",
 		exchange: "orders",
 	},
 	"Symfony/php": {
-		framework: "Symfony Messenger", command: "php symfony/app.php php", parkedIn: "failed", err: "DomainException: card declined for order 101",
+		framework: "Symfony Messenger", command: "php symfony/app.php php", parkedIn: "failed",
+		err:      "DomainException: card declined for order 101",
 		exchange: "orders", warning: "Symfony may discard it on a second failure",
 	},
 }
@@ -142,7 +150,8 @@ func TestWatermillTopicWithTwoSubscribersNeedsATarget(t *testing.T) {
 	s := park(t, applications["Watermill/pubsub"])
 	s.Queue("audit")
 	s.Bind("shop", "", "audit")
-	if _, said := s.bolthole(4, "redrive", "poison", "--yes"); !strings.Contains(said, "reaches several: audit, orders") {
+	if _, said := s.bolthole(4, "redrive", "poison", "--yes"); !strings.Contains(said,
+		"reaches several: audit, orders") {
 		t.Errorf("the reason is not given:\n%s", said)
 	}
 	s.WaitDepth("poison", 3)

@@ -37,7 +37,9 @@ func park(t *testing.T, app application) *system {
 func (s *system) handlesAll() {
 	w := s.start("flaky")
 	for _, order := range []string{"101", "102", "103"} {
-		brokertest.Eventually(s.t, "order "+order+" is handled", func() bool { return strings.Contains(w.output(), "handled "+order) })
+		brokertest.Eventually(s.t, "order "+order+" is handled", func() bool {
+			return strings.Contains(w.output(), "handled "+order)
+		})
 	}
 	if output := s.stop(w); strings.Count(output, "handled") != 3 {
 		s.t.Errorf("an order was handled twice:\n%s", output)
@@ -92,7 +94,9 @@ func (s *system) bolthole(want int, args ...string) (stdout []byte, said string)
 	var stderr strings.Builder
 	home := s.t.TempDir()
 	cmd := exec.CommandContext(s.t.Context(), "bolthole", args...)
-	cmd.Env = []string{"HOME=" + home, "BOLTHOLE_STATE_DIR=" + home, "BOLTHOLE_URL=" + s.AMQP(), "BOLTHOLE_API=" + s.API}
+	cmd.Env = []string{
+		"HOME=" + home, "BOLTHOLE_STATE_DIR=" + home, "BOLTHOLE_URL=" + s.AMQP(), "BOLTHOLE_API=" + s.API,
+	}
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	said = stderr.String() + string(stdout)

@@ -53,9 +53,9 @@ func (h *Hold) Acked(held *Held) bool {
 func (h *Hold) Settle(each func(*Held)) error {
 	h.sendPending(true)
 	h.mu.Lock()
-	unheard := slices.ContainsFunc(h.batches, func(b *batch) bool { return len(b.unheard) > 0 })
+	unconfirmedAcks := slices.ContainsFunc(h.batches, func(b *batch) bool { return len(b.unconfirmedAcks) > 0 })
 	h.mu.Unlock()
-	if unheard && !h.link.IsClosed() {
+	if unconfirmedAcks && !h.link.IsClosed() {
 		if _, err := h.probe(each); err == nil {
 			h.reportHeard()
 		}
@@ -149,7 +149,7 @@ func (h *Hold) sendAcks(b *batch) {
 	h.mu.Lock()
 	b.sending = false
 	if err == nil {
-		b.unheard = append(b.unheard, acks...)
+		b.unconfirmedAcks = append(b.unconfirmedAcks, acks...)
 	}
 	h.mu.Unlock()
 	if err != nil {
@@ -166,10 +166,10 @@ func (h *Hold) reportHeard() {
 	h.mu.Lock()
 	removed := map[Receipt][]string{}
 	for _, b := range h.batches {
-		for _, a := range b.unheard {
+		for _, a := range b.unconfirmedAcks {
 			removed[a.receipt] = append(removed[a.receipt], a.id)
 		}
-		b.unheard = nil
+		b.unconfirmedAcks = nil
 	}
 	h.mu.Unlock()
 	for receipt, ids := range removed {

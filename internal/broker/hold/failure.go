@@ -44,7 +44,7 @@ func (h *Hold) call(requests func() error) error {
 	done := make(chan struct{})
 	defer close(done)
 	go func() {
-		for wait := h.link.Timeout; wait > 0; wait = h.link.Timeout - h.intake.silence() {
+		for wait := h.link.Timeout; wait > 0; wait = h.link.Timeout - h.socket.silence() {
 			select {
 			case <-done:
 				return
@@ -96,7 +96,8 @@ func (h *Hold) explain(err error) error {
 	case code == amqp.PreconditionFailed && strings.Contains(text, "timed out"):
 		return fmt.Errorf("read %s: %w", name, ErrAckTimeout)
 	case code == amqp.AccessRefused && strings.Contains(text, "exclusive use"):
-		return problem.New(problem.Refused, "cannot read %s: it has an exclusive consumer, and delivers to no other", name).
+		return problem.New(problem.Refused, "cannot read %s: it has an exclusive consumer, and delivers to no other",
+			name).
 			Then("Stop that consumer, then try again.")
 	case code == amqp.NotFound || code == amqp.AccessRefused || code == amqp.ResourceLocked:
 		return h.client.ExplainQueueError(name, err)

@@ -33,18 +33,18 @@ const (
 // in order. It also keeps acks cheap: the broker finds each by walking its
 // channel's unacked list.
 type batch struct {
-	lane
+	batchChannel
 	opened time.Time
 
 	// Hold.mu guards the rest.
-	complete bool   // no consumer is taking more
-	starts   []int  // the index at which each fetch began
-	acked    []bool // by index, which is the delivery tag less one
-	unacked  int
-	pending  []ack // acked, and not yet sent
-	sending  bool
-	unheard  []ack // committed, and the queue has not answered since
-	prefix   int   // this many indexes at the front are acked and sent
+	complete        bool   // no consumer is taking more
+	starts          []int  // the index at which each fetch began
+	acked           []bool // by index, which is the delivery tag less one
+	unacked         int
+	pending         []ack // acked, and not yet sent
+	sending         bool
+	unconfirmedAcks []ack // committed, and the queue has not answered since
+	prefix          int   // this many indexes at the front are acked and sent
 }
 
 // holders is how many of its consumers still hold a message.
@@ -137,13 +137,13 @@ func (h *Hold) openBatch(size int) (*batch, error) {
 	defer h.mu.Unlock()
 	if h.roomInLastBatch() < size {
 		h.mu.Unlock()
-		lane, err := h.takeLane(size)
+		batchChannel, err := h.takeChannel(size)
 		h.mu.Lock()
 		if err != nil {
 			return nil, err
 		}
-		go h.watch(lane.ch.NotifyClose(make(chan *amqp.Error, 1)))
-		h.batches = append(h.batches, &batch{lane: lane, opened: time.Now()})
+		go h.watch(batchChannel.ch.NotifyClose(make(chan *amqp.Error, 1)))
+		h.batches = append(h.batches, &batch{batchChannel: batchChannel, opened: time.Now()})
 	}
 	b := h.batches[len(h.batches)-1]
 	b.complete, b.starts = false, append(b.starts, len(b.acked))
@@ -164,7 +164,7 @@ func (h *Hold) takeReady(b *batch, got *fetched) error {
 		return err
 	}
 	if now.Messages > got.asked && len(b.acked)+got.asked >= batchMessages {
-		h.prepareLane(batchMessages)
+		h.prepareChannel(batchMessages)
 	}
 	// Leaving an auto-delete queue as its last consumer deletes it; basic.get is no consumer.
 	if h.queue.AutoDelete || h.queue.Type == "" {
@@ -253,7 +253,7 @@ func (h *Hold) consume(b *batch, size int, got *fetched) error {
 			}
 			h.receive(b, &d, got)
 		case <-idle.C:
-			if got.count > seen || h.intake.silence() < idleCheck/2 {
+			if got.count > seen || h.socket.silence() < idleCheck/2 {
 				seen, empty, lastSeen = got.count, 0, time.Now()
 				continue
 			}
@@ -285,6 +285,6 @@ func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {
 	held.index, held.Position = len(b.acked), h.taken
 	b.acked, b.unacked = append(b.acked, false), b.unacked+1
 	h.mu.Unlock()
-	h.intake.add(held.size)
+	h.socket.add(held.size)
 	h.arrived <- held
 }

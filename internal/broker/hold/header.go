@@ -20,7 +20,7 @@ const (
 	longestTable = 8192
 )
 
-// unreadableHeader carries the cause from intake to Hold. No publisher can guess it.
+// unreadableHeader carries the cause from readSocket to Hold. No publisher can guess it.
 var unreadableHeader = "x-bolthole-unreadable-" + rand.Text()
 
 const malformed = "its headers are malformed"
@@ -109,7 +109,8 @@ func fieldsFault(fields []byte, named bool, depth int) string {
 			}
 			fields = rest
 		case kind == 'L':
-			return "a header has the 64-bit integer type 'L', which some Python clients write and RabbitMQ converts from 3.13"
+			return "a header has the 64-bit integer type 'L', which some Python clients write and RabbitMQ converts " +
+				"from 3.13"
 		default:
 			return fmt.Sprintf("a header has the unknown type %q", kind)
 		}

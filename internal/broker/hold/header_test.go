@@ -16,7 +16,8 @@ const afterTable = "\x02\xce" // the delivery mode, and the frame's end
 
 // frameOf is a header frame with a content type, a table of these fields, and a delivery mode.
 func frameOf(fields []byte) []byte {
-	frame := slices.Concat(make([]byte, propertiesStart-2), []byte{0xb0, 0, 1, 'x'}, field('F', fields)[3:], []byte(afterTable))
+	frame := slices.Concat(make([]byte, propertiesStart-2), []byte{0xb0, 0, 1, 'x'}, field('F', fields)[3:],
+		[]byte(afterTable))
 	frame[0] = headerFrame
 	binary.BigEndian.PutUint32(frame[3:], uint32(len(frame)-frameStart-1))
 	return frame

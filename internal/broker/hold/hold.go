@@ -70,16 +70,16 @@ type Hold struct {
 	client  *broker.Client
 	opts    Options
 	link    *broker.Link
-	intake  *intake
+	socket  *readSocket
 	watched sync.WaitGroup // ends once the reason for the connection's end is recorded
 	queue   mgmt.Queue
 	atStart Counts
 
-	arrived  chan *Held
-	fetching chan fetched // nil while no fetch runs
-	asked    int          // messages of the running fetch and of arrived that Next has not handed out
-	last     fetched
-	nextLane func() (lane, error) // waits for the one that is being prepared, if any; only a fetch uses it
+	arrived     chan *Held
+	fetching    chan fetched // nil while no fetch runs
+	asked       int          // messages of the running fetch and of arrived that Next has not handed out
+	last        fetched
+	nextChannel func() (batchChannel, error) // waits for the one that is being prepared, if any; only a fetch uses it
 
 	sendingAcks sync.Mutex
 	acksDue     chan struct{}
@@ -105,8 +105,8 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Hold, error) {
 	}
 	var err error
 	h.link, err = c.Dial(ctx, "read", func(socket net.Conn) net.Conn {
-		h.intake = newIntake(socket)
-		return h.intake
+		h.socket = newReadSocket(socket)
+		return h.socket
 	})
 	if err != nil {
 		return nil, err
@@ -193,7 +193,7 @@ func (h *Hold) Next(ctx context.Context, want int) (*Held, error) {
 
 func (h *Hold) handOut(held *Held) *Held {
 	h.asked--
-	h.intake.add(-held.size)
+	h.socket.add(-held.size)
 	return held
 }
 

@@ -30,7 +30,7 @@ type Released struct {
 // closes the Hold. No context ends it: it is what keeps the messages safe. Its
 // error is the first failure of the Hold.
 func (h *Hold) Release() (Released, error) {
-	h.dropLane()
+	h.dropChannel()
 	close(h.closing)
 	h.settler.Wait()
 	r := Released{Count: h.Holding()}

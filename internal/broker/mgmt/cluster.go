@@ -32,8 +32,9 @@ func (api API) Overview(ctx context.Context) (Overview, error) {
 		Version: broker.Version(o.text("rabbitmq_version")), ClusterName: o.text("cluster_name"), Node: o.text("node"),
 		Statistics: statistics, Rates: statistics && o.text("rates_mode") != "none",
 		Ready: messages.count("messages_ready"), Unacked: messages.count("messages_unacknowledged"),
-		Queues: objects.count("queues"), Exchanges: objects.count("exchanges"), Connections: objects.count("connections"),
-		Channels: objects.count("channels"), Consumers: objects.count("consumers"),
+		Queues: objects.count("queues"), Exchanges: objects.count("exchanges"),
+		Connections: objects.count("connections"),
+		Channels:    objects.count("channels"), Consumers: objects.count("consumers"),
 		Publish: o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"), Redeliver: o.flow("redeliver"),
 		Dropped: o.flow("drop_unroutable"), Returned: o.flow("return_unroutable"),
 	}, nil
@@ -51,7 +52,8 @@ type Node struct {
 
 // Nodes lists the cluster's nodes. It needs the monitoring tag.
 func (api API) Nodes(ctx context.Context) ([]Node, error) {
-	query := columns("name,running,being_drained,mem_alarm,disk_free_alarm,partitions,mem_used,mem_limit,disk_free,disk_free_limit")
+	query := columns(
+		"name,running,being_drained,mem_alarm,disk_free_alarm,partitions,mem_used,mem_limit,disk_free,disk_free_limit")
 	return getList(ctx, api, "nodes", query, func(o object) Node {
 		return Node{
 			Name: o.text("name"), Running: o.flag("running"), Draining: o.flag("being_drained"),

@@ -64,11 +64,14 @@ func (api API) Channels(ctx context.Context) ([]Channel, error) {
 		connection := o.child("connection_details")
 		return Channel{
 			Name: o.text("name"), Vhost: o.text("vhost"), Connection: connection.text("name"),
-			User: o.text("user"), Host: connection.text("peer_host"), State: o.text("state"), Confirm: o.flag("confirm"),
-			Consumers: o.count("consumer_count"), Unacked: o.count("messages_unacknowledged"), Unconfirmed: o.count("messages_unconfirmed"),
-			Prefetch: o.count("prefetch_count"), GlobalPrefetch: o.count("global_prefetch_count"),
-			Publish: o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"), Redeliver: o.flow("redeliver"),
-			Dropped: o.flow("drop_unroutable"), Returned: o.flow("return_unroutable"),
+			User: o.text("user"), Host: connection.text("peer_host"), State: o.text("state"),
+			Confirm:   o.flag("confirm"),
+			Consumers: o.count("consumer_count"), Unacked: o.count("messages_unacknowledged"),
+			Unconfirmed: o.count("messages_unconfirmed"),
+			Prefetch:    o.count("prefetch_count"), GlobalPrefetch: o.count("global_prefetch_count"),
+			Publish: o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"),
+			Redeliver: o.flow("redeliver"),
+			Dropped:   o.flow("drop_unroutable"), Returned: o.flow("return_unroutable"),
 		}
 	})
 }
@@ -97,8 +100,9 @@ func (api API) Connections(ctx context.Context) ([]Connection, error) {
 		client := o.child("client_properties")
 		return Connection{
 			Name: o.text("name"), Vhost: o.text("vhost"),
-			ClientName: cmp.Or(o.text("user_provided_name"), client.text("connection_name")), Product: client.text("product"),
-			User: o.text("user"), Host: o.text("peer_host"), Port: o.count("peer_port"),
+			ClientName: cmp.Or(o.text("user_provided_name"), client.text("connection_name")),
+			Product:    client.text("product"),
+			User:       o.text("user"), Host: o.text("peer_host"), Port: o.count("peer_port"),
 			Node: o.text("node"), Protocol: o.text("protocol"), State: o.text("state"), Channels: o.count("channels"),
 		}
 	})
@@ -120,9 +124,11 @@ func (api API) StreamConsumers(ctx context.Context) ([]StreamConsumer, error) {
 	return getList(ctx, api, api.scoped("stream/consumers"), nil, func(o object) StreamConsumer {
 		connection := o.child("connection_details")
 		return StreamConsumer{
-			Stream: o.child("queue").text("name"), Vhost: o.child("queue").text("vhost"), Name: o.child("properties").text("name"),
+			Stream: o.child("queue").text("name"), Vhost: o.child("queue").text("vhost"),
+			Name:       o.child("properties").text("name"),
 			Connection: connection.text("name"), User: connection.text("user"), Host: connection.text("peer_host"),
-			Active: o["active"] != false, Offset: o.count("offset"), Lag: o.count("offset_lag"), Consumed: o.count("consumed"),
+			Active: o["active"] != false, Offset: o.count("offset"), Lag: o.count("offset_lag"),
+			Consumed: o.count("consumed"),
 		}
 	})
 }

@@ -69,7 +69,8 @@ func (api API) Bindings(ctx context.Context) ([]Binding, error) {
 		}
 		return Binding{
 			Vhost: o.text("vhost"), Source: o.text("source"), Destination: o.text("destination"),
-			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"), Arguments: o.tableOrNil("arguments"),
+			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"),
+			Arguments: o.tableOrNil("arguments"),
 		}
 	})
 	return slices.Clone(slices.DeleteFunc(bindings, func(b Binding) bool { return b.Source == "" })), err

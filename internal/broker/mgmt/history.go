@@ -165,7 +165,9 @@ func (o object) series(names ...string) (sum Series) {
 		if !o.count(name).Known {
 			continue
 		}
-		samples := readEach(o.child(name + "_details")["samples"], func(s object) int64 { return s.count("sample").Value })
+		samples := readEach(o.child(name + "_details")["samples"], func(s object) int64 {
+			return s.count("sample").Value
+		})
 		for i, value := range append(Series{o.count(name).Value}, samples...) {
 			if i == len(sum) {
 				sum = append(sum, 0)

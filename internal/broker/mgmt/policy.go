@@ -172,7 +172,9 @@ func choosePolicy(policies []Policy, q Queue, reported string) (chosen Policy, s
 // The broker passes over a whole policy that has one key which the queue's type
 // does not support. These lists hold what all of 3.10 to 4.3 agree on.
 var (
-	queueKeys   = []string{"dead-letter-exchange", "dead-letter-routing-key", "max-length", "message-ttl", "expires", "overflow"}
+	queueKeys = []string{
+		"dead-letter-exchange", "dead-letter-routing-key", "max-length", "message-ttl", "expires", "overflow",
+	}
 	mirrorKeys  = []string{"ha-mode", "ha-params", "ha-sync-mode", "ha-promote-on-shutdown", "ha-promote-on-failure"}
 	classicKeys = slices.Concat(mirrorKeys, []string{"queue-mode", "queue-master-locator"})
 	quorumKeys  = []string{"delivery-limit", "dead-letter-strategy"}
@@ -180,13 +182,16 @@ var (
 	streamKeys  = []string{"max-age", "stream-max-segment-size-bytes", "initial-cluster-size"}
 	sharedKeys  = []string{
 		"alternate-exchange", "max-length-bytes", "consumer-timeout", "queue-version",
-		"federation-upstream", "federation-upstream-set", "delayed-retry-type", "delayed-retry-min", "delayed-retry-max",
+		"federation-upstream", "federation-upstream-set", "delayed-retry-type", "delayed-retry-min",
+		"delayed-retry-max",
 	}
 
 	supportedKeys = map[QueueType][]string{
 		Classic: slices.Concat(sharedKeys, queueKeys, classicKeys),
-		Quorum:  slices.Concat(sharedKeys, queueKeys, quorumKeys, memoryKeys, []string{"queue-leader-locator", "target-group-size"}),
-		Stream:  slices.Concat(sharedKeys, streamKeys, []string{"queue-leader-locator"}),
+		Quorum: slices.Concat(sharedKeys, queueKeys, quorumKeys, memoryKeys, []string{
+			"queue-leader-locator", "target-group-size",
+		}),
+		Stream: slices.Concat(sharedKeys, streamKeys, []string{"queue-leader-locator"}),
 	}
 	foreignKeys = map[QueueType][]string{
 		Classic: slices.Concat(quorumKeys, streamKeys, []string{"target-group-size"}),
@@ -215,7 +220,8 @@ func (p Policy) suits(kind QueueType) bool {
 func (api API) PutPolicy(ctx context.Context, p Policy) error {
 	return api.client.Change(ctx, func(admin *rabbithole.Client) (*http.Response, error) {
 		return admin.PutPolicy(api.client.Vhost(), p.Name, rabbithole.Policy{
-			Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: int(p.Priority), Definition: rabbithole.PolicyDefinition(p.Definition),
+			Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: int(p.Priority),
+			Definition: rabbithole.PolicyDefinition(p.Definition),
 		})
 	})
 }

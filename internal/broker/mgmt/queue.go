@@ -112,10 +112,12 @@ func readQueue(o object) Queue {
 		State: o.text("state"), Node: o.text("node"), Leader: o.text("leader"),
 		Members: o.texts("members"), Online: o.texts("online"),
 		Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"), Consumers: o.count("consumers"),
-		Persistent: o.count("messages_persistent"), Bytes: o.count("message_bytes"), ReadyBytes: o.count("message_bytes_ready"),
+		Persistent: o.count("messages_persistent"), Bytes: o.count("message_bytes"),
+		ReadyBytes:       o.count("message_bytes_ready"),
 		Growth:           o.child("messages_ready_details").number("rate"),
 		ConsumerCapacity: o.number("consumer_utilisation"),
-		Publish:          o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"), Redeliver: o.flow("redeliver"),
+		Publish:          o.flow("publish"), Deliver: o.flow("deliver_get"), Ack: o.flow("ack"),
+		Redeliver: o.flow("redeliver"),
 	}
 	q.Type = QueueType(cmp.Or(o.text("type"), o.child("arguments").text("x-queue-type"), string(Classic)))
 	// Some versions name the Erlang module, for a queue that is down.

@@ -35,7 +35,9 @@ func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
 	query.Set("page", strconv.Itoa(page))
 	query.Set("page_size", strconv.Itoa(min(size, MaxPageSize)))
 	o, err := api.getObject(ctx, api.scoped("queues"), query)
-	return Page{readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value)}, err
+	return Page{
+		readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value),
+	}, err
 }
 
 // Queues returns every queue in order of vhost and name, with rates and with
@@ -61,7 +63,9 @@ func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 		}
 		queues = mergeQueues(current, queues, totals)
 	}
-	slices.SortFunc(queues, func(a, b Queue) int { return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(queues, func(a, b Queue) int {
+		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name))
+	})
 	api.complete(ctx, queues, book)
 	return queues, nil
 }
@@ -79,7 +83,8 @@ func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err e
 	group.SetLimit(2)
 	for i := 1; i < len(pages); i++ {
 		group.Go(func() (err error) {
-			if pages[i], err = api.QueuePage(ctx, i+1, MaxPageSize); errors.Is(err, broker.ErrNoAPI) {
+			pages[i], err = api.QueuePage(ctx, i+1, MaxPageSize)
+			if errors.Is(err, broker.ErrNoAPI) {
 				return err
 			}
 			return nil // a page past the end of a list that shrank is refused
@@ -194,8 +199,10 @@ func (api API) notAQueue(ctx context.Context, name string) error {
 	} else if err != nil {
 		return err
 	}
-	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name, broker.ErrNotFound, api.client.Vhost()).
-		Then("See its queues or partitions: %s", safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
+	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name,
+		broker.ErrNotFound, api.client.Vhost()).
+		Then("See its queues or partitions: %s",
+			safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
 }
 
 // QueueCount is the part of a queue that changes from second to second.
@@ -217,7 +224,8 @@ func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
 	read := func(o object) QueueCount {
 		return QueueCount{
 			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), api.client.Vhost()),
-			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"), Consumers: o.count("consumers"),
+			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"),
+			Consumers:   o.count("consumers"),
 			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
 		}
 	}
@@ -240,7 +248,8 @@ func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
 // routing key somewhere. Where that cannot be learned, the answer is yes.
 func (api API) QueueNames(ctx context.Context) func(key string) bool {
 	list := sync.OnceValues(func() (map[string]bool, error) {
-		names, err := getList(ctx, api, api.scoped("queues"), currentQuery("name", false), func(o object) string { return o.text("name") })
+		names, err := getList(ctx, api, api.scoped("queues"), currentQuery("name", false),
+			func(o object) string { return o.text("name") })
 		set := make(map[string]bool, len(names))
 		for _, name := range names {
 			set[name] = true

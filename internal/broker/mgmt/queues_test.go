@@ -43,7 +43,8 @@ func TestQueuesKeepsThoseThatTheListOfTotalsLeavesOut(t *testing.T) {
 	if queues, err := mgmt.Of(client).QueuesNow(t.Context()); len(queues) != 1 || queues[0].Name != "slow" {
 		t.Errorf("got %+v, %v", queues, err)
 	}
-	if counts, err := mgmt.Of(client).QueueCounts(t.Context()); len(counts) != 1 || counts[0] != (mgmt.QueueCount{Name: "slow", Vhost: v.Name}) {
+	if counts, err := mgmt.Of(client).QueueCounts(t.Context()); len(counts) != 1 ||
+		counts[0] != (mgmt.QueueCount{Name: "slow", Vhost: v.Name}) {
 		t.Errorf("got %+v, %v", counts, err)
 	}
 }
@@ -75,7 +76,9 @@ func TestWhatHasNoFiguresYetHasAnEmptyHistory(t *testing.T) {
 	v := brokertest.New(t)
 	v.Queue("new")
 	v.Exchange("new", "topic", nil)
-	for _, history := range []func(context.Context, string) (mgmt.History, error){mgmt.Of(v.Client()).QueueHistory, mgmt.Of(v.Client()).ExchangeHistory} {
+	for _, history := range []func(context.Context, string) (mgmt.History, error){
+		mgmt.Of(v.Client()).QueueHistory, mgmt.Of(v.Client()).ExchangeHistory,
+	} {
 		if past, err := history(t.Context(), "new"); err != nil || past.Published != nil || past.In != nil {
 			t.Errorf("got %+v, %v", past, err)
 		}
@@ -85,7 +88,9 @@ func TestWhatHasNoFiguresYetHasAnEmptyHistory(t *testing.T) {
 func TestQueueFindsNamesThatMeanSomethingInAURL(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
-	for _, name := range []string{"a/b", "a/bindings", "100%", "%2F", "a b+c", "q?x=1#y", "注文", ".", "..", strings.Repeat("n", 255)} {
+	for _, name := range []string{
+		"a/b", "a/bindings", "100%", "%2F", "a b+c", "q?x=1#y", "注文", ".", "..", strings.Repeat("n", 255),
+	} {
 		v.Queue(name)
 		if q, err := mgmt.Of(v.Client()).Queue(t.Context(), name); err != nil || q.Name != name {
 			t.Errorf("%q: got %q, %v", name, q.Name, err)

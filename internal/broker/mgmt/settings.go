@@ -73,7 +73,8 @@ func (q Queue) Settings(version broker.Version) Settings {
 	s := Settings{PoliciesKnown: q.Policies.Known, DeliveryLimitKnown: true}
 	if q.Type == Stream {
 		s.MaxBytes = first(q.policyNumber("max-length-bytes"), q.argumentNumber("max-length-bytes"))
-		s.SegmentBytes = first(q.policyNumber("stream-max-segment-size-bytes"), q.argumentNumber("stream-max-segment-size-bytes"))
+		s.SegmentBytes = first(q.policyNumber("stream-max-segment-size-bytes"),
+			q.argumentNumber("stream-max-segment-size-bytes"))
 		s.MaxAge = maxAge(first(q.policyText("max-age"), q.argumentText("max-age")))
 		return s
 	}
@@ -96,7 +97,8 @@ func (q Queue) Settings(version broker.Version) Settings {
 
 	// Unlike a classic queue, a quorum queue prefers the policy's overflow,
 	// and drops the head where it is told reject-publish-dlx.
-	if s.Overflow = first(q.policyText("overflow"), q.argumentText("overflow")); s.Overflow.Value != RejectPublish && s.Overflow.Value != DropHead {
+	s.Overflow = first(q.policyText("overflow"), q.argumentText("overflow"))
+	if s.Overflow.Value != RejectPublish && s.Overflow.Value != DropHead {
 		s.Overflow = dropHead
 	}
 	s.DeadLetterStrategy = q.text("dead-letter-strategy")
@@ -104,7 +106,8 @@ func (q Queue) Settings(version broker.Version) Settings {
 		s.Expires = milliseconds(first(q.policyNumber("expires"), q.argumentNumber("expires")))
 	}
 	s.DeliveryLimit, s.DeliveryLimitKnown = q.deliveryLimit(version)
-	retry, delay := first(q.policyText("delayed-retry-type"), q.argumentText("delayed-retry-type")), q.limit("delayed-retry-min")
+	retry, delay := first(q.policyText("delayed-retry-type"), q.argumentText("delayed-retry-type")),
+		q.limit("delayed-retry-min")
 	if version.AtLeast(4, 3) && retry.Set() && retry.Value != "disabled" && delay.Value > 0 {
 		s.DelayedRetry, s.RetryDelay = retry, milliseconds(first(q.limit("delayed-retry-max"), delay)).Value
 	}
@@ -209,7 +212,9 @@ func times(n int64, unit time.Duration) time.Duration {
 
 const day = 24 * time.Hour
 
-var ageUnits = map[byte]time.Duration{'Y': 365 * day, 'M': 30 * day, 'D': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second}
+var ageUnits = map[byte]time.Duration{
+	'Y': 365 * day, 'M': 30 * day, 'D': day, 'h': time.Hour, 'm': time.Minute, 's': time.Second,
+}
 
 func maxAge(s Setting[string]) Setting[time.Duration] {
 	if last := len(s.Value) - 1; last > 0 && ageUnits[s.Value[last]] != 0 {

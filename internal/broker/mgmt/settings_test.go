@@ -29,7 +29,9 @@ func (l layers) declare(t *testing.T, v *brokertest.Vhost, queue, kind string) m
 		v.Policy(queue, l.policy)
 	}
 	if l.operator != nil {
-		v.Did(v.Admin.PutOperatorPolicy(v.Name, "over-"+queue, rabbithole.OperatorPolicy{Pattern: "^" + queue + "$", ApplyTo: "queues", Definition: l.operator}))
+		v.Did(v.Admin.PutOperatorPolicy(v.Name, "over-"+queue, rabbithole.OperatorPolicy{
+			Pattern: "^" + queue + "$", ApplyTo: "queues", Definition: l.operator,
+		}))
 	}
 	v.Queue(queue, brokertest.Type(kind), l.arguments)
 	return settingsOf(t, v, queue)
@@ -68,7 +70,8 @@ func TestSettingsTheLowestLimitWins(t *testing.T) {
 			{2, 4, 6, mgmt.FromArgument}, {4, 2, 6, mgmt.FromPolicy}, {6, 4, 2, mgmt.FromOperatorPolicy},
 		} {
 			queue := fmt.Sprint("q", i)
-			s := layers{amqp.Table{"x-max-length": c.argument}, definition{"max-length": c.policy}, definition{"max-length": c.operator}}.declare(t, v, queue, kind)
+			s := layers{amqp.Table{"x-max-length": c.argument}, definition{"max-length": c.policy},
+				definition{"max-length": c.operator}}.declare(t, v, queue, kind)
 			requireSetting(t, queue, s.MaxLength, 2, c.source)
 			v.Publish("", queue, brokertest.Numbered(8)...)
 			v.WaitDepth(queue, 2)
@@ -91,7 +94,10 @@ func TestSettingsNameWhereDeadLettersReallyGo(t *testing.T) {
 		}{
 			{nil, "amq.direct", "policy", "direct-policy", mgmt.FromPolicy, mgmt.FromPolicy},
 			{brokertest.DeadLettersTo("argument"), "", "argument", "argument", mgmt.FromArgument, mgmt.FromArgument},
-			{amqp.Table{"x-dead-letter-exchange": "amq.direct"}, "amq.direct", "policy", "direct-policy", mgmt.FromArgument, mgmt.FromPolicy},
+			{
+				amqp.Table{"x-dead-letter-exchange": "amq.direct"}, "amq.direct", "policy", "direct-policy",
+				mgmt.FromArgument, mgmt.FromPolicy,
+			},
 		} {
 			queue := fmt.Sprint("q", i)
 			s := layers{arguments: c.arguments, policy: policy}.declare(t, v, queue, kind)
@@ -137,7 +143,9 @@ func returnsSurvived(t *testing.T, v *brokertest.Vhost, queue string, most int64
 		d, _, err := v.Ch.Get(queue, false)
 		brokertest.Must(t, err)
 		brokertest.Must(t, d.Reject(true))
-		brokertest.Eventually(t, "the message is back or dead", func() bool { return v.Depth(queue)+v.Depth(queue+".dlq") > 0 })
+		brokertest.Eventually(t, "the message is back or dead", func() bool {
+			return v.Depth(queue)+v.Depth(queue+".dlq") > 0
+		})
 		if v.Depth(queue+".dlq") > 0 {
 			break
 		}
@@ -156,7 +164,9 @@ func TestSettingsNameTheDeliveryLimitThatTheBrokerEnforces(t *testing.T) {
 	}
 	if v.AtLeast(4, 0) { // before, -1 is refused
 		cases = append(cases, layers{argument(-1), nil, nil}, layers{amqp.Table{}, limit(-1), nil},
-			layers{argument(3), limit(-1), nil}, layers{argument(-1), limit(3), nil}, layers{amqp.Table{}, limit(-1), limit(3)})
+			layers{argument(3), limit(-1), nil}, layers{argument(-1), limit(3), nil}, layers{
+				amqp.Table{}, limit(-1), limit(3),
+			})
 	}
 	const most = 24
 	for i, c := range cases {
@@ -168,7 +178,8 @@ func TestSettingsNameTheDeliveryLimitThatTheBrokerEnforces(t *testing.T) {
 			want = s.DeliveryLimit.Value
 		}
 		if got := returnsSurvived(t, v, queue, most); got != want || !s.DeliveryLimitKnown {
-			t.Errorf("%v: the limit is said to be %v (known: %t), and a message survived %d returns", c, s.DeliveryLimit, s.DeliveryLimitKnown, got)
+			t.Errorf("%v: the limit is said to be %v (known: %t), and a message survived %d returns", c,
+				s.DeliveryLimit, s.DeliveryLimitKnown, got)
 		}
 	}
 }
@@ -194,8 +205,10 @@ func TestSettingsOfAStream(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
 	s := layers{
-		arguments: amqp.Table{"x-max-age": "90m", "x-max-length-bytes": 5_000_000, "x-stream-max-segment-size-bytes": 100_000},
-		policy:    definition{"max-age": "7D", "stream-max-segment-size-bytes": 200_000},
+		arguments: amqp.Table{
+			"x-max-age": "90m", "x-max-length-bytes": 5_000_000, "x-stream-max-segment-size-bytes": 100_000,
+		},
+		policy: definition{"max-age": "7D", "stream-max-segment-size-bytes": 200_000},
 	}.declare(t, v, "s", "stream")
 	requireSetting(t, "max-age", s.MaxAge, 7*24*time.Hour, mgmt.FromPolicy)
 	requireSetting(t, "max-length-bytes", s.MaxBytes, 5_000_000, mgmt.FromArgument)
@@ -206,12 +219,15 @@ func TestSettingsFollowAPolicyAsSoonAsItChanges(t *testing.T) {
 	forEachQueueType(t, func(t *testing.T, v *brokertest.Vhost, kind string) {
 		v.Queue("orders", brokertest.Type(kind))
 		put := func(name, pattern string, priority, ttl int) {
-			v.Did(v.Admin.PutPolicy(v.Name, name, rabbithole.Policy{Pattern: pattern, ApplyTo: "queues", Priority: priority, Definition: definition{"message-ttl": ttl}}))
+			v.Did(v.Admin.PutPolicy(v.Name, name, rabbithole.Policy{
+				Pattern: pattern, ApplyTo: "queues", Priority: priority, Definition: definition{"message-ttl": ttl},
+			}))
 		}
 		put("wide", ".*", 0, 1000)
 		requireSetting(t, "one policy", settingsOf(t, v, "orders").MessageTTL, time.Second, mgmt.FromPolicy)
 		put("lookahead", `^(?!amq\.)`, 1, 2000)
-		requireSetting(t, "a pattern that needs PCRE", settingsOf(t, v, "orders").MessageTTL, 2*time.Second, mgmt.FromPolicy)
+		requireSetting(t, "a pattern that needs PCRE", settingsOf(t, v, "orders").MessageTTL, 2*time.Second,
+			mgmt.FromPolicy)
 		v.Did(v.Admin.DeletePolicy(v.Name, "lookahead"))
 		v.Did(v.Admin.DeletePolicy(v.Name, "wide"))
 		if s := settingsOf(t, v, "orders"); s.MessageTTL.Set() || !s.PoliciesKnown {

@@ -50,7 +50,9 @@ func (api API) Subscribers(ctx context.Context) ([]Subscriber, error) {
 }
 
 // JoinSubscribers is Subscribers for lists that are already at hand.
-func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Connection, readers []StreamConsumer) []Subscriber {
+func JoinSubscribers(
+	consumers []Consumer, channels []Channel, connections []Connection, readers []StreamConsumer,
+) []Subscriber {
 	channelNamed, labels := map[string]Channel{}, map[string]string{}
 	for _, ch := range channels {
 		channelNamed[ch.Name] = ch
@@ -68,12 +70,14 @@ func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Con
 	}
 	for _, con := range consumers {
 		// Newer brokers list a stream reader among the consumers too.
-		if strings.HasPrefix(con.Tag, "stream.subid-") && len(readers) > 0 && (con.Connection == "" || listed[[2]string{con.Connection, con.Queue}]) {
+		if strings.HasPrefix(con.Tag, "stream.subid-") && len(readers) > 0 &&
+			(con.Connection == "" || listed[[2]string{con.Connection, con.Queue}]) {
 			continue
 		}
 		s := Subscriber{
-			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag, Connection: cmp.Or(labels[con.Connection], con.Connection),
-			User: con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
+			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag,
+			Connection: cmp.Or(labels[con.Connection], con.Connection),
+			User:       con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
 		}
 		if ch := channelNamed[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == opt.Some[int64](0) {
 			s.Unacked = ch.Unacked
@@ -81,7 +85,8 @@ func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Con
 		all = append(all, s)
 	}
 	slices.SortStableFunc(all, func(a, b Subscriber) int {
-		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.Connection, b.Connection), cmp.Compare(a.Tag, b.Tag))
+		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Queue, b.Queue),
+			cmp.Compare(a.Connection, b.Connection), cmp.Compare(a.Tag, b.Tag))
 	})
 	return all
 }
@@ -90,7 +95,8 @@ func JoinSubscribers(consumers []Consumer, channels []Channel, connections []Con
 // whether or not they are connected. Without the rabbitmq_stream_management
 // plugin, and on RabbitMQ 3.10, the error wraps ErrNotFound.
 func (api API) StoredOffsets(ctx context.Context, stream string) (map[string]int64, error) {
-	o, err := api.getObject(ctx, api.scoped("stream")+"/"+url.PathEscape(stream)+"/tracking", url.Values{"type": {"offset"}})
+	o, err := api.getObject(ctx, api.scoped("stream")+"/"+url.PathEscape(stream)+"/tracking",
+		url.Values{"type": {"offset"}})
 	if err != nil {
 		return nil, err
 	}

@@ -49,16 +49,16 @@ type Options struct {
 // pipelined. It has a connection of its own, because an alarm blocks a
 // publishing connection whole, acks included. One goroutine uses it.
 type Publisher struct {
-	link      *broker.Link
-	outlet    *outlet
-	ch        *amqp.Channel
-	returns   chan amqp.Return
-	alarmWait time.Duration
-	probeWait time.Duration   // the same for a probe, which by default does not wait
-	users     map[string]bool // what MayActAs has learned
-	sizes     message.Sizes   // what LearnSize has learned
-	closeOnce sync.Once
-	done      sync.WaitGroup
+	link        *broker.Link
+	writeBuffer *writeBuffer
+	ch          *amqp.Channel
+	returns     chan amqp.Return
+	alarmWait   time.Duration
+	probeWait   time.Duration   // the same for a probe, which by default does not wait
+	users       map[string]bool // what MayActAs has learned
+	sizes       message.Sizes   // what LearnSize has learned
+	closeOnce   sync.Once
+	done        sync.WaitGroup
 
 	mu       sync.Mutex
 	changed  *sync.Cond
@@ -86,16 +86,16 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 	if err := c.MayChange(); err != nil {
 		return nil, err
 	}
-	var out *outlet
+	var out *writeBuffer
 	l, err := c.Dial(ctx, "publish", func(socket net.Conn) net.Conn {
-		out = newOutlet(socket)
+		out = newWriteBuffer(socket)
 		return out
 	})
 	if err != nil {
 		return nil, err
 	}
 	p := &Publisher{
-		link: l, outlet: out, alarmWait: max(opts.AlarmWait, l.Timeout), probeWait: opts.AlarmWait,
+		link: l, writeBuffer: out, alarmWait: max(opts.AlarmWait, l.Timeout), probeWait: opts.AlarmWait,
 		users: map[string]bool{"": true}, sizes: message.Sizes{Frame: l.Config.FrameSize},
 	}
 	p.changed = sync.NewCond(&p.mu)
@@ -140,8 +140,8 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 	p.mu.Unlock()
 
 	defer close(pub.sent)
-	p.outlet.gather.Store(true)
-	defer p.outlet.gather.Store(false)
+	p.writeBuffer.gather.Store(true)
+	defer p.writeBuffer.gather.Store(false)
 	confirm, err := p.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, true, false, m.Publishing)
 	if err == nil {
 		pub.confirm = confirm
@@ -240,7 +240,8 @@ func (p *Publisher) blame(r amqp.Return) {
 	for _, pub := range p.window {
 		if !pub.returned && pub.Exchange == r.Exchange && pub.Key == r.RoutingKey &&
 			pub.MessageId == r.MessageId && bytes.Equal(pub.Body, r.Body) {
-			if pub.suspect = true; first == nil {
+			pub.suspect = true
+			if first == nil {
 				first = pub
 			}
 		}

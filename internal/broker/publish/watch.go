@@ -27,7 +27,8 @@ func (p *Publisher) supervise(ctx context.Context, closed <-chan *amqp.Error, bl
 				continue
 			}
 			p.mu.Lock()
-			if p.alarm, p.progress = "", time.Now(); b.Active {
+			p.alarm, p.progress = "", time.Now()
+			if b.Active {
 				p.alarm = b.Reason
 			}
 			p.mu.Unlock()
@@ -48,7 +49,8 @@ func (p *Publisher) overdue(ctx context.Context) error {
 	case len(p.window) == 0:
 	case p.alarm != "" && (ctx.Err() != nil && waited > time.Second || waited > p.alarmWait):
 		return fmt.Errorf("%w (%s)", ErrBlocked, p.alarm)
-	case p.alarm == "" && waited > p.link.Timeout+time.Duration(p.window[0].size>>20)*time.Second: // a large body takes time to send
+		// a large body takes time to send
+	case p.alarm == "" && waited > p.link.Timeout+time.Duration(p.window[0].size>>20)*time.Second:
 		return fmt.Errorf("the broker confirmed nothing within %s", p.link.Timeout)
 	}
 	return nil

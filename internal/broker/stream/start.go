@@ -17,7 +17,8 @@ type Start struct {
 }
 
 var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
+	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime,
+	"2006-01-02 15:04", time.DateOnly,
 }
 
 // ParseStart reads first (or ""), last, an offset, a time, or a duration

@@ -32,7 +32,10 @@ const (
 // Read calls each for the messages of a stream, in order, from a start
 // to the message that was last when it began, or until each has had enough.
 // The stream does not change. A start by time may be early by a batch of messages.
-func Read(ctx context.Context, c *broker.Client, queue string, from Start, each func(m message.Message, offset int64) (more bool, err error)) error {
+func Read(
+	ctx context.Context, c *broker.Client, queue string, from Start,
+	each func(m message.Message, offset int64) (more bool, err error),
+) error {
 	l, err := c.Dial(ctx, "stream", nil)
 	if err != nil {
 		return err
@@ -69,8 +72,9 @@ func Read(ctx context.Context, c *broker.Client, queue string, from Start, each 
 
 func streamMessage(d amqp.Delivery) message.Message {
 	return message.Message{Exchange: d.Exchange, Key: d.RoutingKey, Publishing: amqp.Publishing{
-		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, DeliveryMode: d.DeliveryMode,
-		Priority: d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration,
+		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
+		DeliveryMode: d.DeliveryMode,
+		Priority:     d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration,
 		MessageId: d.MessageId, Timestamp: d.Timestamp, Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
 	}}
 }
@@ -178,8 +182,10 @@ func (p *streamPass) run(ctx context.Context, start any) error {
 		}
 		p.populated = true
 	case <-time.After(wait):
-		if p.done = true; p.populated {
-			return fmt.Errorf("%w with a message within %s (AMQP cannot read compressed batches)", broker.ErrNoAnswer, wait)
+		p.done = true
+		if p.populated {
+			return fmt.Errorf("%w with a message within %s (AMQP cannot read compressed batches)",
+				broker.ErrNoAnswer, wait)
 		}
 		return p.Call(func() error { return ch.Cancel("read", false) }) // silence must not be a dead link
 	}
@@ -200,7 +206,8 @@ func (p *streamPass) receive(ctx context.Context, ch *amqp.Channel, deliveries <
 			cancelled = true
 		case d, open := <-deliveries:
 			if !open {
-				if p.done = cancelled && unacked < window && !ch.IsClosed(); !p.done && p.reached < 0 {
+				p.done = cancelled && unacked < window && !ch.IsClosed()
+				if !p.done && p.reached < 0 {
 					return amqp.ErrClosed
 				}
 				return nil
@@ -210,7 +217,8 @@ func (p *streamPass) receive(ctx context.Context, ch *amqp.Channel, deliveries <
 				return errors.New("a message came without an offset")
 			}
 			p.reached, p.largest, unacked = offset, max(p.largest, len(d.Body)), unacked+1
-			if p.done = !p.visit(d, offset); p.done {
+			p.done = !p.visit(d, offset)
+			if p.done {
 				return nil
 			}
 			if cancelled {

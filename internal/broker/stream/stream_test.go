@@ -23,13 +23,14 @@ func streamOffsets(t *testing.T, v *brokertest.Vhost, from string, during func(o
 	start, err := stream.ParseStart(from)
 	brokertest.Must(t, err)
 	var offsets []int64
-	brokertest.Must(t, stream.Read(t.Context(), v.Client(), "s", start, func(m message.Message, offset int64) (bool, error) {
-		if _, kept := m.Headers["x-stream-offset"]; kept || m.MessageId != strconv.FormatInt(offset, 10) {
-			t.Errorf("offset %d has id %q and headers %v", offset, m.MessageId, m.Headers)
-		}
-		offsets = append(offsets, offset)
-		return during == nil || during(offset), nil
-	}))
+	brokertest.Must(t, stream.Read(t.Context(), v.Client(), "s",
+		start, func(m message.Message, offset int64) (bool, error) {
+			if _, kept := m.Headers["x-stream-offset"]; kept || m.MessageId != strconv.FormatInt(offset, 10) {
+				t.Errorf("offset %d has id %q and headers %v", offset, m.MessageId, m.Headers)
+			}
+			offsets = append(offsets, offset)
+			return during == nil || during(offset), nil
+		}))
 	return offsets
 }
 
@@ -40,7 +41,8 @@ func requireOffsets(t *testing.T, what string, got []int64, from, to int64) {
 		want = append(want, offset)
 	}
 	if !slices.Equal(got, want) {
-		t.Errorf("%s: read %d messages, beginning %v; want offsets %d up to %d", what, len(got), got[:min(len(got), 5)], from, to)
+		t.Errorf("%s: read %d messages, beginning %v; want offsets %d up to %d", what, len(got),
+			got[:min(len(got), 5)], from, to)
 	}
 }
 
@@ -102,7 +104,8 @@ func TestReadStreamReportsWhatStoppedIt(t *testing.T) {
 	v.Queue("s", brokertest.Type("stream"))
 	v.Publish("", "s", brokertest.Numbered(3000)...)
 	read := func(ctx context.Context, queue string, each func() error) error {
-		return stream.Read(ctx, v.Client(), queue, stream.Start{}, func(message.Message, int64) (bool, error) { return true, each() })
+		return stream.Read(ctx, v.Client(), queue, stream.Start{},
+			func(message.Message, int64) (bool, error) { return true, each() })
 	}
 	mine := errors.New("mine")
 	if err := read(t.Context(), "s", func() error { return mine }); !errors.Is(err, mine) {
@@ -136,7 +139,9 @@ func TestReadStreamReportsWhatStoppedIt(t *testing.T) {
 }
 
 func TestParseStreamStartRefusesNonsense(t *testing.T) {
-	for _, s := range []string{"next", "-1", "-5m", "0s", "d", "-3d", "1.5", "yesterday", "2026-13-01", "99999999999999999999"} {
+	for _, s := range []string{
+		"next", "-1", "-5m", "0s", "d", "-3d", "1.5", "yesterday", "2026-13-01", "99999999999999999999",
+	} {
 		if _, err := stream.ParseStart(s); problem.KindOf(err) != problem.Usage {
 			t.Errorf("%q: %v", s, err)
 		}

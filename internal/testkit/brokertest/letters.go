@@ -30,7 +30,8 @@ func (v *Vhost) WorkAndDLQ(dlq ...amqp.Table) {
 	v.t.Helper()
 	if v.AtLeast(4, 3) { // there the default limit makes a quorum "dlq" unsafe to read
 		v.Did(v.Admin.PutPolicy(v.Name, "no-default-limit", rabbithole.Policy{
-			Pattern: "^dlq$", ApplyTo: "quorum_queues", Priority: -1, Definition: rabbithole.PolicyDefinition{"delivery-limit": -1},
+			Pattern: "^dlq$", ApplyTo: "quorum_queues", Priority: -1,
+			Definition: rabbithole.PolicyDefinition{"delivery-limit": -1},
 		}))
 	}
 	v.Queue("dlq", dlq...)
@@ -68,14 +69,18 @@ func Count(from, to int) (ids []string) {
 func EveryType() amqp.Publishing {
 	at := time.Unix(1_700_000_000, 0)
 	return amqp.Publishing{
-		ContentType: "application/octet-stream", ContentEncoding: "identity", DeliveryMode: amqp.Persistent, Priority: 3,
-		CorrelationId: "c", ReplyTo: "replies", MessageId: "every", Timestamp: at, Type: "kind", UserId: "guest", AppId: "app",
-		Body: []byte{0, 0xff, 0xfe, '\n', 0x1b},
+		ContentType: "application/octet-stream", ContentEncoding: "identity", DeliveryMode: amqp.Persistent,
+		Priority:      3,
+		CorrelationId: "c", ReplyTo: "replies", MessageId: "every", Timestamp: at, Type: "kind", UserId: "guest",
+		AppId: "app",
+		Body:  []byte{0, 0xff, 0xfe, '\n', 0x1b},
 		Headers: amqp.Table{
 			"bool": true, "int8": int8(-8), "uint8": uint8(200), "int16": int16(-16), "uint16": uint16(60_000),
-			"int32": int32(-32), "uint32": uint32(4e9), "int64": int64(math.MaxInt64), "float32": float32(1.1), "float64": 2.2,
-			"decimal": amqp.Decimal{Scale: 2, Value: 314}, "string": "héllo", "not-utf8": "a\xff\xfeb", "bytes": []byte{1, 2, 0xff},
-			"time": at, "void": nil, "list": []any{int32(1), "two", []any(nil), nil},
+			"int32": int32(-32), "uint32": uint32(4e9), "int64": int64(math.MaxInt64), "float32": float32(1.1),
+			"float64": 2.2,
+			"decimal": amqp.Decimal{Scale: 2, Value: 314}, "string": "héllo", "not-utf8": "a\xff\xfeb",
+			"bytes": []byte{1, 2, 0xff},
+			"time":  at, "void": nil, "list": []any{int32(1), "two", []any(nil), nil},
 			"table": amqp.Table{"inner": amqp.Table{"n": int16(1)}, "empty": amqp.Table{}},
 		},
 	}
@@ -87,8 +92,10 @@ func AsPublished(d amqp.Delivery, without ...string) amqp.Publishing {
 		delete(d.Headers, name)
 	}
 	return amqp.Publishing{
-		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding, DeliveryMode: d.DeliveryMode,
-		Priority: d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageId: d.MessageId,
+		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
+		DeliveryMode: d.DeliveryMode,
+		Priority:     d.Priority, CorrelationId: d.CorrelationId, ReplyTo: d.ReplyTo, Expiration: d.Expiration,
+		MessageId: d.MessageId,
 		Timestamp: d.Timestamp, Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
 	}
 }
@@ -103,7 +110,8 @@ func (v *Vhost) Post(path, body string) []byte {
 	Must(v.t, err)
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
-	if Must(v.t, err); resp.StatusCode != http.StatusOK {
+	Must(v.t, err)
+	if resp.StatusCode != http.StatusOK {
 		v.t.Fatalf("%s: %s", resp.Status, answer)
 	}
 	return answer

@@ -89,7 +89,9 @@ func (v *Vhost) Client() *broker.Client { return broker.New(v.Options()) }
 func (v *Vhost) User(perms rabbithole.Permissions, tags ...string) broker.Options {
 	v.t.Helper()
 	name, password := "u-"+strings.ToLower(rand.Text()[:10]), rand.Text()
-	v.Did(v.Admin.PutUser(name, rabbithole.UserSettings{Password: password, Tags: append(rabbithole.UserTags{}, tags...)}))
+	v.Did(v.Admin.PutUser(name, rabbithole.UserSettings{
+		Password: password, Tags: append(rabbithole.UserTags{}, tags...),
+	}))
 	v.Did(v.Admin.UpdatePermissionsIn(v.Name, name, perms))
 	v.t.Cleanup(func() {
 		if resp, err := v.Admin.DeleteUser(name); err == nil {

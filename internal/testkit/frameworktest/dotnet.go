@@ -3,8 +3,9 @@ package frameworktest
 import amqp "github.com/rabbitmq/amqp091-go"
 
 const (
-	dotnetFrames = "   at Shop.Billing.Charge(Order order) in C:\\src\\Billing.cs:line 41\r\n   at Shop.Handler.Handle(Order order)"
-	dotnetTrace  = "System.InvalidOperationException: Could not charge order 101\r\n" +
+	dotnetFrames = "   at Shop.Billing.Charge(Order order) in C:\\src\\Billing.cs:line 41\r\n   at " +
+		"Shop.Handler.Handle(Order order)"
+	dotnetTrace = "System.InvalidOperationException: Could not charge order 101\r\n" +
 		" ---> System.TimeoutException: The operation has timed out.\r\n" +
 		"   at Shop.Gateway.Post(String path)\r\n" +
 		"   --- End of inner exception stack trace ---\r\n" + dotnetFrames
@@ -12,7 +13,9 @@ const (
 )
 
 func dotnet() []Case {
-	massTransit := amqp.Table{"MT-Host-MachineName": "web-2", "MT-Fault-Address": "rabbitmq://mq/faults", "publishId": "7"}
+	massTransit := amqp.Table{
+		"MT-Host-MachineName": "web-2", "MT-Fault-Address": "rabbitmq://mq/faults", "publishId": "7",
+	}
 	nServiceBus := amqp.Table{"NServiceBus.MessageId": "m-101", "NServiceBus.EnclosedMessageTypes": "Shop.Order"}
 	rebus := amqp.Table{"rbs2-msg-id": "m-101", "rbs2-msg-type": "Shop.Order, Shop"}
 	wolverine := amqp.Table{"wolverine-protocol-version": "1.0", "source": "Shop"}
@@ -28,7 +31,8 @@ func dotnet() []Case {
 		Restored: order(massTransit), Changes: []string{"removes MT-Reason, MT-Fault-*", "resets MT-Redelivery-Count"},
 	}, {
 		Name: "MassTransit skipped", Framework: "MassTransit",
-		Queue: "notify_skipped", ParkedKey: "eu", NeedsQueueName: true, Parked: order(massTransit, amqp.Table{"MT-Reason": "dead-letter"}),
+		Queue: "notify_skipped", ParkedKey: "eu", NeedsQueueName: true,
+		Parked: order(massTransit, amqp.Table{"MT-Reason": "dead-letter"}),
 		Origin: "notify", Key: "eu", Error: "skipped: no consumer takes this message type", Retries: Unknown,
 		Restored: order(massTransit), Changes: []string{"removes MT-Reason"},
 		Warnings: []string{"MassTransit will skip it again unless its queue now has a consumer for its type"},
@@ -36,33 +40,42 @@ func dotnet() []Case {
 		Name: "NServiceBus", Framework: "NServiceBus",
 		Queue: "error", Parked: order(nServiceBus, amqp.Table{
 			"NServiceBus.FailedQ": "Sales", "NServiceBus.TimeOfFailure": "2026-03-14 09:26:53:123456 Z",
-			"NServiceBus.ExceptionInfo.ExceptionType": "System.InvalidOperationException",
-			"NServiceBus.ExceptionInfo.Message":       "Could not charge order 101",
-			"NServiceBus.ExceptionInfo.StackTrace":    dotnetTrace, "NServiceBus.ExceptionInfo.Data.Handler type": "Shop.Handler",
-			"NServiceBus.Retries.Timestamp": "2026-03-14 09:26:23:000000 Z",
+			"NServiceBus.ExceptionInfo.ExceptionType":     "System.InvalidOperationException",
+			"NServiceBus.ExceptionInfo.Message":           "Could not charge order 101",
+			"NServiceBus.ExceptionInfo.StackTrace":        dotnetTrace,
+			"NServiceBus.ExceptionInfo.Data.Handler type": "Shop.Handler",
+			"NServiceBus.Retries.Timestamp":               "2026-03-14 09:26:23:000000 Z",
 		}),
 		Origin: "Sales", Key: "Sales", Error: dotnetTimeout, Retries: Unknown, At: failedAt,
 		Restored: order(nServiceBus), Changes: []string{
-			"removes NServiceBus.FailedQ, NServiceBus.ExceptionInfo.*, NServiceBus.TimeOfFailure", "resets NServiceBus.Retries*",
+			"removes NServiceBus.FailedQ, NServiceBus.ExceptionInfo.*, NServiceBus.TimeOfFailure",
+			"resets NServiceBus.Retries*",
 		},
 	}, {
 		Name: "Rebus", Framework: "Rebus",
 		Queue: "error", ParkedKey: "error", Parked: order(rebus, amqp.Table{
-			"rbs2-source-queue": "invoicing", "rbs2-delivery-count": "6", "x-death": "System.Collections.Generic.List`1[System.Object]",
-			"rbs2-error-details": "2 unhandled exceptions: 3/14/2026 9:26:52 AM +00:00: System.IO.IOException: Disk full\r\n" + dotnetFrames +
+			"rbs2-source-queue": "invoicing", "rbs2-delivery-count": "6",
+			"x-death": "System.Collections.Generic.List`1[System.Object]",
+			"rbs2-error-details": "2 unhandled exceptions: 3/14/2026 9:26:52 AM +00:00: System.IO.IOException: Disk " +
+				"full\r\n" + dotnetFrames +
 				"\r\n\r\n3/14/2026 9:26:53 AM +00:00: " + dotnetTrace,
 		}),
 		Origin: "invoicing", Key: "invoicing", Error: dotnetTimeout, Retries: 6,
-		Restored: order(rebus), Changes: []string{"removes rbs2-source-queue, rbs2-error-details", "resets rbs2-delivery-count"},
+		Restored: order(rebus), Changes: []string{
+			"removes rbs2-source-queue, rbs2-error-details", "resets rbs2-delivery-count",
+		},
 	}, {
 		Name: "Wolverine enhanced", Framework: "Wolverine",
-		Queue: "wolverine-dead-letter-queue", ParkedKey: "wolverine-dead-letter-queue", Parked: order(wolverine, amqp.Table{
+		Queue: "wolverine-dead-letter-queue", ParkedKey: "wolverine-dead-letter-queue",
+		Parked: order(wolverine, amqp.Table{
 			"original-destination": "rabbitmq://queue/shipping", "attempts": "3", "failed-at": "1773480413000",
-			"exception-type": "System.TimeoutException", "exception-message": "The operation has timed out.", "exception-stack": dotnetFrames,
+			"exception-type": "System.TimeoutException", "exception-message": "The operation has timed out.",
+			"exception-stack": dotnetFrames,
 		}),
 		Origin: "shipping", Key: "shipping", Error: dotnetTimeout, Retries: 3, At: failedAt,
 		Restored: order(wolverine), Changes: []string{
-			"removes exception-type, exception-message, exception-stack, failed-at, original-destination", "resets attempts",
+			"removes exception-type, exception-message, exception-stack, failed-at, original-destination",
+			"resets attempts",
 		},
 	}, {
 		Name: "Wolverine native", Framework: "Wolverine",

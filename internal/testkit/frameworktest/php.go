@@ -22,11 +22,14 @@ func phpString(s string) string { return fmt.Sprintf(`s:%d:"%s";`, len(s), s) }
 
 func symfonyBody() string {
 	stamps := phpString(stamp+"ErrorDetailsStamp") + "a:1:{i:0;" + phpObject(stamp+"ErrorDetailsStamp",
-		"exceptionClass", phpString(`App\Declined`), "exceptionCode", "i:0;", "exceptionMessage", phpString(`carte "refusée"`)) + "}" +
+		"exceptionClass", phpString(`App\Declined`), "exceptionCode", "i:0;", "exceptionMessage",
+		phpString(`carte "refusée"`)) + "}" +
 		phpString(stamp+"RedeliveryStamp") + "a:2:{i:0;" + phpObject(stamp+"RedeliveryStamp", "retryCount", "i:1;") +
 		"i:1;" + phpObject(stamp+"RedeliveryStamp", "retryCount", "i:0;") + "}" +
-		phpString(stamp+"SentToFailureTransportStamp") + "a:1:{i:0;" + phpObject(stamp+"SentToFailureTransportStamp", "originalReceiverName", phpString("async")) + "}"
-	envelope := phpObject(`Symfony\Component\Messenger\Envelope`, "stamps", "a:3:{"+stamps+"}", "message", phpObject(`App\Charge`, "order", "i:101;"))
+		phpString(stamp+"SentToFailureTransportStamp") + "a:1:{i:0;" + phpObject(stamp+"SentToFailureTransportStamp",
+		"originalReceiverName", phpString("async")) + "}"
+	envelope := phpObject(`Symfony\Component\Messenger\Envelope`, "stamps", "a:3:{"+stamps+"}", "message",
+		phpObject(`App\Charge`, "order", "i:101;"))
 	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\x00", `\0`).Replace(envelope)
 }
 
@@ -36,12 +39,14 @@ func php() []Case {
 
 	const header = "X-Message-Stamp-" + stamp
 	own := amqp.Table{"type": `App\Charge`, header + "BusNameStamp": `[{"busName":"messenger.bus.default"}]`}
-	waited := died(death("delay_messages_messages_1000_retry", "expired", "delays", "delay_messages_messages_1000_retry"))
+	waited := died(death("delay_messages_messages_1000_retry", "expired", "delays",
+		"delay_messages_messages_1000_retry"))
 
 	return []Case{{
 		Name: "Laravel", Framework: "Laravel", Queue: "invoices.failed", ParkedKey: "invoices.failed",
 		Parked: withBody(job, attempts(2), died(
-			death("invoices", "rejected", "", "invoices"), death("invoices.delay.5000", "expired", "", "invoices.delay.5000"))),
+			death("invoices", "rejected", "", "invoices"),
+			death("invoices.delay.5000", "expired", "", "invoices.delay.5000"))),
 		Origin: "invoices", Key: "invoices", Error: `task App\Jobs\SendInvoice (no error recorded)`, Retries: 2,
 		Restored: withBody(job, attempts(0)), Changes: []string{"resets laravel.attempts"},
 		Warnings: []string{"Laravel will fail it unhandled: its retryUntil time has passed"},
@@ -55,10 +60,15 @@ func php() []Case {
 			header + "SentToFailureTransportStamp": `[{"originalReceiverName":"async"}]`,
 		}),
 		Origin: "messages", Key: "messages", Error: `App\Declined: card declined`, Retries: 2, At: failedAt,
-		Restored: order(own), Changes: []string{"removes ErrorDetailsStamp, SentToFailureTransportStamp", "resets RedeliveryStamp"},
+		Restored: order(own), Changes: []string{
+			"removes ErrorDetailsStamp, SentToFailureTransportStamp", "resets RedeliveryStamp",
+		},
 	}, {
-		Name: "Symfony with PHP", Framework: "Symfony Messenger", Queue: "failed", ParkedKey: "async", Parked: withBody(symfonyBody(), waited),
+		Name: "Symfony with PHP", Framework: "Symfony Messenger", Queue: "failed", ParkedKey: "async",
+		Parked: withBody(symfonyBody(), waited),
 		Origin: "async", Key: "async", Error: `App\Declined: carte "refusée"`, Retries: 1,
-		Restored: withBody(symfonyBody()), Warnings: []string{"Symfony may discard it on a second failure: its PHP body is stamped as already failed"},
+		Restored: withBody(symfonyBody()), Warnings: []string{
+			"Symfony may discard it on a second failure: its PHP body is stamped as already failed",
+		},
 	}}
 }

@@ -23,10 +23,11 @@ images.Missing: no image logo.png
 
 func python() []Case {
 	task := func(retries int32, expires any, more ...amqp.Table) amqp.Publishing {
-		return withBody(`[[101], {}, {"callbacks": null, "errbacks": null, "chain": null, "chord": null}]`, append(more, amqp.Table{
-			"lang": "py", "task": "shop.charge", "id": "5304f06e-4269-4194-b0aa-b2fa567c1c61", "retries": retries,
-			"eta": nil, "expires": expires, "group": nil, "timelimit": []any{nil, nil}, "argsrepr": "(101,)",
-		})...)
+		return withBody(`[[101], {}, {"callbacks": null, "errbacks": null, "chain": null, "chord": null}]`,
+			append(more, amqp.Table{
+				"lang": "py", "task": "shop.charge", "id": "5304f06e-4269-4194-b0aa-b2fa567c1c61", "retries": retries,
+				"eta": nil, "expires": expires, "group": nil, "timelimit": []any{nil, nil}, "argsrepr": "(101,)",
+			})...)
 	}
 	delayedKey := strings.Repeat("0.", 27) + "1.report.due"
 	actor := `{"queue_name":"thumbnails","actor_name":"resize","args":["logo.png"],"kwargs":{},"message_timestamp":1773480413000,` +
@@ -35,7 +36,8 @@ func python() []Case {
 
 	return []Case{{
 		Name: "Celery", Framework: "Celery",
-		Queue: "celery.dead", ParkedKey: "celery", Parked: task(3, nil, died(death("celery", "rejected", "", "celery"))),
+		Queue: "celery.dead", ParkedKey: "celery",
+		Parked: task(3, nil, died(death("celery", "rejected", "", "celery"))),
 		Origin: "celery", Key: "celery", Error: noError, Retries: 3,
 		Restored: task(0, nil), Changes: []string{"resets retries"},
 	}, {

@@ -24,13 +24,16 @@ func spring() []Case {
 	const timeout = "java.net.SocketTimeoutException: Read timed out"
 	return []Case{{
 		Name: "Spring AMQP", Framework: "Spring AMQP",
-		Queue: "spring.errors", ParkedKey: "error.order.placed", Parked: order(own, republished("spring.shop", "order.placed")),
+		Queue: "spring.errors", ParkedKey: "error.order.placed",
+		Parked: order(own, republished("spring.shop", "order.placed")),
 		Origin: "spring.billing", Exchange: "spring.shop", Key: "order.placed", Error: timeout, Retries: Unknown,
 		Restored: order(own), Changes: removes,
 	}, {
 		Name: "Spring AMQP without a stack trace", Framework: "Spring AMQP",
 		Queue: "spring.errors", ParkedKey: "error.spring.mail",
-		Parked: order(amqp.Table{"x-original-exchange": "", "x-original-routingKey": "spring.mail", "x-exception-message": "mailbox full"}),
+		Parked: order(amqp.Table{
+			"x-original-exchange": "", "x-original-routingKey": "spring.mail", "x-exception-message": "mailbox full",
+		}),
 		Origin: "spring.mail", Key: "spring.mail", Error: "mailbox full", Retries: Unknown,
 		Restored: order(), Changes: removes,
 	}, {

@@ -45,7 +45,8 @@ func New(t *topology.Topology, trees []*topology.Branch) Diagram {
 	nodes, edges := map[topology.Node]bool{}, map[topology.Edge]bool{}
 	for _, tree := range trees {
 		tree.Walk(func(b *topology.Branch) {
-			if edges[b.Edge] = true; !nodes[b.Node] {
+			edges[b.Edge] = true
+			if !nodes[b.Node] {
 				nodes[b.Node], d.Nodes = true, append(d.Nodes, newNode(t, b.Node))
 			}
 		})
@@ -58,7 +59,8 @@ func New(t *topology.Topology, trees []*topology.Branch) Diagram {
 	hasQueue := func(name string) bool { return nodes[topology.QueueNode(name)] }
 	hasExchange := func(name string) bool { return nodes[topology.ExchangeNode(name)] }
 	for _, c := range t.Cycles() {
-		if slices.ContainsFunc(c.Queues, hasQueue) || len(c.Queues) == 0 && slices.ContainsFunc(c.Exchanges, hasExchange) {
+		if slices.ContainsFunc(c.Queues, hasQueue) ||
+			len(c.Queues) == 0 && slices.ContainsFunc(c.Exchanges, hasExchange) {
 			d.Cycles = append(d.Cycles, c)
 		}
 	}

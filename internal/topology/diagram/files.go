@@ -44,7 +44,8 @@ var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;").Replace
 // DOT writes the diagram for Graphviz.
 func (d Diagram) DOT() string {
 	var out strings.Builder
-	out.WriteString("digraph bolthole {\n  rankdir=LR\n  node [fontname=\"sans-serif\"]\n  edge [fontname=\"sans-serif\", fontsize=10]\n")
+	out.WriteString("digraph bolthole {\n  rankdir=LR\n  node [fontname=\"sans-serif\"]\n  edge " +
+		"[fontname=\"sans-serif\", fontsize=10]\n")
 	ids := d.ids()
 	for _, n := range d.Nodes {
 		look := "shape=box"
@@ -54,10 +55,13 @@ func (d Diagram) DOT() string {
 		if n.alarming() {
 			look += fmt.Sprintf(", color=%q", red)
 		}
-		fmt.Fprintf(&out, "  %s [label=\"%s\\n%s\", %s]\n", ids[n.Node], dotText(safe.Line(n.Label())), dotText(safe.Line(n.facts)), look)
+		fmt.Fprintf(&out, "  %s [label=\"%s\\n%s\", %s]\n", ids[n.Node], dotText(safe.Line(n.Label())),
+			dotText(safe.Line(n.facts)), look)
 	}
 	for _, e := range d.Edges {
-		look := map[topology.EdgeKind]string{topology.DeadLetter: ", style=dashed", topology.Alternate: ", style=dotted"}[e.Kind]
+		look := map[topology.EdgeKind]string{
+			topology.DeadLetter: ", style=dashed", topology.Alternate: ", style=dotted",
+		}[e.Kind]
 		if e.Cycle {
 			look += fmt.Sprintf(", color=%q", red)
 		}
@@ -93,7 +97,8 @@ func (d Diagram) Mermaid() string {
 		if n.Kind == topology.ExchangeKind {
 			shape = "(" + shape + ")"
 		}
-		fmt.Fprintf(&out, "  %s"+shape+"\n", ids[n.Node], mermaidText(safe.Line(n.Label())), mermaidText(safe.Line(n.facts)))
+		fmt.Fprintf(&out, "  %s"+shape+"\n", ids[n.Node], mermaidText(safe.Line(n.Label())),
+			mermaidText(safe.Line(n.facts)))
 		if n.alarming() {
 			fmt.Fprintf(&out, "  style %s stroke:%s\n", ids[n.Node], red)
 		}

@@ -173,7 +173,8 @@ const longestExpiration = 315_360_000_000
 
 // refusal says why the broker would close the channel on the copy, and so leave its neighbours in doubt.
 func (p *Planner) refusal(ask *inquiry, m *Move) string {
-	if ms, err := strconv.ParseInt(cmp.Or(m.Copy.Expiration, "0"), 10, 64); err != nil || ms < 0 || ms > longestExpiration {
+	if ms, err := strconv.ParseInt(cmp.Or(m.Copy.Expiration, "0"), 10, 64); err != nil || ms < 0 ||
+		ms > longestExpiration {
 		return "their expiration is not a number of milliseconds, up to ten years"
 	}
 	if m.Copy.ReplyTo == "amq.rabbitmq.reply-to" {
@@ -201,5 +202,6 @@ func (p *Planner) refusal(ask *inquiry, m *Move) string {
 // AMQP10Losses is the warning for messages that may have come by AMQP 1.0, after the evidence for that.
 func AMQP10Losses(evidence string) string {
 	return evidence + ": the copy of a message that came that way loses its subject, to, group-sequence, " +
-		"reply-to-group-id, absolute-expiry-time and footer; a numeric id becomes text, and times lose their milliseconds"
+		"reply-to-group-id, absolute-expiry-time and footer; a numeric id becomes text, and times lose their " +
+		"milliseconds"
 }

@@ -28,7 +28,9 @@ func (s system) topology() *topology.Topology {
 	queues := []mgmt.Queue{{Name: "dlq", Type: mgmt.Classic, Policies: mgmt.Policies{Known: true}}}
 	for name, arguments := range s.queues {
 		queues = append(queues, mgmt.Queue{
-			Name: name, Type: mgmt.Classic, Arguments: arguments, Policies: mgmt.Policies{Known: arguments["hidden"] == nil},
+			Name: name, Type: mgmt.Classic, Arguments: arguments, Policies: mgmt.Policies{
+				Known: arguments["hidden"] == nil,
+			},
 		})
 	}
 	var bindings []mgmt.Binding
@@ -36,7 +38,9 @@ func (s system) topology() *topology.Topology {
 		words := strings.Fields(text)
 		bindings = append(bindings, mgmt.Binding{Source: words[0], Key: words[1], Destination: words[2]})
 	}
-	return topology.New("4.2.5", queues, []mgmt.Exchange{{Name: "events", Type: "topic"}, {Name: "dlx", Type: "topic"}}, bindings)
+	return topology.New("4.2.5", queues, []mgmt.Exchange{
+		{Name: "events", Type: "topic"}, {Name: "dlx", Type: "topic"},
+	}, bindings)
 }
 
 // decide plans a letter that "events" sent to "work" with the key "order.paid", and answers every question.
@@ -102,14 +106,21 @@ func TestALetterMovesOnlyByProof(t *testing.T) {
 			"goes to work, through events with routing keys kept; no other queue is reached."},
 		"its exchange is shared": {system{queues: queues{"work": dies, "other": nil}, bindings: []string{shared}}, "",
 			"directly with routing keys kept; no other queue is reached | by BCC."},
-		"its exchange is forbidden":   {system{queues: queues{"work": dies}, forbidden: []string{"events"}}, "", "by BCC."},
-		"every exchange is forbidden": {system{queues: queues{"work": dies}, forbidden: []string{"events", ""}}, "", "stays: not permitted"},
-		"the target is gone":          {system{}, "", "stays: queue work does not exist"},
+		"its exchange is forbidden": {
+			system{queues: queues{"work": dies}, forbidden: []string{"events"}}, "", "by BCC.",
+		},
+		"every exchange is forbidden": {
+			system{queues: queues{"work": dies}, forbidden: []string{"events", ""}}, "", "stays: not permitted",
+		},
+		"the target is gone": {system{}, "", "stays: queue work does not exist"},
 		"the BCC key would fork a second failure": {system{
 			queues: queues{"work": dies, "other": nil}, bindings: []string{shared, "dlx work other"},
 		}, "", "stays: no route reaches work alone"},
 		"the BCC key would fork it behind a lane": {system{
-			queues:   queues{"work": {"x-dead-letter-exchange": "events"}, "other": {"x-message-ttl": 1, "x-dead-letter-exchange": "dlx"}, "third": nil},
+			queues: queues{
+				"work":  {"x-dead-letter-exchange": "events"},
+				"other": {"x-message-ttl": 1, "x-dead-letter-exchange": "dlx"}, "third": nil,
+			},
 			bindings: []string{shared, "dlx work third"},
 		}, "", "stays: no route reaches work alone"},
 		"the BCC key leads to the same queue": {system{
@@ -121,18 +132,35 @@ func TestALetterMovesOnlyByProof(t *testing.T) {
 		"its key names a queue, and the name dies nowhere": {system{
 			queues: queues{"work": dies, "other": nil, "order.paid": nil}, bindings: []string{shared},
 		}, "", "would reach no queue, in place of dlq"},
-		"no second chance": {system{queues: queues{"work": nil}}, "", "a second failure would be lost: work has no dead-letter exchange."},
-		"a ring of lanes":  {system{queues: queues{"work": lane("wait"), "wait": lane("work")}}, "", "stays: they would expire and be lost"},
-		"a ring with a consumer in it": {system{queues: queues{"work": lane("wait"), "wait": lane("work")}, consumed: []string{"wait"}}, "",
+		"no second chance": {
+			system{queues: queues{"work": nil}},
+			"", "a second failure would be lost: work has no dead-letter exchange.",
+		},
+		"a ring of lanes": {
+			system{queues: queues{"work": lane("wait"), "wait": lane("work")}}, "",
+			"stays: they would expire and be lost",
+		},
+		"a ring with a consumer in it": {system{
+			queues: queues{"work": lane("wait"), "wait": lane("work")}, consumed: []string{"wait"},
+		}, "",
 			"no other queue is reached."},
 		"a ring that only the target's consumer leaves": {
-			system{queues: queues{"work": lane("wait"), "wait": lane("work")}, consumed: []string{"work"}}, "", "backed up."},
-		"a lane into a limited queue":        {system{queues: queues{"work": lane("small"), "small": {"x-max-length": 1}}}, "", "| small."},
-		"a lane into a queue that is hidden": {system{queues: queues{"work": lane("dark"), "dark": {"hidden": true}}}, "", "backed up."},
-		"hidden policies":                    {system{queues: queues{"work": {"hidden": true}}}, "", "backed up."},
-		"its own expiry, and nowhere to go":  {system{queues: queues{"work": nil}}, "1000", "stays: they would expire and be lost"},
-		"its own expiry, back to the DLQ":    {system{queues: queues{"work": dies}}, "1000", "no other queue is reached."},
-		"an expiry that is no number":        {system{queues: queues{"work": dies}}, "soon", "stays: their expiration"},
+			system{queues: queues{"work": lane("wait"), "wait": lane("work")}, consumed: []string{"work"}},
+			"", "backed up."},
+		"a lane into a limited queue": {
+			system{queues: queues{"work": lane("small"), "small": {"x-max-length": 1}}}, "", "| small.",
+		},
+		"a lane into a queue that is hidden": {
+			system{queues: queues{"work": lane("dark"), "dark": {"hidden": true}}}, "", "backed up.",
+		},
+		"hidden policies": {system{queues: queues{"work": {"hidden": true}}}, "", "backed up."},
+		"its own expiry, and nowhere to go": {
+			system{queues: queues{"work": nil}}, "1000", "stays: they would expire and be lost",
+		},
+		"its own expiry, back to the DLQ": {
+			system{queues: queues{"work": dies}}, "1000", "no other queue is reached.",
+		},
+		"an expiry that is no number": {system{queues: queues{"work": dies}}, "soon", "stays: their expiration"},
 	} {
 		if got := verdict(c.decide(t, planner.NewFacts(c.topology()), c.expiration)); !strings.Contains(got, c.want) {
 			t.Errorf("%s: %s\nwant: %s", name, got, c.want)

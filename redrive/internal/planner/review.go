@@ -32,7 +32,9 @@ func (f *router) review(r *Route) {
 		case f.topology == nil:
 			f.noteWait(r, name)
 		case !f.topology.Settings(name).PoliciesKnown:
-			f.unproven(r, "the policies of %s are not shown to this user: a length limit or a TTL there could discard messages", name)
+			f.unproven(r,
+				"the policies of %s are not shown to this user: a length limit or a TTL there could discard messages",
+				name)
 		default:
 			f.reviewWait(r, name, keys)
 			f.reviewFailure(r, name, keys)
@@ -62,7 +64,8 @@ func (f *router) noteWait(r *Route, queue string) {
 func (f *router) reviewWait(r *Route, queue string, keys []string) {
 	s, attended := f.topology.Settings(queue), f.consumed(queue)
 	if attended && limited(s) {
-		r.warn("%s has a length limit (%s): the run waits for room, but other publishers can still fill it", queue, limits(s))
+		r.warn("%s has a length limit (%s): the run waits for room, but other publishers can still fill it",
+			queue, limits(s))
 	}
 	if !s.MessageTTL.Set() && !f.expires && (attended || !s.Expires.Set()) {
 		f.noteWait(r, queue)
@@ -87,7 +90,8 @@ func (f *router) reviewWait(r *Route, queue string, keys []string) {
 	case attended:
 		r.warn("%s", ttl)
 	default:
-		r.warn("%s, and no consumer takes them from %s, so they will expire and go to %s", ttl, queue, human.Few(fate.Rests))
+		r.warn("%s, and no consumer takes them from %s, so they will expire and go to %s", ttl, queue,
+			human.Few(fate.Rests))
 	}
 	for _, next := range fate.Visits {
 		// What returns to the source takes the room that it left there.

@@ -165,7 +165,8 @@ func (r *Room) unknown() string {
 // Full is the reason to stay for a message that the queue does not take.
 func (r *Room) Full() string {
 	if unknown := r.unknown(); unknown != "" {
-		return fmt.Sprintf("%s has a length limit (%s), and %s it holds is unknown", r.Name, limits(r.settings), unknown)
+		return fmt.Sprintf("%s has a length limit (%s), and %s it holds is unknown", r.Name,
+			limits(r.settings), unknown)
 	}
 	hidden, would := "", "refuse them"
 	if aside := r.queue.Aside.Value; aside > 0 {

@@ -206,7 +206,8 @@ func (f *router) toExchange() *Route {
 		r.Stay = fmt.Sprintf("exchange %s routes them to no queue", f.exchange)
 	}
 	if !way.Complete {
-		f.unproven(r, "other queues may be reached, and their limits are unchecked: %s", strings.Join(way.Unknown, "; "))
+		f.unproven(r, "other queues may be reached, and their limits are unchecked: %s",
+			strings.Join(way.Unknown, "; "))
 	}
 	return r
 }
@@ -232,8 +233,9 @@ func (f *router) permit(r *Route) *Route {
 	answer := f.permission(ask)
 	r.Stay = answer.Refusal
 	if answer.KeyUnchecked && ask.Key != "" {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("topic permissions on %s are unchecked, since an exchange on the way "+
-			"may keep a probe: a forbidden key would end the run, and leave messages in doubt", r.exchange))
+		r.Warnings = append(r.Warnings,
+			fmt.Sprintf("topic permissions on %s are unchecked, since an exchange on the way "+
+				"may keep a probe: a forbidden key would end the run, and leave messages in doubt", r.exchange))
 	}
 	return r
 }

@@ -7,16 +7,16 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// spareChannels are left free for the next lane, and for requests beside the batches.
+// spareChannels are left free for the next batch, and for requests beside the batches.
 const spareChannels = 4
 
-// lane is a channel made ready for one batch.
-type lane struct {
+// batchChannel is a channel made ready for one batch.
+type batchChannel struct {
 	ch       *amqp.Channel
 	prefetch int
 }
 
-func (l *lane) setPrefetch(count int) error {
+func (l *batchChannel) setPrefetch(count int) error {
 	if l.prefetch == count {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (h *Hold) channelFree() bool {
 	return lanes == 0 || lanes+spareChannels <= int(h.link.Config.ChannelMax)
 }
 
-func (h *Hold) openLane(prefetch int) (l lane, err error) {
+func (h *Hold) openChannel(prefetch int) (l batchChannel, err error) {
 	if err := h.closeSpent(); err != nil {
 		return l, err
 	}
@@ -44,31 +44,31 @@ func (h *Hold) openLane(prefetch int) (l lane, err error) {
 	return l, l.setPrefetch(prefetch)
 }
 
-// prepareLane opens the next batch's channel while this batch comes in. Its
+// prepareChannel opens the next batch's channel while this batch comes in. Its
 // round trips would otherwise leave a distant broker idle between the two.
-func (h *Hold) prepareLane(prefetch int) {
-	if h.nextLane != nil {
+func (h *Hold) prepareChannel(prefetch int) {
+	if h.nextChannel != nil {
 		return
 	}
-	next := sync.OnceValues(func() (lane, error) { return h.openLane(prefetch) })
-	h.nextLane = next
-	go func() { _, _ = next() }() // takeLane gets the same result
+	next := sync.OnceValues(func() (batchChannel, error) { return h.openChannel(prefetch) })
+	h.nextChannel = next
+	go func() { _, _ = next() }() // takeChannel gets the same result
 }
 
-func (h *Hold) takeLane(prefetch int) (lane, error) {
-	next := h.nextLane
-	h.nextLane = nil
+func (h *Hold) takeChannel(prefetch int) (batchChannel, error) {
+	next := h.nextChannel
+	h.nextChannel = nil
 	if next == nil {
-		return h.openLane(prefetch)
+		return h.openChannel(prefetch)
 	}
 	return next()
 }
 
-// dropLane waits until no lane is being prepared. A lane that is left over closes with the connection.
-func (h *Hold) dropLane() {
-	if h.nextLane != nil {
+// dropChannel waits until no channel is being prepared. One that is left over closes with the connection.
+func (h *Hold) dropChannel() {
+	if h.nextChannel != nil {
 		err := h.call(func() error {
-			_, err := h.takeLane(0)
+			_, err := h.takeChannel(0)
 			return err
 		})
 		if err != nil {
@@ -78,7 +78,7 @@ func (h *Hold) dropLane() {
 }
 
 func (b *batch) spent() bool {
-	return b.complete && b.unacked == 0 && len(b.pending) == 0 && !b.sending && len(b.unheard) == 0
+	return b.complete && b.unacked == 0 && len(b.pending) == 0 && !b.sending && len(b.unconfirmedAcks) == 0
 }
 
 // closeSpent closes the channels that hold nothing any more.

@@ -10,9 +10,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
-// aftermath follows the queues that a run touches, to show whether its messages
+// targetWatch follows the queues that a run touches, to show whether its messages
 // are consumed or come back. It asks the queues themselves: statistics lag too much.
-type aftermath struct {
+type targetWatch struct {
 	task
 	queues []followed // the targets, then the source
 
@@ -26,10 +26,11 @@ type followed struct {
 }
 
 // follow keeps the trends, and nothing else, of an earlier call.
-func (w *aftermath) follow(a *app, client *broker.Client, names []string) {
+func (w *targetWatch) follow(a *app, client *broker.Client, names []string) {
 	ctx, queues := w.restart(a.ctx), make([]followed, len(names))
 	for i, name := range names {
-		if queues[i].name = name; i < len(w.queues) {
+		queues[i].name = name
+		if i < len(w.queues) {
 			queues[i].trend = w.queues[i].trend
 		}
 	}
@@ -64,7 +65,7 @@ func gaugeQueues(ctx context.Context, client *broker.Client, queues []followed, 
 }
 
 // arrivals is how many more the source holds than the run left in it.
-func (w *aftermath) arrivals(removed int) opt.Opt[int64] {
+func (w *targetWatch) arrivals(removed int) opt.Opt[int64] {
 	if len(w.queues) == 0 {
 		return opt.Opt[int64]{}
 	}
@@ -73,7 +74,7 @@ func (w *aftermath) arrivals(removed int) opt.Opt[int64] {
 }
 
 // describe leaves the source out until the run is over, since what a run holds is not counted as ready.
-func (w *aftermath) describe(d *document, result *outcome) {
+func (w *targetWatch) describe(d *document, result *outcome) {
 	nameWidth := 0
 	for _, q := range w.queues {
 		nameWidth = max(nameWidth, min(len(q.name), 36))

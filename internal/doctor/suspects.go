@@ -15,26 +15,26 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// mostCloseUps bounds the requests about single objects of one kind, so that a
+// mostSuspects bounds the requests about single objects of one kind, so that a
 // broker in wide trouble is not asked thousands of times.
-const mostCloseUps = 50
+const mostSuspects = 50
 
-var errTooMany = fmt.Errorf("only the %d largest suspects are looked at closely", mostCloseUps)
+var errTooMany = fmt.Errorf("only the %d largest suspects are looked at closely", mostSuspects)
 
 // named is the vhost and name of a queue or an exchange, or a channel's name.
 type named struct{ vhost, name string }
 
-// closeUp is what one more request told about a suspect.
-type closeUp[T any] struct {
+// lookup is what one more request told about a suspect.
+type lookup[T any] struct {
 	value T
 	err   error
 }
 
-// closeUps have an entry for every suspect, and none for what the lists show to be well.
-type closeUps struct {
-	queuePasts, exchangePasts, channelPasts map[named]closeUp[mgmt.History]
-	storedOffsets                           map[named]closeUp[map[string]int64]
-	unroutable                              closeUp[map[string]mgmt.History] // by vhost
+// suspectFacts have an entry for every suspect, and none for what the lists show to be well.
+type suspectFacts struct {
+	queuePasts, exchangePasts, channelPasts map[named]lookup[mgmt.History]
+	storedOffsets                           map[named]lookup[map[string]int64]
+	unroutable                              lookup[map[string]mgmt.History] // by vhost
 }
 
 type suspect struct {
@@ -42,7 +42,7 @@ type suspect struct {
 	size int64
 }
 
-// suspects are those whose close-ups the checks need. Streams are looked at for their stored offsets.
+// suspects are those whose further facts the checks need. Streams are looked at for their stored offsets.
 type suspects struct{ queues, exchanges, channels, streams []suspect }
 
 func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
@@ -74,7 +74,9 @@ func (f *Facts) findSuspects() suspects {
 		if past := f.unroutable.value[vhost]; unrouted(past, mgmt.HistoryLength) > 0 {
 			for _, x := range t.Exchanges() {
 				if x.PublishIn.Total.Value > 0 {
-					exchanges = append(exchanges, suspect{named{vhost, x.Name}, x.PublishIn.Total.Value - x.PublishOut.Total.Value})
+					exchanges = append(exchanges, suspect{
+						named{vhost, x.Name}, x.PublishIn.Total.Value - x.PublishOut.Total.Value,
+					})
 				}
 			}
 		}
@@ -101,19 +103,19 @@ func isSuspect(t *topology.Topology, q mgmt.Queue) bool {
 }
 
 func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []suspect,
-	fetch func(mgmt.API, context.Context, string) (T, error)) map[named]closeUp[T] {
+	fetch func(mgmt.API, context.Context, string) (T, error)) map[named]lookup[T] {
 	slices.SortFunc(suspects, func(a, b suspect) int {
 		return cmp.Or(cmp.Compare(b.size, a.size), cmp.Compare(a.vhost, b.vhost), cmp.Compare(a.name, b.name))
 	})
-	all := make(map[named]closeUp[T], len(suspects))
-	for _, s := range suspects[min(mostCloseUps, len(suspects)):] {
-		all[s.named] = closeUp[T]{err: errTooMany}
+	all := make(map[named]lookup[T], len(suspects))
+	for _, s := range suspects[min(mostSuspects, len(suspects)):] {
+		all[s.named] = lookup[T]{err: errTooMany}
 	}
 	// A broker that has stopped answering costs one timeout, not one for each suspect.
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
 	var mu sync.Mutex
-	for _, s := range suspects[:min(mostCloseUps, len(suspects))] {
+	for _, s := range suspects[:min(mostSuspects, len(suspects))] {
 		group.Go(func() error {
 			value, err := fetch(mgmt.Of(client.InVhost(s.vhost)), ctx, s.name)
 			if err != nil && ctx.Err() != nil {
@@ -121,7 +123,8 @@ func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []sus
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if all[s.named] = (closeUp[T]{value, err}); errors.Is(err, broker.ErrNotFound) {
+			all[s.named] = (lookup[T]{value, err})
+			if errors.Is(err, broker.ErrNotFound) {
 				return nil
 			}
 			return err

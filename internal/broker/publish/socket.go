@@ -15,9 +15,9 @@ const (
 	linger = time.Millisecond
 )
 
-// outlet is the socket of a Publisher. The AMQP client writes each publish by
-// itself, and both ends pay for every write, so outlet gathers them.
-type outlet struct {
+// writeBuffer is the socket of a Publisher. The AMQP client writes each publish by
+// itself, and both ends pay for every write, so writeBuffer gathers them.
+type writeBuffer struct {
 	net.Conn
 	gather atomic.Bool // a publish is being written
 
@@ -26,11 +26,11 @@ type outlet struct {
 	due    bool
 }
 
-func newOutlet(socket net.Conn) *outlet {
-	return &outlet{Conn: socket, buffer: bufio.NewWriterSize(socket, broker.SocketBuffer)}
+func newWriteBuffer(socket net.Conn) *writeBuffer {
+	return &writeBuffer{Conn: socket, buffer: bufio.NewWriterSize(socket, broker.SocketBuffer)}
 }
 
-func (o *outlet) Write(p []byte) (int, error) {
+func (o *writeBuffer) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	n, err := o.buffer.Write(p)
@@ -44,10 +44,11 @@ func (o *outlet) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (o *outlet) flush() {
+func (o *writeBuffer) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.due = false; o.buffer.Flush() != nil {
+	o.due = false
+	if o.buffer.Flush() != nil {
 		_ = o.Close() // which the client's reader reports
 	}
 }

@@ -62,7 +62,8 @@ func sift(ctx context.Context, letters []*letter.Letter, filter *letter.Filter, 
 		if matched, err := filter.Match(l); matched {
 			s.letters = append(s.letters, l)
 		} else if err != nil {
-			if s.failed++; s.failure == nil {
+			s.failed++
+			if s.failure == nil {
 				s.failure = err
 			}
 		}
