@@ -11,8 +11,9 @@ import (
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
-// mostAnswers bounds what is remembered, since routing keys can hold ids.
-const mostAnswers = 10_000
+// mostCachedAnswers bounds the broker's answers that a survey keeps. Routing keys can hold ids, so there may be one for
+// every message.
+const mostCachedAnswers = 10_000
 
 // move is the planner's decision on a letter, with what a run needs to carry it out.
 type move struct {
@@ -25,10 +26,10 @@ func undecided(l *letter.Letter, item *scan.Item) *move {
 	return &move{Move: planner.Move{Letter: l}, item: item}
 }
 
-// decide has the planner decide on each move, anew if it has before. Its
-// questions go to the broker together, so that a round trip serves many letters.
+// decide asks the planner where each message goes, replacing any earlier decision. The planner's questions go to the
+// broker together, so that one round trip serves many letters.
 func (s *survey) decide(ctx context.Context, moves []*move) error {
-	if len(s.facts.Permissions)+len(s.facts.Counts) > mostAnswers {
+	if len(s.facts.Permissions)+len(s.facts.Counts) > mostCachedAnswers {
 		clear(s.facts.Permissions)
 		clear(s.facts.Counts)
 	}
@@ -71,7 +72,8 @@ func (s *survey) findTargets(ctx context.Context, m *move) error {
 	return nil
 }
 
-// answer adds the answers to the facts. Without a publisher, whatever a probe would tell is taken to be in order.
+// answer asks the broker the planner's questions, and adds the answers to the facts. Without a publisher nothing can be
+// probed: addresses and sizes are then assumed to be allowed, and another user's user_id is not.
 func (s *survey) answer(ctx context.Context, questions []planner.Question) (err error) {
 	facts, asked := &s.facts, map[planner.Question]bool{}
 	var stateless []planner.MayPublish

@@ -9,11 +9,11 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
-// audit checks that each target which nothing drains holds what it was sent. A
-// full queue confirms what it then discards, so only its count can show that.
+// audit checks that each target with no consumer holds what it was sent. A full queue can confirm a message and then
+// discard it, which only its count shows.
 func (r *run) audit(ctx context.Context) error {
 	for _, t := range r.targets {
-		if !t.atFirst.Known || t.confirmed.Load() == 0 {
+		if !t.readyAtStart.Known || t.confirmed.Load() == 0 {
 			continue
 		}
 		missing, ready, err := r.shortfall(t)
@@ -28,18 +28,19 @@ func (r *run) audit(ctx context.Context) error {
 }
 
 func (r *run) shortfall(t *target) (missing, ready int64, err error) {
-	due := t.atFirst.Value + t.confirmed.Load()
+	due := t.readyAtStart.Value + t.confirmed.Load()
 	now, err := r.count(t.Name)
 	if now.Consumers.Value > 0 {
-		t.atFirst.Known = false
+		t.readyAtStart.Known = false
 	}
-	if err != nil || now.Missing || now.Lags || !t.atFirst.Known {
+	if err != nil || now.Missing || now.Lags || !t.readyAtStart.Known {
 		return 0, 0, err
 	}
 	return due - now.Ready.Value, now.Ready.Value, nil
 }
 
-// explainShortfall tells a length limit from a client that polls the queue, which is not counted as a consumer.
+// explainShortfall decides why a target holds too few messages. Either a length limit discarded them, and the target is
+// closed, or a client is polling it with basic.get, which does not count as a consumer.
 func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) error {
 	if err := r.describeAfresh(ctx, t); err != nil {
 		return err
@@ -50,7 +51,7 @@ func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) erro
 		}
 		missing, before, err := r.shortfall(t)
 		if err == nil {
-			err = sleep(ctx, countLasts)
+			err = sleep(ctx, countValidFor)
 		}
 		if err != nil {
 			return err
@@ -62,19 +63,19 @@ func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) erro
 			return err
 		}
 	}
-	t.atFirst.Known = false
+	t.readyAtStart.Known = false
 	return nil
 }
 
-// discards are what the audit has found.
+// discards reports the messages that audit found a length limit to have discarded.
 func (r *run) discards() (found effect.List) {
 	for _, name := range slices.Sorted(maps.Keys(r.targets)) {
 		if missing := r.targets[name].discarded; missing > 0 {
-			found.Add(effect.Effect{
+			deleted := effect.Effect{
 				Kind: effect.Deleted, Queue: name, Count: int(missing), File: r.transfer.BackupPath(),
-			},
-				"%s holds %s fewer than it had and was sent, and has no consumer: a length limit has discarded or "+
-					"dead-lettered them", name, human.Plural(missing, "message"))
+			}
+			found.Add(deleted, "%s holds %s fewer than it had and was sent, and has no consumer: "+
+				"a length limit has discarded or dead-lettered them", name, human.Plural(missing, "message"))
 		}
 	}
 	return found

@@ -27,7 +27,7 @@ func (r *run) watchCanary(ctx context.Context) error {
 	if err := r.pause(); err != nil {
 		return err
 	}
-	ahead := map[*target]int64{} // what a queue must deliver before it has delivered the canaries
+	ahead := map[*target]int64{} // how many more messages each target must deliver, the canaries included
 	for _, t := range r.targets {
 		if t.used() && !t.Stream() {
 			if err := r.recount(ctx, t); err != nil {
@@ -55,7 +55,7 @@ func (r *run) watchCanary(ctx context.Context) error {
 		}
 		over = time.Since(began) >= wait
 		if over || time.Since(began) >= search {
-			search = 2 * time.Since(began) // each search is a read, and counts against a delivery limit
+			search = 2 * time.Since(began) // Searches grow rarer, since each counts against a delivery limit.
 			if err := r.searchCanary(ctx, depths); err != nil {
 				return err
 			}
@@ -66,12 +66,12 @@ func (r *run) watchCanary(ctx context.Context) error {
 			t, human.Duration(wait)).
 			Then("Start its consumers, or allow more time with --canary-wait.")
 	}
-	r.watched = true
+	r.canaryPassed = true
 	return nil
 }
 
-// canaryDeadLetterQueues returns the queues where a failed canary would turn up, each with a depth that
-// shows that it has not.
+// canaryDeadLetterQueues returns the queues where a failed canary would arrive. Each has the depth at which no canary
+// can be in it, so that it need not be read.
 func (r *run) canaryDeadLetterQueues() map[string]int {
 	depths := map[string]int{}
 	for _, t := range r.targets {

@@ -31,16 +31,16 @@ type run struct {
 	transfer *transfer.Transfer
 	stays    stays
 
-	queue      []*move // decided, and not yet sent
-	sent       int
-	limiter    *rate.Limiter
-	earlyLooks *rate.Limiter // at the broker, before the next is due
-	watched    bool          // the canary has passed
-	rounds     rounds
-	cautions   counts      // of the messages that were sent
-	warnings   []string    // about the run itself
-	effects    effect.List // of reading other queues
-	doubts     []string    // from renewals there
+	queue          []*move // decided, and not yet sent
+	sent           int
+	limiter        *rate.Limiter
+	earlyRefreshes *rate.Limiter // limits how often the facts are refreshed before that is due
+	canaryPassed   bool
+	rounds         rounds
+	cautions       counts      // of the messages that were sent
+	warnings       []string    // about the run itself
+	effects        effect.List // what searching other queues for the canary did to them
+	doubts         []string    // ids that those searches may have left twice
 
 	waiting  atomic.Pointer[string]
 	expected atomic.Int64 // an estimate of how many will be selected in all
@@ -73,7 +73,7 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 	}
 	r := &run{
 		plan: p, stays: stays{why: counts{}}, cautions: counts{},
-		earlyLooks: rate.NewLimiter(rate.Every(refreshEvery), 1),
+		earlyRefreshes: rate.NewLimiter(rate.Every(refreshEvery), 1),
 	}
 	r.start = transfer.NewRun(p.client, string(p.req.action()), p.req.Queue)
 	r.start.Context, r.start.Reason, r.start.Target = p.req.Context, p.req.Reason, p.req.target()

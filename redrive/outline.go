@@ -11,7 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
-// mostPhrases is how many of a kind are listed.
+// mostPhrases is how many different routes, changes, warnings or reasons a plan lists.
 const mostPhrases = 50
 
 // counts says of how many messages each phrase is true.
@@ -47,8 +47,8 @@ func withCount(phrase string, count int) string {
 	return fmt.Sprintf("%s (%s)", phrase, human.Plural(count, "message"))
 }
 
-// caution counts what could go wrong with a message that moves.
-func (c counts) caution(m *move) {
+// addRisks counts what could go wrong with a message that moves.
+func (c counts) addRisks(m *move) {
 	for _, phrases := range [][]string{m.Route.Risks, m.Route.Warnings, m.Warnings} {
 		for _, phrase := range phrases {
 			c[phrase]++
@@ -61,8 +61,8 @@ type outline struct {
 	moving                           int
 	routes, changes, warnings, stays counts
 	history                          bool                     // some copies lose their x-death
-	ways                             map[string]string        // by id, up to the scan bound
-	rooms                            map[string]*planner.Room // as the plan would leave them
+	ways                             map[string]string        // planned routes by id, up to the scan bound
+	rooms                            map[string]*planner.Room // how full each target would be after the moves so far
 }
 
 func newOutline() outline {
@@ -81,7 +81,7 @@ func (o *outline) add(m *move) bool {
 	o.moving++
 	o.routes[m.Route.Label]++
 	o.history = o.history || !m.Restores && m.Route.Way != ""
-	// in a stream, twins are numbered from where a read begins
+	// A stream's ids are left out: identical messages are numbered from where a read begins, so the run's may differ.
 	if !m.Letter.Offset.Known && len(o.ways) < hold.DefaultMaxHeld {
 		o.ways[m.Letter.ID] = m.Route.Way
 	}
@@ -94,7 +94,7 @@ func (o *outline) add(m *move) bool {
 	for _, change := range m.Changes {
 		o.changes[change]++
 	}
-	o.warnings.caution(m)
+	o.warnings.addRisks(m)
 	return true
 }
 
@@ -106,7 +106,7 @@ func (o *outline) room(t *target) *planner.Room {
 	return o.rooms[t.Name]
 }
 
-// overflow foresees a queue running out of room where the run cannot wait for more.
+// overflow says why a message would not fit, in a queue where the run cannot wait for a consumer to make room.
 func (o *outline) overflow(m *move) string {
 	for _, t := range slices.Concat(m.to, m.then) {
 		if room := o.room(t); (t.Unattended() || slices.Contains(m.then, t)) && !room.Takes(&m.Copy) {
@@ -116,8 +116,8 @@ func (o *outline) overflow(m *move) string {
 	return ""
 }
 
-// some writes a phrase, with its count unless it is true of all that move.
-func (o *outline) some(phrase string, count int) string {
+// countUnlessAll adds its count to a phrase, unless the phrase is true of every message that moves.
+func (o *outline) countUnlessAll(phrase string, count int) string {
 	if count == o.moving {
 		return phrase
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// readAhead is how much of a slow run's time is read ahead. More would be
-	// given back at the end of each round, and count against a delivery limit.
+	// readAhead is how far ahead a run with a rate reads, as the time that sending those messages takes. Any more would
+	// be given back at the end of each round, and count against a delivery limit.
 	readAhead    = 5 * time.Second
 	recountEvery = 100 * time.Millisecond
 )
@@ -29,19 +29,19 @@ func (r *run) setPace() {
 	}
 }
 
-func (r *run) canaryDue() bool { return r.req.Canary > 0 && r.sent >= r.req.Canary && !r.watched }
+func (r *run) canaryDue() bool { return r.req.Canary > 0 && r.sent >= r.req.Canary && !r.canaryPassed }
 
 // admit reports whether m may be sent now, and then counts it as sent.
 func (r *run) admit(m *move) bool {
-	if r.canaryDue() || r.crowded(m) != nil || r.limiter != nil && !r.limiter.Allow() {
+	if r.canaryDue() || r.fullTarget(m) != nil || r.limiter != nil && !r.limiter.Allow() {
 		return false
 	}
 	r.sent++
 	for _, t := range m.to {
 		t.Add(&m.Copy)
 		t.sentAt = time.Now()
-		// What expires of itself is missing from the count too.
-		t.atFirst.Known = t.atFirst.Known && m.Copy.Expiration == ""
+		// A copy that expires would look discarded to the audit, so such a target is not audited.
+		t.readyAtStart.Known = t.readyAtStart.Known && m.Copy.Expiration == ""
 	}
 	for _, t := range m.then {
 		t.Expect(&m.Copy)
@@ -49,7 +49,8 @@ func (r *run) admit(m *move) bool {
 	return true
 }
 
-func (r *run) crowded(m *move) *target {
+// fullTarget returns a target of m that has no room for it or must be counted again, or nil.
+func (r *run) fullTarget(m *move) *target {
 	for _, t := range m.to {
 		if !t.admits(m, r.req.MaxDepth) {
 			return t
@@ -64,7 +65,7 @@ func (r *run) waitFor(ctx context.Context, m *move) error {
 	if r.canaryDue() {
 		return r.watchCanary(ctx)
 	}
-	if t := r.crowded(m); t != nil {
+	if t := r.fullTarget(m); t != nil {
 		return r.awaitRoom(ctx, t, m)
 	}
 	if r.limiter == nil {
@@ -85,7 +86,8 @@ func (r *run) awaitRoom(ctx context.Context, t *target, m *move) error {
 		patience += mgmt.QuorumTick
 	}
 	for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, recountEvery) {
-		// Room that appears with no consumer may have been made by a new length limit, so the audit comes last.
+		// The audit follows the recount, because room in a queue with no consumer may mean that a new length limit has
+		// discarded messages.
 		err := r.keepCurrent(ctx)
 		if err == nil {
 			err = r.recount(ctx, t)
@@ -100,7 +102,8 @@ func (r *run) awaitRoom(ctx context.Context, t *target, m *move) error {
 		case r.obstacle(m) != "":
 			return nil
 		case t.admits(m, r.req.MaxDepth):
-			if pause == recountEvery && r.earlyLooks.Allow() { // whoever ended a long wait may have changed more
+			// Whoever made room after a long wait may also have changed policies or bindings.
+			if pause == recountEvery && r.earlyRefreshes.Allow() {
 				r.refreshAt = time.Time{}
 			}
 			return nil
@@ -124,7 +127,7 @@ func (r *run) wait(format string, args ...any) {
 	r.waiting.Store(&why)
 }
 
-// sleep first gives back what would otherwise be held for longer than a round.
+// sleep waits for d. It first gives the held messages back if they would otherwise be held for longer than a round.
 func (r *run) sleep(ctx context.Context, d time.Duration) error {
 	if held := r.reader.HeldFor(); held > 0 && held+d > r.rounds.length || r.reader.Err() != nil {
 		if err := r.pause(); err != nil {

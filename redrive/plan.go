@@ -48,7 +48,7 @@ func newPlan(c *broker.Client, req Request) *Plan {
 	return &Plan{client: c, asked: req, req: req, outline: newOutline()}
 }
 
-// makePlan has a survey that sends nothing fill in the plan.
+// makePlan opens a survey that sends no message, and calls fill to add the letters to a new plan.
 func makePlan(ctx context.Context, c *broker.Client, req Request, fill func(*Plan, *survey) error) (*Plan, error) {
 	s, err := openSurvey(ctx, c, req, state.NewID(), false)
 	if err != nil {
@@ -56,15 +56,15 @@ func makePlan(ctx context.Context, c *broker.Client, req Request, fill func(*Pla
 	}
 	defer s.close()
 	p := newPlan(c, req)
-	p.restOn(s)
+	p.recordSurvey(s)
 	if err := fill(p, s); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-// restOn notes the survey from which the plan is made.
-func (p *Plan) restOn(s *survey) {
+// recordSurvey notes the survey from which the plan is made.
+func (p *Plan) recordSurvey(s *survey) {
 	p.shown, p.topology, p.copies, p.notes = true, s.facts.Topology, s.source.Copies(), s.notes
 }
 
@@ -106,7 +106,7 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 			_, cause := effect.Split(err)
 			return effect.Carry(cause, p.report.Did)
 		}
-		p.req.LiftLimit = false // that is done
+		p.req.LiftLimit = false // This read has lifted the limit, so the run need not.
 		p.sample = unbounded && p.report.AtBound
 		switch {
 		case p.sample:
@@ -137,7 +137,8 @@ func (p *Plan) includeAll(ctx context.Context, s *survey, reader *scan.Reader) (
 		chunk, bytes = chunk[:0], 0
 	}
 	err = reader.Each(ctx, func(item *scan.Item) bool {
-		if seen == 0 && item.Offset.Known && len(p.req.IDs) == 0 { // "last" and "10m" move on meanwhile
+		// A start such as "last" or "10m" would mean a later offset by the time of the run.
+		if seen == 0 && item.Offset.Known && len(p.req.IDs) == 0 {
 			p.req.From = strconv.FormatInt(item.Offset.Value, 10)
 		}
 		chunk, seen, bytes = append(chunk, item.Letter), seen+1, bytes+len(item.Message.Body)
@@ -171,11 +172,13 @@ func PrepareFor(ctx context.Context, c *broker.Client, req Request, letters []*l
 	})
 }
 
+// pin restricts the run to the messages with these ids.
 func (p *Plan) pin(ids []string) {
 	p.req.IDs, p.req.Filter, p.req.Limit, p.pinned = ids, nil, 0, true
 }
 
-// pinLetters has a stream read from the first of the letters, where the count of twins begins anew.
+// pinLetters restricts the run to these letters. A stream is then read from the first of them, so identical messages
+// are numbered again from there.
 func (p *Plan) pinLetters(letters []*letter.Letter) {
 	ids, twins := make([]string, len(letters)), map[string]int{}
 	for i, l := range letters {
@@ -195,8 +198,8 @@ func (p *Plan) pinLetters(letters []*letter.Letter) {
 	p.pin(ids)
 }
 
-// Count is how many messages the run is to move. In a plan made from a sample,
-// it is the most that it may; 0 there is unknown.
+// Count is how many messages the run is to move. For a plan made from a sample it is an upper bound, or 0 if there is
+// none.
 func (p *Plan) Count() int {
 	switch {
 	case !p.sample:

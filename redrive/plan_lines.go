@@ -67,7 +67,7 @@ func (p *Plan) cautions() []string {
 	if p.moving == 0 {
 		return nil
 	}
-	return slices.Concat(p.warnings.lines(p.some), p.notes)
+	return slices.Concat(p.warnings.lines(p.countUnlessAll), p.notes)
 }
 
 func (p *Plan) changeList() (changes []string) {
@@ -77,7 +77,7 @@ func (p *Plan) changeList() (changes []string) {
 	if len(p.req.SetHeaders) > 0 && p.moving > 0 {
 		changes = append(changes, "sets "+strings.Join(slices.Sorted(maps.Keys(p.req.SetHeaders)), ", "))
 	}
-	return append(p.changes.lines(p.some), changes...)
+	return append(p.changes.lines(p.countUnlessAll), changes...)
 }
 
 func (p *Plan) pace() (pace []string) {

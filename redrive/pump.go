@@ -16,7 +16,8 @@ import (
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
-// lookAhead decides on the first messages before any is sent. If no plan has been shown, it announces one of them.
+// lookAhead decides on the first messages before any is sent. If no plan has been shown, it makes one from those
+// messages and announces it.
 func (r *run) lookAhead(ctx context.Context) error {
 	r.reader.Stride = max(r.reader.Stride, sampleMessages)
 	err := r.fill(ctx, sampleMessages, sampleBytes, true)
@@ -25,8 +26,8 @@ func (r *run) lookAhead(ctx context.Context) error {
 		return err
 	}
 	if p := r.plan; !p.shown {
-		p.restOn(r.survey)
-		read := r.reader.Report() // of which the rest is not final yet
+		p.recordSurvey(r.survey)
+		read := r.reader.Report() // Only its counts are used, since the scan is not over.
 		p.report = scan.Report{Depth: r.reader.Depth(), Scanned: read.Scanned, Matched: read.Matched}
 		p.sample = !r.reader.Finished()
 		for _, m := range r.queue {
@@ -58,7 +59,7 @@ func (r *run) moveAll(ctx context.Context) error {
 	}
 }
 
-// step returns io.EOF when nothing is left to send.
+// step sends the next chunk, or waits until it may be sent. It returns io.EOF when nothing is left to send.
 func (r *run) step(ctx context.Context) error {
 	if err := errors.Join(ctx.Err(), r.reader.Err()); err != nil {
 		return err
@@ -94,7 +95,8 @@ func (r *run) keepCurrent(ctx context.Context) error {
 	return r.decide(ctx, r.queue)
 }
 
-// read fills the empty queue. The scan bound ends a run only once acks can make no more room.
+// read refills r.queue, which is empty. At the scan bound it waits for confirms, whose acks make room, and ends the run
+// only if they make none.
 func (r *run) read(ctx context.Context) error {
 	began := time.Now()
 	defer func() { r.rounds.read(time.Since(began)) }()
@@ -111,7 +113,8 @@ func (r *run) read(ctx context.Context) error {
 	return err
 }
 
-// fill decides on letters until the empty queue has so many or, unless it is to wait, none is at hand.
+// fill reads letters into r.queue, up to a number and a size, and decides on them. Unless wait is set, it stops as soon
+// as it has a letter and no other has arrived.
 func (r *run) fill(ctx context.Context, most, mostBytes int, wait bool) (err error) {
 	for bytes := 0; len(r.queue) < most && bytes < mostBytes; {
 		var item *scan.Item
@@ -119,7 +122,7 @@ func (r *run) fill(ctx context.Context, most, mostBytes int, wait bool) (err err
 		if item == nil {
 			break
 		}
-		if r.rounds.owes(item) {
+		if r.rounds.needsOnlyAck(item) {
 			item.Ack(item.ID, r.transfer)
 			continue
 		}
@@ -175,8 +178,9 @@ func (r *run) keep(m *move, why string) {
 func (r *run) send(ctx context.Context, chunk []*move) error {
 	moves := make([]*transfer.Move, len(chunk))
 	for i, m := range chunk {
-		r.cautions.caution(m)
-		// A queue that refuses a copy may dead-letter it, and of several queues the others have it.
+		r.cautions.addRisks(m)
+		// A refused copy may still exist: a queue that refuses one may dead-letter it, and of several targets the
+		// others may have taken it.
 		forks := len(m.to) != 1 || m.to[0].Discards()
 		moves[i] = &transfer.Move{ID: m.Letter.ID, Forks: forks}
 		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome, forks) }
@@ -199,14 +203,14 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 
 // settled learns from the outcome of a publish. It runs on the publisher's goroutine.
 func (r *run) settled(m *move, outcome publish.Outcome, forks bool) {
-	var why string // none for a message in doubt
+	var why string // It stays empty for a message in doubt.
 	switch only := len(m.to) == 1; {
 	case outcome == publish.Confirmed:
 		for _, t := range m.to {
 			t.confirmed.Add(1)
 		}
 		r.stays.copied(m.Letter.Offset)
-		*m.Letter = letter.Letter{ID: m.Letter.ID} // the item is kept until its ack is taken
+		*m.Letter = letter.Letter{ID: m.Letter.ID} // This frees the body, as the item lives until its ack is taken.
 		return
 	case outcome == publish.Unroutable && only:
 		why = m.to[0].Name + " was deleted or unbound during the run"

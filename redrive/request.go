@@ -32,7 +32,7 @@ type Request struct {
 	// Without a target, each message goes to its origin.
 	ToQueue, ToExchange string
 	Key                 string // with ToExchange; the default is each message's own
-	EmptyKey            bool   // Key is meant although it is ""
+	EmptyKey            bool   // publish with the routing key "", and not with each message's own
 
 	Rate       float64 // messages a second
 	MaxDepth   int
@@ -71,9 +71,8 @@ func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
 func (r Request) order(c *broker.Client, source *scan.Source, run string) planner.Order {
 	return planner.Order{
 		Run: run, User: c.User(), Source: source.Name, Copies: source.Copies(), FromFile: r.File != nil,
-		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange, Key: opt.Opt[string]{
-			Value: r.Key, Known: r.hasKey(),
-		},
+		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange,
+		Key:        opt.Opt[string]{Value: r.Key, Known: r.hasKey()},
 		Frameworks: source.Parser.Frameworks, SetHeaders: r.SetHeaders, Body: r.Body,
 		KeepRetries: r.KeepRetries, Verbatim: r.Verbatim, MoveUserID: r.MoveUserID,
 		Canary: r.Canary > 0, MaxDepth: r.MaxDepth > 0,

@@ -27,12 +27,13 @@ type Result struct {
 	InDoubt    int
 	InDoubtIDs []string
 
-	// Effects are what the run and its plan did besides. Warnings tells of each in words, among other things.
+	// Effects are what the run and its plan did apart from moving messages, such as renewing some. Each is also in
+	// Warnings, in words.
 	Effects  effect.List
 	Warnings []string
 	Backup   string         // the file that holds the originals, if one was needed
 	Restore  string         // the command that puts them back
-	Offset   opt.Opt[int64] // of a stream: all up to here is dealt with
+	Offset   opt.Opt[int64] // in a stream, every selected message up to this offset has been copied
 	Elapsed  time.Duration
 
 	action action

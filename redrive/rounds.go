@@ -21,23 +21,24 @@ const (
 type rounds struct {
 	length   time.Duration
 	resumed  bool // the next read begins a round
-	timedOut bool // the broker ended the last one
-	stalls   int
-	done     int // messages dealt with when it ended
+	timedOut bool // the broker's ack timeout ended the last round
+	stalls   int  // rounds in a row that timed out with nothing moved
+	done     int  // how many messages had been dealt with by then
 
-	owed map[*scan.Item]bool // their copies are confirmed, and the broker took them back unacked
-	lost error               // what ended the reading for good
+	copiedUnacked map[*scan.Item]bool // their copies are confirmed, and the broker took them back unacked
+	lost          error               // what ended the reading for good
 }
 
 func newRounds(source *scan.Source) rounds {
-	r := rounds{length: longestRound, owed: map[*scan.Item]bool{}}
+	r := rounds{length: longestRound, copiedUnacked: map[*scan.Item]bool{}}
 	if timeout := source.Queue.Settings("").ConsumerTimeout; timeout.Set() {
 		r.length = min(r.length, timeout.Value/2)
 	}
 	return r
 }
 
-// read keeps a run from spending its time on reading again what stays.
+// read notes how long a read took. If it began a round, rounds are lengthened so that passing over the messages that
+// stay takes no more than a third of each.
 func (r *rounds) read(took time.Duration) {
 	if r.resumed && !r.timedOut {
 		r.length = max(r.length, 3*took)
@@ -45,11 +46,11 @@ func (r *rounds) read(took time.Duration) {
 	r.resumed = false
 }
 
-// owes reports, once, whether an item needs only its ack.
-func (r *rounds) owes(item *scan.Item) bool {
-	owed := r.owed[item]
-	delete(r.owed, item)
-	return owed
+// needsOnlyAck reports whether an item's copy was confirmed in an earlier round. It then forgets the item.
+func (r *rounds) needsOnlyAck(item *scan.Item) bool {
+	copiedUnacked := r.copiedUnacked[item]
+	delete(r.copiedUnacked, item)
+	return copiedUnacked
 }
 
 // pause ends a round: it settles what is in flight and gives back the rest.
@@ -72,8 +73,8 @@ func (r *run) pause() error {
 	}
 
 	for _, m := range r.transfer.Unremoved() {
-		if item := m.Original.(*scan.Item); !r.rounds.owed[item] {
-			r.rounds.owed[item], again = true, append(again, item)
+		if item := m.Original.(*scan.Item); !r.rounds.copiedUnacked[item] {
+			r.rounds.copiedUnacked[item], again = true, append(again, item)
 		}
 	}
 	r.reader.Again(again)
@@ -83,7 +84,10 @@ func (r *run) pause() error {
 	r.rounds.length /= 3
 	if done, _ := r.done(); done > r.rounds.done {
 		r.rounds.done, r.rounds.stalls = done, 0
-	} else if r.rounds.stalls++; r.rounds.stalls >= mostStalls {
+		return nil
+	}
+	r.rounds.stalls++
+	if r.rounds.stalls >= mostStalls {
 		return problem.New(problem.Failed, "%w, %d times with nothing moved", err, mostStalls).
 			Then("Raise the broker's consumer_timeout, or read less at once with --scan.")
 	}

@@ -14,7 +14,7 @@ type stays struct {
 	offset opt.Opt[int64] // of a stream: every selected message up to here is copied
 }
 
-// add counts one; why is "" for one in doubt.
+// add counts a message that did not move. The reason is "" for one that is in doubt.
 func (s *stays) add(why string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -44,7 +44,8 @@ type survey struct {
 	refreshAt time.Time
 }
 
-// openSurvey looks up the source, and refuses what no message could get past. It reads no message. close must follow.
+// openSurvey looks up the source, and refuses a request that would fail for every message. It reads no message. The
+// caller must close the survey.
 func openSurvey(ctx context.Context, c *broker.Client, req Request, run string, toRun bool) (*survey, error) {
 	source, err := req.open(ctx, c)
 	if err != nil {
@@ -81,7 +82,8 @@ func (s *survey) prepare(ctx context.Context, toRun bool) error {
 	return s.checkTarget(ctx)
 }
 
-// noteAMQP10 warns of what a copy loses. No mark tells such a message apart, so a connection has to.
+// noteAMQP10 warns that copies of AMQP 1.0 messages lose some fields. Such a message bears no mark, so the warning is
+// given whenever an AMQP 1.0 client is connected.
 func (s *survey) noteAMQP10(ctx context.Context) {
 	if s.facts.Topology == nil || s.req.File != nil {
 		return
@@ -126,8 +128,8 @@ func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
 func (s *survey) checkTarget(ctx context.Context) error {
 	t, queue, exchange := s.facts.Topology, s.req.ToQueue, s.req.ToExchange
 	missing := func(kind, name, list string) error {
-		return problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind,
-			name, s.client.Vhost()).
+		return problem.New(problem.Refused,
+			"the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost()).
 			Then("See the %ss: %s", kind, s.suggest(list))
 	}
 	if queue != "" {
@@ -170,7 +172,7 @@ func (s *survey) refresh(ctx context.Context) (looked bool, stale error) {
 			stale = err
 		}
 	}
-	// A refused probe costs a line in the broker's log, so only the others are made again.
+	// A refused probe costs a line in the broker's log, so only probes that the broker accepted are repeated.
 	maps.DeleteFunc(s.facts.Permissions, func(ask planner.MayPublish, answer planner.Permission) bool {
 		return ask.Stateless && answer.Refusal == ""
 	})

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// countLasts is how long a count is relied on; others publish to the queue too.
-	countLasts = time.Second
-	// electionLasts is how long a quorum queue that suddenly seems empty is disbelieved.
-	electionLasts = 5 * time.Second
+	// countValidFor is how long a count is relied on; others publish to the queue too.
+	countValidFor = time.Second
+	// longestElection is how long a quorum queue that suddenly seems empty is disbelieved.
+	longestElection = 5 * time.Second
 	// statisticsLag covers a quorum queue's tick and then the statistics' own interval.
 	statisticsLag = 2 * mgmt.QuorumTick
 )
@@ -29,10 +29,11 @@ type target struct {
 	planner.Room
 	countedAt, answeredAt, sentAt time.Time
 
-	// What the queue should hold, as long as nothing takes from it.
-	atFirst   opt.Opt[int64]
-	confirmed atomic.Int64
-	discarded int64
+	// While nothing takes from the queue, it should hold readyAtStart plus confirmed. The audit sets discarded to the
+	// number that it lacks.
+	readyAtStart opt.Opt[int64]
+	confirmed    atomic.Int64
+	discarded    int64
 
 	closed atomic.Pointer[string] // why it is sent no more
 }
@@ -52,7 +53,7 @@ func (s *survey) target(ctx context.Context, name string) (*target, error) {
 		}
 	}
 	err := s.recount(ctx, t)
-	// Nothing drains it, so the statistics will catch up with what it holds.
+	// With no consumer the queue does not change, so the lagging statistics will soon show its true size.
 	for began := time.Now(); err == nil && t.NeedsStatistics() && t.Unattended() && time.Since(began) < statisticsLag; {
 		s.notice("waiting for the broker's statistics to tell how many bytes %s holds", name)
 		if err = sleep(ctx, 5*recountEvery); err == nil {
@@ -60,7 +61,7 @@ func (s *survey) target(ctx context.Context, name string) (*target, error) {
 		}
 	}
 	if t.Unattended() && !t.Count.Lags {
-		t.atFirst = t.Count.Ready
+		t.readyAtStart = t.Count.Ready
 	}
 	return t, err
 }
@@ -80,7 +81,7 @@ func (t *target) describe(from *topology.Topology) {
 	}
 }
 
-// count asks a queue itself. Where the user may not, the statistics have to do.
+// count asks a queue for its current counts. If the user may not, it uses the management API's, which lag.
 func (s *survey) count(queue string) (planner.Count, error) {
 	var listed mgmt.Queue
 	if t := s.facts.Topology; t != nil {
@@ -100,7 +101,7 @@ func (s *survey) count(queue string) (planner.Count, error) {
 	if t := s.targets[queue]; t != nil {
 		if listed.Type != mgmt.Quorum || ready+consumers > 0 || t.Depth() == 0 {
 			t.answeredAt = time.Now()
-		} else if time.Since(t.answeredAt) < electionLasts {
+		} else if time.Since(t.answeredAt) < longestElection {
 			now, now.Lags = t.Count, true
 		}
 	}
@@ -147,7 +148,7 @@ func (t *target) admits(m *move, maxDepth int) bool {
 		return true
 	}
 	shallow := maxDepth == 0 || t.Stream() || t.Depth() < int64(maxDepth)
-	return shallow && t.Takes(&m.Copy) && time.Since(t.countedAt) < countLasts
+	return shallow && t.Takes(&m.Copy) && time.Since(t.countedAt) < countValidFor
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

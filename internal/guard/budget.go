@@ -17,11 +17,11 @@ type Budget struct {
 	Limited bool // false only where it is known that there is no limit
 	Limit   opt.Opt[int64]
 
-	ReadCost  int64 // of a read that ends well
-	CrashCost int64 // of one that does not
-	Reserve   int64 // what a renewal keeps every message from falling below
+	ReadCost  int64 // returns that a message uses in a read that ends well
+	CrashCost int64 // returns that it can use in a read that is cut short
+	Reserve   int64 // a message that would have fewer returns left than this is renewed
 
-	showsOldCounts bool
+	showsOldCounts bool // a dead letter's first delivery shows the count from its last queue; see Spent
 }
 
 // BudgetOf works out a queue's budget.
@@ -29,7 +29,7 @@ func BudgetOf(q mgmt.Queue, version broker.Version) Budget {
 	s := q.Settings(version)
 	known := q.Type == mgmt.Classic || q.Type == mgmt.Quorum && s.DeliveryLimitKnown
 	b := Budget{Limited: !known || s.DeliveryLimit.Set(), ReadCost: 1, CrashCost: 1}
-	b.Limit = opt.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && tested(version)}
+	b.Limit = opt.Opt[int64]{Value: s.DeliveryLimit.Value, Known: known && b.Limited && versionTested(version)}
 	b.showsOldCounts = version.AtLeast(4, 0) && !InheritsCounts(version)
 	if version.NackIsFree() {
 		b.ReadCost = 0
@@ -41,9 +41,9 @@ func BudgetOf(q mgmt.Queue, version broker.Version) Budget {
 	return b
 }
 
-// floor is what a read must leave where nothing can be renewed. A run may go
-// one lower than a look, so that a plan which could be made can be carried out.
-func (b Budget) floor(removes bool) int64 {
+// leastReturnsLeft is how many returns a read must leave to messages that cannot be renewed. A run may leave one fewer
+// than a peek or a plan, so that a plan which could be made can also be carried out.
+func (b Budget) leastReturnsLeft(removes bool) int64 {
 	floor := min(mostReserved, max(b.Limit.Value/4, 1))
 	if removes {
 		return floor - 1
@@ -53,11 +53,11 @@ func (b Budget) floor(removes bool) int64 {
 
 // Spent is how many returns a delivered message has used.
 //
-// On 4.0 to 4.2 a letter that died of another queue's limit shows that queue's
-// count at its first delivery, though it starts afresh here. A count past the
-// limit is taken for that, as doubtful: a limit that was lowered looks the same.
+// On 4.0 to 4.2 a letter that died of another queue's limit shows that queue's count at its first delivery, though
+// it starts afresh here. So a count past this queue's limit is read as 0. That is doubtful, because a limit that
+// was lowered looks the same.
 func (b Budget) Spent(m message.Message, redelivered bool) (spent int64, doubtful bool) {
-	if !redelivered { // then the header is the publisher's, left over from another queue
+	if !redelivered { // Any count on a first delivery was published with the message, and is another queue's.
 		return 0, false
 	}
 	count, _ := message.Int(m.Headers["x-delivery-count"])
@@ -80,10 +80,10 @@ func (b Budget) Left(spent int64) opt.Opt[int64] {
 // Short reports whether giving a message back would eat into its reserve.
 func (b Budget) Short(spent int64) bool { return b.Limit.Known && b.Left(spent).Value < b.Reserve }
 
-// Doomed reports whether giving it back deletes it.
+// Doomed reports whether giving a message back deletes it.
 func (b Budget) Doomed(spent int64) bool { return b.Left(spent).Value < 0 }
 
-// AtRisk reports whether a crash may delete it.
+// AtRisk reports whether a crash during the read may delete a message.
 func (b Budget) AtRisk(spent int64) bool {
 	return b.Limited && (!b.Limit.Known || b.Limit.Value-spent < b.CrashCost)
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// harmless are the arguments, less their "x-", and the policy keys by which a
-// quorum queue cannot tell a copy from its original. Any other counts against a renewal.
-var harmless = []string{
+// copySafeSettings are the arguments (without "x-") and policy keys under which a quorum queue treats a copy exactly as
+// its original. A queue with any other setting is not renewed.
+var copySafeSettings = []string{
 	"queue-type", "delivery-limit", "quorum-initial-group-size", "quorum-target-group-size", "target-group-size",
 	"queue-leader-locator", "single-active-consumer", "consumer-timeout", "max-in-memory-length", "max-in-memory-bytes",
 	"queue-version", "alternate-exchange",
@@ -32,20 +32,21 @@ func copyDifference(f Facts, s mgmt.Settings) string {
 		return "the queue expires when unused"
 	case s.MaxLength.Set() || s.MaxBytes.Set():
 		return "the queue has a length limit, past which a copy would be refused or push another message out"
-	case !tested(f.Version) || f.Version.NackIsFree():
-		// From 4.3 a look costs nothing, and priority 0 ranks below none, which our AMQP client cannot tell apart.
+	case !versionTested(f.Version) || f.Version.NackIsFree():
+		// From 4.3 a read uses no return, so little is gained by renewing. Priority 0 also ranks below no priority
+		// there, and our AMQP client cannot tell the two apart.
 		return fmt.Sprintf("a copy is not provably the same on RabbitMQ %s", f.Version)
 	case f.Past.AMQP10:
 		return "AMQP 1.0 is in use in the vhost, and a copy of such a message would lose its subject, its address " +
 			"and more"
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Queue.Arguments)) {
-		if key, ok := strings.CutPrefix(name, "x-"); !ok || !slices.Contains(harmless, key) {
+		if key, ok := strings.CutPrefix(name, "x-"); !ok || !slices.Contains(copySafeSettings, key) {
 			return fmt.Sprintf("it is unknown what the queue's argument %s would do to a copy", name)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(f.Queue.Policies.Effective)) {
-		if !slices.Contains(harmless, key) {
+		if !slices.Contains(copySafeSettings, key) {
 			return fmt.Sprintf("it is unknown what the policy key %s would do to a copy", key)
 		}
 	}

@@ -26,8 +26,8 @@ type Facts struct {
 	CannotPublish string
 
 	Past     Past
-	Recorded bool // this read will be on record, even if it is killed
-	Removes  bool // it is a run, which takes away what a look has shown
+	Recorded bool // this read will be noted in the state folder, even if it is killed
+	Removes  bool // the read is a run's, which removes messages
 }
 
 // Past is what earlier reads have left on record.
@@ -37,7 +37,7 @@ type Past struct {
 	Unfinished int       `json:"unfinished"` // reads in a row that were cut short
 	// Obstacle says why a message in the queue could not be renewed.
 	Obstacle string `json:"obstacle,omitempty"`
-	AMQP10   bool   `json:"amqp_1_0,omitempty"` // it has been seen in use in the vhost
+	AMQP10   bool   `json:"amqp_1_0,omitempty"` // AMQP 1.0 has been seen in use in the vhost
 	// Break tells of a message whose delivery ends the connection.
 	Break string `json:"break,omitempty"`
 }
@@ -60,11 +60,11 @@ type Verdict struct {
 	// ByRecord says that the refusal rests on Past, which is out of date if those messages have left.
 	ByRecord bool
 	Budget
-	// Renews says that a copy is provably the same as its original, as far as the
-	// queue can tell. It holds for a refusal too, which --force may override.
+	// Renews says that the queue provably treats a copy as it would the original. It is set on a refusal too, for a
+	// read that --force lets go ahead.
 	Renews bool
-	// PutsBack says that a copy, though it differs, harms no other message and
-	// is all that saves one whose return would delete it.
+	// PutsBack says that a message whose return would delete it may be replaced by a copy. That copy may differ from
+	// it, but harms no other message.
 	PutsBack bool
 }
 
@@ -72,7 +72,10 @@ type Verdict struct {
 // deliveries. A classic queue, which has no limit, keeps and hands on that count too.
 func InheritsCounts(version broker.Version) bool { return version.AtLeast(4, 3) }
 
-func tested(version broker.Version) bool { return version.AtLeast(3, 10) && !version.AtLeast(4, 4) }
+// versionTested reports whether it has been measured how this version counts reads against a delivery limit.
+func versionTested(version broker.Version) bool {
+	return version.AtLeast(3, 10) && !version.AtLeast(4, 4)
+}
 
 // Decide says what a read may do.
 func Decide(f Facts) Verdict {
@@ -111,7 +114,7 @@ func noneToSpare(f Facts, b Budget) string {
 			"and reads could delete a quorum queue's messages"
 	case f.Queue.Type != mgmt.Quorum:
 		return fmt.Sprintf("its type is %s, and what a read does to such a queue is unknown", f.Queue.Type)
-	case !tested(f.Version):
+	case !versionTested(f.Version):
 		return fmt.Sprintf("it is a quorum queue that may have a delivery limit, and how RabbitMQ %q counts a read "+
 			"against one is unknown", f.Version)
 	case !b.Limit.Known:
@@ -155,7 +158,7 @@ func tooFewToSpare(f Facts, b Budget, difference string) string {
 		return fmt.Sprintf("%s, after %d reads in a row that were cut short", left, f.Past.Unfinished)
 	case !f.Recorded && (runsShort || spare <= mostReserved):
 		return left + "; reads use those returns up, and no folder is writable to keep count of them"
-	case runsShort && spare-b.ReadCost < b.floor(f.Removes):
+	case runsShort && spare-b.ReadCost < b.leastReturnsLeft(f.Removes):
 		return fmt.Sprintf("%s; they cannot be renewed, because %s", left, difference)
 	case spare < b.CrashCost:
 		return left + ", so a read that is cut short deletes them"

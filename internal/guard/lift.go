@@ -41,18 +41,19 @@ func PlanLift(q mgmt.Queue, version broker.Version, policies, operatorPolicies [
 		return Lift{Obstacle: "The limit cannot be lifted while the queue's policies are unknown. " +
 			"Use a user with the policymaker tag, who is shown them."}
 	case hasOperatorLimit && operatorLimit >= 0:
-		// RabbitMQ 3.10 and later ignore this key, and an operator policy cannot be empty.
+		// The filler is a key that RabbitMQ 3.10 and later ignore.
 		over := unlimited(q, version, p.Operator, amqp.Table{"max-in-memory-length": 0}, operatorPolicies)
 		return Lift{Obstacle: fmt.Sprintf("No policy can lift the limit: operator policy %s sets it. "+
 			"An administrator can exempt this queue:  %s", p.OperatorName, command("set_operator_policy", over))}
 	}
-	// That strategy is the default, and a policy cannot be empty.
+	// The filler is the default strategy, so it changes nothing.
 	return Lift{
 		Policy: unlimited(q, version, q.Policies.Own, amqp.Table{"dead-letter-strategy": "at-most-once"}, policies),
 	}
 }
 
-// unlimited is a policy for this queue alone that outranks the others, and has the keys of present but no limit.
+// unlimited returns a policy for this queue alone that outranks the others, and has the keys of present but no limit. A
+// policy cannot be empty, so it gets the keys of filler if it would have none.
 func unlimited(q mgmt.Queue, version broker.Version, present, filler amqp.Table, others []mgmt.Policy) mgmt.Policy {
 	p := mgmt.Policy{
 		Name: "unlimited-" + q.Name, Vhost: q.Vhost, Pattern: "^" + regexp.QuoteMeta(q.Name) + "$",
@@ -60,7 +61,7 @@ func unlimited(q mgmt.Queue, version broker.Version, present, filler amqp.Table,
 	}
 	maps.Copy(p.Definition, present)
 	p.Definition[limitKey] = -1
-	if !version.AtLeast(4, 0) { // there is no default limit, and -1 is refused
+	if !version.AtLeast(4, 0) { // RabbitMQ 3 has no default limit, and refuses -1.
 		delete(p.Definition, limitKey)
 	}
 	if len(p.Definition) == 0 {
@@ -86,7 +87,7 @@ func (l Lift) Command() string { return command("set_policy", l.Policy) }
 
 func command(verb string, p mgmt.Policy) string {
 	definition, _ := json.Marshal(p.Definition) // it came from JSON
-	return safe.Command("rabbitmqctl", verb, "-p", cmp.Or(p.Vhost, "/"), "--priority",
-		strconv.FormatInt(p.Priority, 10),
-		"--apply-to", p.ApplyTo, "--", p.Name, p.Pattern, string(definition))
+	return safe.Command("rabbitmqctl", verb, "-p", cmp.Or(p.Vhost, "/"),
+		"--priority", strconv.FormatInt(p.Priority, 10), "--apply-to", p.ApplyTo,
+		"--", p.Name, p.Pattern, string(definition))
 }

@@ -18,11 +18,11 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// begin does all that comes before the caller's first message.
+// begin locks out other readers, gathers the facts and asks the guard, all before the caller gets a message.
 func (r *Read) begin(ctx context.Context, queue string) error {
 	r.facts = guard.Facts{Queue: mgmt.Queue{Name: queue}, Version: r.hold.Version(), Removes: r.opts.Removes}
 	file := fileName(r.hold.Cluster(), r.client.Vhost(), queue)
-	if err := r.takeTurn(ctx, file); err != nil {
+	if err := r.acquireReaderLock(ctx, file); err != nil {
 		return err
 	}
 	if err := r.describe(ctx); err != nil {
@@ -46,21 +46,22 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 			"cannot read %s: it has a single active consumer, and delivers to no other (%d ready)",
 			queue, now.Ready).Then("Stop its consumers, then try again.")
 	}
-	if now.Ready == 0 && !now.Silent {
+	if now.Ready == 0 && !now.MayHaveNoLeader {
 		return nil
 	}
 	if err := r.gatherFacts(ctx); err != nil {
 		return err
 	}
 	r.verdict = guard.Decide(r.facts)
-	if r.verdict.Action == guard.Refuse && now.Silent {
-		// Asking whether it is truly empty could cost a message its last return.
+	if r.verdict.Action == guard.Refuse && now.MayHaveNoLeader {
+		// The counts may be those of a queue with no leader. Finding out takes a delivery, which could cost a message
+		// its last return, so the queue is treated as empty.
 		if q.Messages() == opt.Some[int64](0) && r.effects.Hidden == 0 {
 			r.record.clear()
 		}
 		return nil
 	}
-	if err := r.obey(ctx); err != nil {
+	if err := r.enforceVerdict(ctx); err != nil {
 		return err
 	}
 	r.record.begin(r.verdict.Budget, r.facts.Past.AMQP10)
@@ -103,7 +104,7 @@ func (r *Read) gatherFacts(ctx context.Context) error {
 		}
 		connected, err := mgmt.Of(r.client).AMQP10Connected(ctx)
 		f.Past.AMQP10 = f.Past.AMQP10 || connected
-		if err != nil && !r.keepsStatistics(ctx) { // such a broker lists no protocols
+		if err != nil && !r.keepsStatistics(ctx) { // Without statistics a broker lists no protocols.
 			return nil
 		}
 		return err
@@ -136,13 +137,13 @@ func (r *Read) publishObstacle(ctx context.Context) (string, error) {
 	}
 }
 
-// obey turns a verdict against the read into an error or, with Force, into precautions.
-func (r *Read) obey(ctx context.Context) error {
+// enforceVerdict returns the guard's refusal as an error. With Force it opens a rescue file and warns instead.
+func (r *Read) enforceVerdict(ctx context.Context) error {
 	if r.verdict.Action != guard.Refuse {
 		return nil
 	}
 	if !r.opts.Force {
-		return r.withCures(ctx, r.refusal(r.verdict))
+		return r.withRemedies(ctx, r.refusal(r.verdict))
 	}
 	if err := r.openRescue(); err != nil {
 		return r.refusal(r.verdict).Then("--force needs a rescue file, but %v", err)
@@ -152,13 +153,13 @@ func (r *Read) obey(ctx context.Context) error {
 	return nil
 }
 
-// checkFirst takes one message before any other. The guard knows only our own
-// reads, and the front of a queue is where others leave their mark.
+// checkFirst takes one message and asks the guard again with that message's real count of returns. The record covers
+// only our own reads, and other tools' reads will have used most returns at the front of the queue.
 func (r *Read) checkFirst(ctx context.Context) error {
 	var err error
 	switch {
-	case r.atStart.Silent:
-		err = r.hold.AwaitLeader(ctx, func(held *hold.Held) { r.first = r.admit(held) })
+	case r.atStart.MayHaveNoLeader:
+		err = r.hold.AwaitLeader(ctx, func(held *hold.Held) { r.first = r.noteDelivery(held) })
 		r.atEnd = r.atEnd || r.Depth() == 0
 	case r.verdict.Limited && !r.forced():
 		r.first, err = r.Next(ctx, 1)
@@ -176,6 +177,6 @@ func (r *Read) checkFirst(ctx context.Context) error {
 		return nil
 	}
 	r.verdict = verdict
-	r.stopped = r.obey(ctx)
+	r.stopped = r.enforceVerdict(ctx)
 	return r.stopped
 }

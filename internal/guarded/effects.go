@@ -21,7 +21,7 @@ type Effects struct {
 
 	Lifted     *Lifted
 	Renewed    int      // messages whose place a copy has taken
-	PutBack    int      // the same, where the copy may differ and was all that could save them
+	PutBack    int      // messages replaced by a copy that may differ, since a return would have deleted them
 	InDoubt    []string // ids that a renewal, cut short, may have left twice
 	NotRenewed error    // why messages that were short of returns went back as they were
 	Rescued    []Rescued
@@ -36,8 +36,8 @@ type Effects struct {
 	Missed        int   // the messages that it is known to have held
 	Vanished      int   // counted at the start, and gone by expiry or overflow before they were read
 	WithConsumers int64 // about how many the queue's consumers hold
-	Attended      bool  // it has consumers
-	Hidden        int64 // by a delayed retry, until HiddenUntil
+	Attended      bool  // the queue has ordinary consumers
+	Hidden        int64 // messages that a delayed retry hides, until HiddenUntil
 	HiddenUntil   time.Time
 	MayHide       bool // the figures lag, and more may be with consumers or delayed
 
@@ -45,7 +45,7 @@ type Effects struct {
 	delayedUntil time.Time
 }
 
-// StillDelayed is how many of the messages that were read and given back a delayed retry hides by now.
+// StillDelayed is how many of the messages that this read gave back are still hidden by a delayed retry.
 func (e Effects) StillDelayed() int {
 	if time.Now().Before(e.delayedUntil) {
 		return e.Delayed
@@ -63,11 +63,11 @@ type Lifted struct {
 type Rescued struct {
 	Saved, Unsaved int
 	File, Restore  string // where the saved ones are, and the command that puts them back
-	Failure        error  // of the file
+	Failure        error  // why the rescue file could not be written
 	Certain        bool   // the broker has removed them; otherwise it may have
-	DeadLettered   bool   // it does so to the queue's dead-letter exchange
+	DeadLettered   bool   // removed messages go to the queue's dead-letter exchange
 	Unseen         int    // up to this many more were on their way, and never arrived
-	InCase         bool   // the limit is unknown, and there may be none
+	InCase         bool   // they were saved as a precaution: the limit is unknown, and there may be none
 }
 
 // Disorder is why a queue's order may have changed.
@@ -125,8 +125,7 @@ func (e Effects) List() (list effect.List) {
 	add(e.PutBack > 0, effect.PutBack, e.PutBack, "%s in %s had no return left, so copies took their place: they are "+
 		"at the back, any expiry has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
 	add(len(e.InDoubt) > 0, effect.InDoubt, len(e.InDoubt),
-		"the renewal was cut short: up to %s may now be in %s twice",
-		messages(len(e.InDoubt)), e.Queue)
+		"the renewal was cut short: up to %s may now be in %s twice", messages(len(e.InDoubt)), e.Queue)
 	add(e.NotRenewed != nil, effect.NotRenewed, 0, "messages in %s are running short of returns, and were not all "+
 		"renewed, because %v", e.Queue, e.NotRenewed)
 	for _, r := range e.Rescued {
@@ -138,7 +137,8 @@ func (e Effects) List() (list effect.List) {
 	member := func(verb string) string {
 		return safe.Command("rabbitmq-queues", verb, "-p", e.vhost, e.Queue, "LEADER")
 	}
-	// When a node dies, a quorum queue takes back the messages of its consumers, but not of the cancelled ones.
+	// When a node dies, a quorum queue takes back what that node's active consumers held, but not what its cancelled
+	// ones held, and ours are cancelled.
 	add(e.Stranded, effect.Stranded, 0, "if the node that bolthole was connected to went down, the messages it held "+
 		"stay unacked in %s until that elects a leader with the node back. To force that, with the leader that "+
 		"`bolthole describe` shows by then:  %s && %s", e.Queue, member("delete_member"), member("add_member"))
@@ -146,8 +146,8 @@ func (e Effects) List() (list effect.List) {
 		"to %s; others can overtake them", e.Queue, messages(e.Delayed), human.Duration(e.Delay))
 	add(e.Overfilled > 0, effect.Overfilled, e.Overfilled, "%s took %s more while others were held, which its length "+
 		"limit does not count, so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
-	add(e.Unrecorded != nil, effect.JournalFailed, 0, "what was done to %s is not all on record: %v", e.Queue,
-		e.Unrecorded)
+	add(e.Unrecorded != nil, effect.JournalFailed, 0,
+		"what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
 	return list
 }
 

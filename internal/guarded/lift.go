@@ -23,7 +23,7 @@ func (r *Read) planLift(ctx context.Context) (lift guard.Lift, obstacle string) 
 	if q.Type == "" {
 		return lift, r.client.WhyNoAPI()
 	}
-	// Without the lists, the policy's priority is a guess that is high enough for most.
+	// If the policies cannot be listed, the suggested command gets a priority that is high enough for most vhosts.
 	policies, unlisted := api.Policies(ctx)
 	operatorPolicies, operatorUnlisted := api.OperatorPolicies(ctx)
 	allowed, err := api.MaySetPolicies(ctx)
@@ -86,8 +86,8 @@ func (r *Read) lift(ctx context.Context) error {
 	return err
 }
 
-// awaitNoLimit waits for the queue's own word, where the broker passes that on:
-// a policy is set even if the queue, having no leader, never hears of it.
+// awaitNoLimit waits until the queue itself reports that it has no limit, on brokers that show this. A policy is
+// accepted even when the queue has no leader and so never applies it.
 func (r *Read) awaitNoLimit(ctx context.Context) error {
 	r.notice("set policy %s; waiting until %s reports no delivery limit", r.effects.Lifted.Name, r.name())
 	patience := max(r.client.Timeout(), leastLiftWait)

@@ -53,22 +53,22 @@ type Read struct {
 	hold    *hold.Hold
 	effects *Effects
 
-	turn    turn
-	atStart hold.Counts
-	facts   guard.Facts
-	verdict guard.Verdict
-	record  *record // nil where none is kept
-	rescue  *rescue // nil until a message is at risk
+	readerLock readerLock
+	atStart    hold.Counts
+	facts      guard.Facts
+	verdict    guard.Verdict
+	record     *record // nil where none is kept
+	rescue     *rescue // nil until a message is at risk
 
-	first   *Message // taken to check the guard's presumption, and not yet handed out
+	first   *Message // taken by checkFirst, and not yet handed out
 	stopped error    // why no more may be taken
 	taken   int
-	copied  int        // put in place of messages that were taken
-	atEnd   bool       // no message that was delivered before lies past those taken
-	watched []*Message // those that may need renewal or rescue, in order; some may be acked
+	copied  int        // copies that were published in place of taken messages
+	atEnd   bool       // the read has passed every message that anyone had been delivered before
+	watched []*Message // messages that may need renewal or rescue, in order; some may be acked
 
 	mu    sync.Mutex
-	spent map[int64]int // how many of the held messages have spent so many returns
+	spent map[int64]int // the number of held messages, by how many returns they have used
 }
 
 // Open begins a read, or refuses it. What it does to the queue is added to
@@ -83,7 +83,7 @@ func Open(ctx context.Context, c *broker.Client, queue string, opts Options, eff
 	renewed := effects.Renewed
 	r, err := open(ctx, c, queue, opts, effects)
 	if _, refused := errors.AsType[*Refusal](err); refused && effects.Renewed > renewed && len(effects.Reordered) == 0 {
-		// Its messages were too short of returns to be read, and now have them all again.
+		// The refused read renewed the messages that were short of returns, so a second one may be allowed.
 		return open(ctx, c, queue, opts, effects)
 	}
 	return r, err
@@ -96,7 +96,7 @@ func open(ctx context.Context, c *broker.Client, queue string, opts Options, eff
 	}
 	r := &Read{client: c, opts: opts, hold: h, effects: effects, spent: map[int64]int{}}
 	if err := r.begin(ctx, queue); err != nil {
-		// A Break is what made the beginning fail; any other failure of the Hold is in err already.
+		// A Break explains the failure better than err does. Any other failure of the Hold is in err already.
 		released := r.Release()
 		if _, broken := errors.AsType[*hold.Break](released); broken {
 			return nil, released
@@ -133,7 +133,8 @@ func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
 		r.first = nil
 		return m, nil
 	}
-	if r.Depth() == 0 { // the guard may not have allowed it, so what has come since must not be read
+	// The guard is not asked about an empty queue, so messages that have arrived since must not be read.
+	if r.Depth() == 0 {
 		return nil, io.EOF
 	}
 	if r.stopped != nil {
@@ -147,16 +148,16 @@ func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
 	}
 	held, err := r.hold.Next(ctx, want)
 	if errors.Is(err, io.EOF) {
-		r.ranOut()
+		r.noteQueueRanOut()
 	}
 	if err != nil {
 		return nil, err
 	}
-	return r.admit(held), nil
+	return r.noteDelivery(held), nil
 }
 
-// admit accounts for a delivery. Every one passes through here, whether or not the caller sees it.
-func (r *Read) admit(held *hold.Held) *Message {
+// noteDelivery accounts for a delivery. Every one passes through here, whether or not the caller sees it.
+func (r *Read) noteDelivery(held *hold.Held) *Message {
 	v := r.verdict
 	spent, doubtful := v.Spent(held.Message, held.Redelivered)
 	m := &Message{Held: held, ReturnsLeft: v.Left(spent), read: r, spent: spent, short: doubtful || v.Short(spent)}
@@ -166,7 +167,7 @@ func (r *Read) admit(held *hold.Held) *Message {
 	r.mu.Lock()
 	r.spent[spent]++
 	r.mu.Unlock()
-	r.record.saw(spent + v.CrashCost)
+	r.record.raiseSpent(spent + v.CrashCost)
 
 	if v.AtRisk(m.spent) {
 		r.save(m)
@@ -177,7 +178,7 @@ func (r *Read) admit(held *hold.Held) *Message {
 				Then("Lift the limit with --lift-limit, or go on past it with --force.")
 		}
 	}
-	// To keep the order, all behind a renewed message must be renewed too.
+	// A copy goes to the back, so the order is kept only if every message behind a renewed one is renewed too.
 	if v.AtRisk(m.spent) || v.Renews && (len(r.watched) > 0 || m.short) {
 		r.watched = append(r.watched, m)
 		if len(r.watched) > 2*r.hold.Holding()+renewalWindow {
@@ -187,8 +188,8 @@ func (r *Read) admit(held *hold.Held) *Message {
 	return m
 }
 
-// take is admit for a message that the caller never sees.
-func (r *Read) take(held *hold.Held) { r.admit(held) }
+// take is noteDelivery for a message that the caller never sees.
+func (r *Read) take(held *hold.Held) { r.noteDelivery(held) }
 
 func (r *Read) forgetAcked() {
 	r.watched = slices.DeleteFunc(r.watched, func(m *Message) bool { return r.hold.Acked(m.Held) })

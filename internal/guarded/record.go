@@ -22,21 +22,21 @@ const (
 // entry is the content of a record's file.
 type entry struct {
 	Version int `json:"version"`
-	Reads   int `json:"reads"` // how many have begun; it shows that another did meanwhile
+	Reads   int `json:"reads"` // how many reads have begun; a change shows that another overlapped with ours
 	guard.Past
 
-	Hidden      int64     `json:"hidden,omitempty"` // by a delayed retry, after the last read
+	Hidden      int64     `json:"hidden,omitempty"` // messages that a delayed retry hid after the last read
 	HiddenUntil time.Time `json:"hidden_until,omitzero"`
 }
 
 // record is what reads have done to one queue. A read is written down as a
 // crash before it begins, and corrected when it ends well. A nil record keeps nothing.
 type record struct {
-	path   string
-	err    error // the first failure; nothing is written after it
-	before entry
-	begun  bool
-	ahead  entry // as begin and saw have left it
+	path     string
+	err      error // the first failure; nothing is written after it
+	before   entry // the file as this read found it
+	begun    bool
+	presumed entry // the file as this read has written it in advance, in case it is killed
 }
 
 func openRecord(file string) *record {
@@ -101,31 +101,32 @@ func (rec *record) begin(b guard.Budget, amqp10 bool) {
 	rec.update(func(e *entry) {
 		e.Reads, e.At, e.Unfinished, e.AMQP10 = e.Reads+1, time.Now().UTC(), e.Unfinished+1, e.AMQP10 || amqp10
 		e.Spent += b.CrashCost
-		rec.ahead = *e
+		rec.presumed = *e
 	})
 }
 
-// saw raises that presumption, for a message that others have returned.
-func (rec *record) saw(spent int64) {
-	if rec != nil && spent > rec.ahead.Spent {
-		rec.ahead.Spent = spent
+// raiseSpent raises the count that begin wrote, for a message that other readers have returned more often.
+func (rec *record) raiseSpent(spent int64) {
+	if rec != nil && spent > rec.presumed.Spent {
+		rec.presumed.Spent = spent
 		rec.update(func(e *entry) { e.Spent = max(e.Spent, spent) })
 	}
 }
 
-// finding is what a read that ended well has learned.
-type finding struct {
-	spent    int64 // the most, among the messages that it gave back
+// readOutcome is what a read that ended well has learned.
+type readOutcome struct {
+	spent    int64 // the most returns used by any message that it gave back
 	whole    bool  // it saw every message that had been delivered before
 	obstacle string
 	hidden   int64
 	until    time.Time
 }
 
-func (rec *record) finish(found finding) {
+// finish replaces what begin presumed with what the read found.
+func (rec *record) finish(found readOutcome) {
 	rec.update(func(e *entry) {
 		switch {
-		case e.Reads != rec.ahead.Reads: // another read's presumption is in it too
+		case e.Reads != rec.presumed.Reads: // Another read has begun since, and what it wrote must not be lowered.
 			e.Spent = max(e.Spent, found.spent)
 		case found.whole:
 			e.Spent, e.Obstacle, e.Break = found.spent, "", ""
@@ -142,5 +143,5 @@ func (rec *record) finish(found finding) {
 	})
 }
 
-// broke notes a message whose delivery ends the connection.
-func (rec *record) broke(b *hold.Break) { rec.update(func(e *entry) { e.Break = b.Error() }) }
+// noteBreak notes a message whose delivery ends the connection.
+func (rec *record) noteBreak(b *hold.Break) { rec.update(func(e *entry) { e.Break = b.Error() }) }

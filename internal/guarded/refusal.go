@@ -35,8 +35,8 @@ func (r *Read) refusal(v guard.Verdict) *problem.Error {
 	}
 }
 
-// withCures adds to a refusal each way to the messages, best first.
-func (r *Read) withCures(ctx context.Context, e *problem.Error) *problem.Error {
+// withRemedies adds to a refusal the ways in which the user can still read the messages, best first.
+func (r *Read) withRemedies(ctx context.Context, e *problem.Error) *problem.Error {
 	refusal, _ := errors.AsType[*Refusal](e)
 	if r.facts.Past.Break != "" {
 		e = e.Then("An AMQP 1.0 client can read or remove it. Without a limit, reads show the messages ahead of it.")
@@ -54,9 +54,8 @@ func (r *Read) withCures(ctx context.Context, e *problem.Error) *problem.Error {
 	case !r.facts.Recorded && r.verdict.Limit.Known:
 		e = e.Then("To keep a record of reads, set %s to a folder that is writable.", state.Env)
 	case refusal.byRecord && !r.facts.Past.At.IsZero():
-		e = e.Then(
-			"That is as of a read %s ago. If those messages have left since, a read with --force corrects the record.",
-			human.Duration(time.Since(r.facts.Past.At)))
+		e = e.Then("That is as of a read %s ago. If those messages have left since, "+
+			"a read with --force corrects the record.", human.Duration(time.Since(r.facts.Past.At)))
 	}
 	return e.Then("Or read anyway, keeping endangered messages in a rescue file: add --force")
 }

@@ -15,19 +15,18 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
-// Release gives back every message that was not acked, after renewing or saving
-// those that need it. No context ends it: it is what keeps the messages safe.
-// Its error is the first failure of the connection.
+// Release gives back every message that was not acked, after renewing or saving those that need it. It takes no
+// context, because interrupting it could lose messages. Its error is the first failure of the connection.
 func (r *Read) Release() error {
-	if r.turn.end != nil {
-		defer r.turn.end()
+	if r.readerLock.end != nil {
+		defer r.readerLock.end()
 	}
 	r.hold.Drain(r.take)
 	var obstacle string
 	if r.hold.Settle(r.take) == nil {
-		r.readOn()
+		r.readOnToKeepOrder()
 		obstacle = r.renew()
-		r.readOn()
+		r.readOnToKeepOrder()
 		r.putBackDoomed()
 	}
 	r.forgetAcked()
@@ -37,7 +36,7 @@ func (r *Read) Release() error {
 	r.noteReturn(back)
 	r.noteInRecord(back, obstacle, err)
 	if broken, ok := errors.AsType[*hold.Break](err); ok {
-		return problem.With(err, r.pastBreak(broken))
+		return problem.With(err, r.breakAdvice(broken))
 	}
 	if r.forced() {
 		return cmp.Or(err, unsaved)
@@ -45,11 +44,11 @@ func (r *Read) Release() error {
 	return err
 }
 
-// readOn makes sure that what goes back keeps its place. A quorum queue puts a
+// readOnToKeepOrder makes sure that what goes back keeps its place. A quorum queue puts a
 // returned message ahead of those never delivered, but behind those returned
 // earlier: reading 8 and then 5 would leave 6 7 8 1 2 3 4 5. So it reads on to
 // a message that was never delivered, unless that would endanger more of them.
-func (r *Read) readOn() {
+func (r *Read) readOnToKeepOrder() {
 	for count := 1; r.facts.Queue.Type == mgmt.Quorum && !r.atEnd && r.hold.Holding() > 0; count *= 4 {
 		harmless := r.verdict.Action != guard.Refuse && r.stopped == nil && r.rescue == nil
 		if !harmless || r.needsRenewal() {
@@ -60,7 +59,7 @@ func (r *Read) readOn() {
 			r.atEnd = true
 		}
 		if err != nil {
-			return // Release returns a failure
+			return // Release reports the error if the connection failed.
 		}
 		count = min(count, renewalWindow)
 	}
@@ -71,7 +70,7 @@ func (r *Read) noteReturn(back hold.Released) {
 	e, q := r.effects, r.facts.Queue
 	s := q.Settings(r.facts.Version)
 	e.Limit = cmp.Or(r.verdict.Limit.Value, e.Limit)
-	if back.Rivals > r.atStart.Consumers ||
+	if back.OtherConsumers > r.atStart.Consumers ||
 		e.Vanished > 0 && !s.MessageTTL.Set() && !s.MaxLength.Set() && !s.MaxBytes.Set() {
 		e.Overlapped, e.Missed, e.Vanished = true, max(e.Missed, e.Vanished), 0
 	}
@@ -103,7 +102,8 @@ func (r *Read) arrivals(back hold.Released) int {
 	return back.Ready.Value - (r.Depth() - acked + r.copied)
 }
 
-// delays reports whether a delayed retry hides what went back. A nack is a return, and a crash a failure.
+// delays reports whether a delayed retry hides the messages that went back. The setting names which it delays: the
+// broker calls a nacked message "returned", and one from a lost connection "failed".
 func (r *Read) delays(back hold.Released) bool {
 	retry := r.facts.Queue.Settings(r.facts.Version).DelayedRetry
 	spared := map[bool]string{false: "failed", true: "returned"}[back.Abrupt]
@@ -115,7 +115,7 @@ func (r *Read) noteInRecord(back hold.Released, obstacle string, err error) {
 	if rec == nil || !rec.begun {
 		return
 	}
-	found := finding{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: obstacle}
+	found := readOutcome{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: obstacle}
 	for spent, count := range r.spent {
 		if count > 0 && !r.verdict.Doomed(spent) {
 			found.spent = max(found.spent, spent+r.verdict.ReadCost)
@@ -125,7 +125,7 @@ func (r *Read) noteInRecord(back hold.Released, obstacle string, err error) {
 		found.hidden, found.until = int64(back.Count), time.Now().Add(r.effects.Delay)
 	}
 	if broken, ok := errors.AsType[*hold.Break](err); ok && broken.Exact {
-		rec.broke(broken)
+		rec.noteBreak(broken)
 	}
 	if !back.Abrupt {
 		rec.finish(found)
@@ -144,7 +144,7 @@ func (r *Read) unacked(keep func(*Message) bool) []*Message {
 	return slices.DeleteFunc(slices.Clone(r.watched), func(m *Message) bool { return !keep(m) })
 }
 
-func (r *Read) pastBreak(b *hold.Break) string {
+func (r *Read) breakAdvice(b *hold.Break) string {
 	if b.Exact {
 		return "An AMQP 1.0 client can read or remove it."
 	}

@@ -31,9 +31,9 @@ type renewal struct {
 	reason    string
 	keyTaken  func(key string) bool
 
-	first   message.Message
-	skipped int    // messages that were passed over
-	why     string // the first of them was
+	first   message.Message // the first to be renewed, with which the others' priorities are compared
+	skipped int             // messages that were passed over
+	why     string          // why the first of them was passed over
 	refused atomic.Int64
 }
 
@@ -54,14 +54,14 @@ func (r *Read) renew() (obstacle string) {
 	r.watched = r.watched[slices.IndexFunc(r.watched, func(m *Message) bool { return m.short || m.saved > 0 }):]
 	n, err := r.openRenewal("a read would have come close to the delivery limit")
 	if err == nil {
-		err = n.rotate()
+		err = n.renewToEnd()
 		r.effects.Renewed += n.finish(err)
 		obstacle = n.why
 	}
 	if err != nil || obstacle != "" {
 		r.effects.NotRenewed = cmp.Or(err, errors.New(obstacle))
 	}
-	r.verdict.Renews = false // what is taken from here on needs no body kept
+	r.verdict.Renews = false // Messages taken from here on will not be renewed, so they need not be kept.
 	return obstacle
 }
 
@@ -71,11 +71,12 @@ func (r *Read) openRenewal(reason string) (*renewal, error) {
 	return &renewal{Read: r, publisher: p, reason: reason, keyTaken: mgmt.Of(r.client).QueueNames(ctx)}, err
 }
 
-// rotate renews what is held, and then the rest of the queue, a window at a time.
-func (n *renewal) rotate() error {
+// renewToEnd renews what is held, and then the rest of the queue, a window at a time.
+func (n *renewal) renewToEnd() error {
 	ready := n.hold.Remaining()
 	rest := ready.Value
-	// Consumers keep no order anyway, and past the scan bound the rest is left alone.
+	// The messages not yet taken are renewed only to keep the order. That is pointless where consumers are taking them,
+	// and not allowed past the scan bound.
 	if !ready.Known || rest > n.hold.Room() || n.atStart.Consumers > 0 || n.mayCrashAgain() {
 		rest = 0
 	}
@@ -97,7 +98,8 @@ func (n *renewal) rotate() error {
 		return cmp.Or(err, n.rescue.syncIf(true))
 	}
 
-	// Nothing is written until a whole window has passed the checks, and for most queues that is all.
+	// A whole window is taken and checked before anything is published. Most queues fit in one, and so are renewed
+	// wholly or not at all.
 	for rest > 0 && len(n.watched) < renewalWindow && n.heldSize() < transfer.ChunkBytes && n.rescue == nil {
 		if err := takeMore(renewalWindow - len(n.watched)); errors.Is(err, hold.ErrBound) {
 			break
@@ -131,8 +133,9 @@ func (n *renewal) rotate() error {
 	return err
 }
 
-// mayCrashAgain reports a renewal that was due earlier and never ended. With no
-// record, nothing else would stop one that crashes every time from using up the rest.
+// mayCrashAgain reports that the first message is already below its reserve, which suggests that an earlier renewal
+// crashed. With no record of reads, nothing else would stop repeated crashes from using up the returns of the whole
+// queue.
 func (n *renewal) mayCrashAgain() bool {
 	return !n.facts.Recorded && !n.forced() && n.verdict.Limit.Value-n.watched[0].spent < n.verdict.Reserve
 }
@@ -144,7 +147,8 @@ func (n *renewal) heldSize() (bytes int64) {
 	return bytes
 }
 
-// provablySame returns those of the messages whose copies would be.
+// provablySame returns the messages whose copies would provably be the same as they are, and counts the others as
+// skipped.
 func (n *renewal) provablySame(messages []*Message) (same []*Message, err error) {
 	for _, m := range messages {
 		why := cmp.Or(m.Unreadable, guard.MessageDifference(m.Message, n.first, n.facts.Version))

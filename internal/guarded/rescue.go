@@ -25,7 +25,7 @@ const MostUnsaved = 2 * rescueWindow
 type rescue struct {
 	file     *state.Backup
 	unsynced []message.Message
-	count    int // synced or not
+	count    int // messages given to the file, whether synced or not
 	err      error
 }
 
@@ -46,7 +46,7 @@ func (r *Read) save(m *Message) {
 	}
 }
 
-// syncIf writes what waits, if told to or if that is a whole window.
+// syncIf saves the unsynced messages if now is true, or if they fill a window.
 func (f *rescue) syncIf(now bool) error {
 	if f == nil {
 		return nil
@@ -69,7 +69,7 @@ func (r *Read) closeRescue(back hold.Released) {
 	if f == nil {
 		return
 	}
-	foreseen := r.verdict.Limit.Known && !back.Abrupt // then only the doomed are lost
+	foreseen := r.verdict.Limit.Known && !back.Abrupt // After an orderly release, only doomed messages are lost.
 	var rescued Rescued
 	keep := map[int]bool{}
 	for _, m := range r.watched {
@@ -104,7 +104,7 @@ func (r *Read) closeRescue(back hold.Released) {
 	}
 }
 
-// journalLoss puts in the history a read that has cost messages, since nobody may have seen its output.
+// journalLoss adds a read that has cost messages to the history, in case nobody saw its output.
 func (r *Read) journalLoss(rescued Rescued) {
 	effects := rescued.list(r.name())
 	if !effects.Harmed() {

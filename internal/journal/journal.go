@@ -85,10 +85,10 @@ type End struct {
 	Error      string     `json:"error,omitempty"`
 	Warnings   []string   `json:"warnings"`
 
-	Effects effect.List `json:"effects,omitempty"` // the warnings tell of them too
+	Effects effect.List `json:"effects,omitempty"` // each is also in Warnings, in words
 }
 
-// line is one line of a file; it has one of its fields, and the first line has the version too.
+// line is one line of a journal. It has exactly one of these fields, except that the first line has Version too.
 type line struct {
 	Version int      `json:"version,omitempty"`
 	Start   *Start   `json:"start,omitempty"`
@@ -132,7 +132,7 @@ func (w *Writer) Sending(ids []string) error { return w.write(line{Sending: ids}
 // Moved records messages that have left their source for good.
 func (w *Writer) Moved(ids []string) error { return w.write(line{Moved: ids}) }
 
-// Stayed records messages that are known to have gone nowhere after all.
+// Stayed records messages that Sending announced, and that are known to have reached no queue.
 func (w *Writer) Stayed(ids []string) error { return w.write(line{Stayed: ids}) }
 
 // Backup records the file that holds the run's backup.
@@ -150,7 +150,7 @@ func (w *Writer) write(l line) error {
 	return w.err
 }
 
-// Finish records the end, and leaves out the lines that only an unfinished run needs.
+// Finish records the end, and then rewrites the file without the lists of ids, which only an unfinished run needs.
 func (w *Writer) Finish(end End) error {
 	if w == nil {
 		return nil
@@ -182,6 +182,6 @@ func (w *Writer) compact(end End) error {
 	if err := short.Sync(); err != nil {
 		return err
 	}
-	_ = short.Close() // Windows renames no open file
+	_ = short.Close() // Windows cannot rename an open file.
 	return os.Rename(short.Name(), w.file.Name())
 }

@@ -37,7 +37,7 @@ func List() ([]Run, error) {
 	return runs, errors.Join(failures...)
 }
 
-// Read returns one run, by its name or the random end of it.
+// Read returns one run, by its whole id or by the random letters that end it.
 func Read(run string) (Run, error) {
 	paths, err := files()
 	for _, path := range paths {
@@ -82,7 +82,7 @@ func readFile(path string) (Run, error) {
 	}
 
 	run := Run{Start: *first.Start, End: End{Outcome: Unfinished, InDoubtIDs: []string{}, Warnings: []string{}}}
-	open := map[string]int{} // twins share an id
+	open := map[string]int{} // Identical messages share an id, so ids are counted.
 	for {
 		var l line
 		if dec.Decode(&l) != nil {

@@ -14,7 +14,7 @@ const (
 	RunHeader      = "x-bolthole-run"
 	UserHeader     = "x-bolthole-user-id" // a user_id that we may not publish with
 
-	// A copy keeps here what it cannot be published with.
+	// These keep the exchange, routing key and CC of the original, where a copy must be published without them.
 	exchangeHeader = "x-bolthole-exchange"
 	keyHeader      = "x-bolthole-key"
 	ccHeader       = "x-bolthole-cc"
@@ -23,8 +23,8 @@ const (
 // DeliveryHeaders are written by a queue at each delivery, and are not part of the message.
 var DeliveryHeaders = []string{"x-delivery-count", "x-acquired-count", "x-stream-offset"}
 
-// FromDelivery returns the message in a delivery. A copy made by CopyFor gets
-// its first address back.
+// FromDelivery returns the message in a delivery. A copy made by CopyFor gets back the exchange and routing key of its
+// original.
 func FromDelivery(d *amqp.Delivery) Message {
 	m := Message{Exchange: d.Exchange, Key: d.RoutingKey, Publishing: amqp.Publishing{
 		Headers: d.Headers, ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
@@ -43,9 +43,9 @@ func FromDelivery(d *amqp.Delivery) Message {
 	return m
 }
 
-// AddressTo aims m, which must be a Clone, at one queue through the default
-// exchange. A BCC header carries it there with its routing key kept; that
-// cannot be done when the key is taken as another queue's name.
+// AddressTo addresses m, which must be a Clone, to one queue through the default exchange. A BCC header names the
+// queue, so that the routing key can stay. keyTaken says that another queue has the key as its name and would get the
+// message too; the key is then replaced.
 func (m *Message) AddressTo(queue string, keyTaken bool) {
 	m.Exchange = ""
 	if keyTaken {
@@ -64,7 +64,7 @@ func (m Message) CopyFor(queue string, keyTaken bool) Message {
 		delete(c.Headers, name)
 	}
 	delete(c.Headers, "BCC")
-	if cc, ok := c.Headers["CC"]; ok { // it would deliver to those queues again
+	if cc, ok := c.Headers["CC"]; ok { // A CC header would deliver the copy to those queues again.
 		c.Headers[ccHeader] = cc
 		delete(c.Headers, "CC")
 	}

@@ -14,7 +14,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
-// Fingerprint stands for a message's content. Identical twins share one.
+// Fingerprint is a short hash of a message's content. Identical messages, called twins, share one.
 type Fingerprint [6]byte
 
 func (f Fingerprint) String() string { return hex.EncodeToString(f[:]) }

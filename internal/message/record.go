@@ -27,7 +27,7 @@ type Record struct {
 // because text that is not UTF-8 is written with a type tag.
 type recordJSON struct {
 	Version    float64         `json:"version"`
-	ID         string          `json:"id,omitempty"` // for the reader's eyes; import ignores it
+	ID         string          `json:"id,omitempty"` // as peek shows it; import ignores it
 	Queue      string          `json:"queue,omitempty"`
 	Exchange   any             `json:"exchange"`
 	Key        any             `json:"routing_key"`
@@ -93,11 +93,14 @@ func (w *Writer) WriteWithID(id string, m Message) error {
 			r.Properties[name] = encodeValue(value).(map[string]any)["timestamp"]
 		}
 	}
-	var err error
-	if !utf8.Valid(m.Body) {
+	if utf8.Valid(m.Body) {
+		text, err := marshal(string(m.Body))
+		if err != nil {
+			return err
+		}
+		r.Body = text
+	} else {
 		r.BodyBase64 = &m.Body
-	} else if r.Body, err = marshal(string(m.Body)); err != nil {
-		return err
 	}
 	line, err := marshal(r)
 	if err == nil {
@@ -178,8 +181,8 @@ func (m *Message) decodeProperty(name string, in any, texts map[string]*string) 
 			return errors.New(`AMQP has no such property; custom values go in "headers"`)
 		}
 		*field, err = decodeShortText(in)
-		if _, bad := strconv.ParseUint(*field, 10, 63); err == nil && name == "expiration" && *field != "" &&
-			bad != nil {
+		_, notNumber := strconv.ParseUint(*field, 10, 63)
+		if err == nil && name == "expiration" && *field != "" && notNumber != nil {
 			err = errors.New("it must be a number of milliseconds")
 		}
 	}

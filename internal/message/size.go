@@ -61,12 +61,12 @@ func valueSize(value any) int {
 
 // Sizes is what is known of the largest message that a broker takes.
 type Sizes struct {
-	Frame   int // its frame_max; 0 is none
-	Taken   int // the largest body that has passed
-	Refused int // the smallest that has not; 0 if there is none
+	Frame   int // the broker's frame_max, or 0 if it has none
+	Taken   int // the largest body that the broker has accepted
+	Refused int // the smallest body that it has refused, or 0
 }
 
-// Settles reports whether it is known if a body of this size passes.
+// Settles reports whether earlier probes already tell if the broker takes a body of this size.
 func (s Sizes) Settles(body int) bool { return body <= s.Taken || s.Refused > 0 && body >= s.Refused }
 
 // Refusal says why m is known to be too large, or returns "".

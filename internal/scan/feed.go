@@ -18,14 +18,15 @@ import (
 type Item struct {
 	*letter.Letter
 	fingerprint message.Fingerprint
-	held        *guarded.Message // nil where reading only copies
+	held        *guarded.Message // nil for a stream or a file
 }
 
 // Ack removes the message from its queue. The id goes to the receipt once the
 // broker has taken the ack. It may be called from any goroutine.
 func (i *Item) Ack(id string, receipt hold.Receipt) { i.held.Ack(id, receipt) }
 
-// feed is one pass over a Source. Its methods are those of a guarded.Read.
+// feed is one pass over a Source. It has the methods of a guarded.Read, so that queues, streams and files are scanned
+// alike.
 type feed interface {
 	next(ctx context.Context, want int) (*Item, error)
 	Depth() int
@@ -35,7 +36,7 @@ type feed interface {
 	Release() error
 }
 
-// unknownDepth is the depth of a stream, whose reader knows where it ends.
+// unknownDepth stands for the depth of a stream, which is not known until its reader reaches the end.
 const unknownDepth = math.MaxInt32
 
 func (s *Source) feed(ctx context.Context, opts guarded.Options, effects *guarded.Effects) (feed, error) {
@@ -51,6 +52,7 @@ func (s *Source) feed(ctx context.Context, opts guarded.Options, effects *guarde
 	return f, nil
 }
 
+// heldFeed reads a queue, whose messages are held unacked.
 type heldFeed struct {
 	*guarded.Read
 	source *Source
@@ -66,6 +68,7 @@ func (f heldFeed) next(ctx context.Context, want int) (*Item, error) {
 	return &Item{Letter: l, held: held}, nil
 }
 
+// copyFeed reads a stream or a file, which keeps its messages.
 type copyFeed struct {
 	pull  func() (*Item, bool)
 	stop  func()

@@ -29,9 +29,10 @@ const (
 type Options struct {
 	// Removes says that Item.Ack will be called.
 	Removes bool
-	// Run names a run whose own copies, should they come back, are passed over uncounted.
+	// Run names the run that is reading. Copies that it sent, and that have come back, are skipped and not counted.
 	Run string
-	// Whole counts the scan as cut while others hold messages back, even consumers. See Reader.LookAgain.
+	// Whole makes the scan incomplete while any message is held by another client, even an ordinary consumer. See
+	// Reader.LookAgain.
 	Whole bool
 }
 
@@ -41,7 +42,7 @@ type Options struct {
 // It reads in rounds: Pause gives everything back, so that nothing is held for
 // long, and the next round passes over what earlier ones have dealt with.
 type Reader struct {
-	// Stride, if not 0, is the most that is read ahead, beyond as many as have stayed.
+	// Stride, if not 0, limits reading ahead to this many messages, plus as many as have been left in the queue.
 	Stride int
 
 	source *Source
@@ -50,15 +51,16 @@ type Reader struct {
 	tally
 
 	feed     feed // nil between rounds
-	stepFrom int  // where the search for a message that breaks the connection begins; 0 if there is none
+	stepFrom int  // from this position, if not 0, messages are taken singly to find one that breaks the connection
 	left     int  // how many more this round may take
 	reread   int  // of those, how many earlier rounds have seen
-	skip     map[message.Fingerprint]int
-	again    map[message.Fingerprint][]*Item
+
+	skip  map[message.Fingerprint]int     // what is in kept, and this round has yet to pass over
+	again map[message.Fingerprint][]*Item // handed out earlier and not dealt with; see Again
 
 	lookedAgain bool // the round that waits for what others held has begun
 
-	twins  map[message.Fingerprint]int // nil where they need not be told apart
+	twins  map[message.Fingerprint]int // counts identical messages to number their ids; nil if no id is needed
 	wanted map[string]bool             // the IDs not yet found
 
 	mu      sync.Mutex
@@ -72,7 +74,8 @@ func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, 
 		source: s, req: req, opts: opts, wanted: map[string]bool{},
 		kept: map[message.Fingerprint]int{}, again: map[message.Fingerprint][]*Item{},
 	}
-	if opts.Run == "" || req.Selective() { // else this map alone would grow with the queue
+	// A run that takes everything needs no distinct ids, and without this map its memory does not grow with the queue.
+	if opts.Run == "" || req.Selective() {
 		r.twins = map[message.Fingerprint]int{}
 	}
 	for _, id := range req.IDs {
@@ -113,7 +116,8 @@ func (r *Reader) LookAgain(ctx context.Context) (more bool, err error) {
 	if err := r.resume(ctx); err != nil {
 		return false, err
 	}
-	// What comes back goes to the front, so a known count leaves later arrivals alone.
+	// Returned messages go to the front. Where their number is known, reading only that many leaves later arrivals
+	// alone.
 	back := max(r.left-max(r.reread-r.effects.StillDelayed(), 0), 0)
 	if counted {
 		back = min(back, withheld)
@@ -126,13 +130,13 @@ func (r *Reader) LookAgain(ctx context.Context) (more bool, err error) {
 // while too much is held; acks make room. Unless told to wait, it returns nil
 // when no message is at hand.
 func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
-	for r.fresh() > 0 || len(r.again) > 0 {
+	for r.unscanned() > 0 || len(r.again) > 0 {
 		if r.feed == nil {
 			if err := r.resume(ctx); err != nil {
 				return nil, err
 			}
 		}
-		want := min(r.left, r.stride()+r.reread)
+		want := min(r.left, r.readAheadLimit()+r.reread)
 		if want <= 0 {
 			r.exhausted = r.left <= 0
 			break
@@ -159,8 +163,8 @@ func (r *Reader) satisfied() bool {
 	return r.req.Limit > 0 && r.matched >= r.req.Limit || len(r.req.IDs) > 0 && len(r.wanted) == 0
 }
 
-// fresh is how many more messages may be looked at for the first time.
-func (r *Reader) fresh() int {
+// unscanned is how many more messages the scan may look at for the first time.
+func (r *Reader) unscanned() int {
 	switch {
 	case r.satisfied():
 		return 0
@@ -170,9 +174,9 @@ func (r *Reader) fresh() int {
 	return r.depth - r.scanned
 }
 
-// stride is how many of those are worth reading ahead.
-func (r *Reader) stride() int {
-	most := r.fresh()
+// readAheadLimit is how many of the unscanned messages are worth taking from the broker now.
+func (r *Reader) readAheadLimit() int {
+	most := r.unscanned()
 	if r.Stride > 0 {
 		most = min(most, r.Stride+int(r.staying.Load()))
 	}
@@ -187,14 +191,14 @@ func (r *Reader) stride() int {
 }
 
 // Finished reports whether all that is selected has been handed out.
-func (r *Reader) Finished() bool { return r.fresh() <= 0 || r.exhausted }
+func (r *Reader) Finished() bool { return r.unscanned() <= 0 || r.exhausted }
 
 // Expected estimates how many letters will be selected in all.
 func (r *Reader) Expected() int {
 	if r.Finished() || r.scanned == 0 {
 		return r.matched
 	}
-	expected := r.matched * min(r.Depth(), r.scanned+r.fresh()) / r.scanned
+	expected := r.matched * min(r.Depth(), r.scanned+r.unscanned()) / r.scanned
 	return min(expected, cmp.Or(r.req.Limit, expected))
 }
 
@@ -235,7 +239,7 @@ func (r *Reader) consider(item *Item) *Item {
 		r.reread--
 		return nil
 	}
-	if r.fresh() <= 0 {
+	if r.unscanned() <= 0 {
 		return nil
 	}
 	item.fingerprint, item.ID = fingerprint, fingerprint.String()
@@ -295,13 +299,15 @@ func (r *Reader) remember(item *Item) {
 	r.kept[item.fingerprint]++
 }
 
-// Again has the next round hand out these same items, where it finds their messages.
+// Again makes the next round hand out these same items when it meets their messages, without counting or filtering them
+// a second time.
 func (r *Reader) Again(items []*Item) {
 	for _, item := range items {
 		r.again[item.fingerprint] = append(r.again[item.fingerprint], item)
 	}
 }
 
+// unfinished is how many of the items given to Again have not been handed out since.
 func (r *Reader) unfinished() (count int) {
 	for _, items := range r.again {
 		count += len(items)
@@ -350,7 +356,7 @@ func (r *Reader) Each(ctx context.Context, visit func(*Item) bool) error {
 	}
 	broken, ok := errors.AsType[*hold.Break](err)
 	if ok && !broken.Exact {
-		// Messages ahead of the culprit can be lost with the connection. A second round takes them one by one.
+		// Messages ahead of the one that broke the connection may not have arrived. A second round takes them singly.
 		r.stepFrom = broken.Position
 		err = r.eachInRound(ctx, visit)
 		if _, refused := errors.AsType[*guarded.Refusal](err); refused {

@@ -18,9 +18,9 @@ type tally struct {
 	offset                  opt.Opt[int64]
 	exhausted               bool // the source had no more
 	bound                   bool // the last attempt to read met the scan bound
-	noChannel               bool // and that was the broker's, not ours
+	noChannel               bool // that bound was the broker's limit on channels
 
-	failures int // of the filter; the first is kept
+	failures int // messages on which the filter failed; failedID and failure tell of the first
 	failedID string
 	failure  error
 
@@ -42,14 +42,14 @@ type Report struct {
 	Scanned, Matched int
 	Complete         bool // every message was looked at
 	Cut              bool // some that were asked for are known to have been out of reach
-	AtBound          bool // that was because of the scan bound
+	AtBound          bool // the scan bound is what cut the scan
 	Renewed          int
 	Offset           opt.Opt[int64] // the last one read from a stream
 	InDoubt          []string       // ids that a renewal, cut short, may have left twice
 	Warnings         []string
 	Effects          []string // those of the warnings that say what the read did to the queue
 
-	Did      effect.List // the same as values
+	Did      effect.List // Effects, as typed values
 	Withheld int         // messages that others are known to have held, or a delay to have hidden
 }
 
@@ -88,21 +88,20 @@ func (r *Reader) Report() Report {
 			warn("%s more cannot be read either", human.Count(len(r.unreadable)-human.AFew))
 			break
 		}
-		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. The management API's \"get messages\" "+
-			"shows it",
-			human.Count(u.Position), name, u.MessageID, u.Cause)
+		warn("message %s of %s (message_id %q) cannot be read, and stays: %s. "+
+			`The management API's "get messages" shows it`, human.Count(u.Position), name, u.MessageID, u.Cause)
 	}
 	if rep.AtBound {
 		of := ""
 		if r.Depth() > 0 {
 			of = " of " + human.Count(r.depth)
 		}
-		bound, knob := "the scan bound", "--scan or --scan-bytes"
+		bound, setting := "the scan bound", "--scan or --scan-bytes"
 		if r.noChannel {
-			bound, knob = "the broker's limit on channels", "its channel_max"
+			bound, setting = "the broker's limit on channels", "its channel_max"
 		}
 		warn("partial scan: %s was reached after %s%s messages in %s; raise %s to look further",
-			bound, human.Count(r.scanned), of, name, knob)
+			bound, human.Count(r.scanned), of, name, setting)
 	}
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)

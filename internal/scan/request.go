@@ -20,8 +20,8 @@ type Request struct {
 	IDs    []string
 	Limit  int // the most that is selected
 
-	// Scan is the most messages that are looked at. Without it any number
-	// are, as long as those that stay fit hold.DefaultMaxHeld.
+	// Scan is the most messages that are looked at. If it is 0, the only bound is that the messages which stay in the
+	// queue number no more than hold.DefaultMaxHeld.
 	Scan      int
 	ScanBytes int64
 	MaxBody   int64

@@ -114,7 +114,8 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 	return s, nil
 }
 
-// routes answers a framework's questions, most scans having none, from the topology.
+// routes answers a framework's questions about routing. It loads the topology at the first one, since most scans ask
+// none.
 type routes struct{ source *Source }
 
 func (r routes) HasQueue(name string) bool {

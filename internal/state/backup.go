@@ -75,8 +75,8 @@ func (b *Backup) Close() {
 	}
 }
 
-// Keep closes the file with only the messages for which keep is true; it is
-// given their places, from 1. If that fails, the file holds them all.
+// Keep closes the file, leaving in it only the messages for whose position, counted from 1, keep returns true. If that
+// fails, the file still holds them all.
 func (b *Backup) Keep(keep func(place int) bool) error {
 	all, err := os.Open(b.file.Name())
 	if err != nil {
@@ -99,7 +99,7 @@ func (b *Backup) Keep(keep func(place int) bool) error {
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	// Windows renames no open file.
+	// Both files are closed first, because Windows cannot rename an open one.
 	if err := errors.Join(err, out.Flush(), kept.Sync(), kept.Close(), all.Close(), b.file.Close()); err != nil {
 		return err
 	}

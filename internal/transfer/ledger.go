@@ -8,9 +8,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/journal"
 )
 
-// forgettable is how many acks a broker that dies may not have written yet: a
+// mostUnwrittenAcks is how many acks a broker that dies may not have written yet: a
 // classic queue's journal holds this many before it is flushed.
-const forgettable = 32_768
+const mostUnwrittenAcks = 32_768
 
 // Loss says how the connection that held the originals ended, and so which acks may not have lasted.
 type Loss int
@@ -18,9 +18,10 @@ type Loss int
 // The losses.
 const (
 	NoLoss Loss = iota
-	// LastAcks is a quorum queue's connection that was cut: the queue can miss its last two commits.
+	// LastAcks means that the connection to a quorum queue was cut. The queue may have missed the last two commits of
+	// acks.
 	LastAcks
-	// RecentAcks is a broker that died: it forgets the acks that it has not written.
+	// RecentAcks means that the broker died, and has forgotten any acks that it had not written to disk.
 	RecentAcks
 )
 
@@ -30,11 +31,11 @@ type ledger struct {
 	mu         sync.Mutex
 	journal    *journal.Writer // nil if it could not be begun
 	journalErr error
-	open       map[string][]*Move // by id, which twins can share
+	open       map[string][]*Move // moves that have begun and not ended, by id; identical messages can share one
 	moved      int
 
-	unlogged    []string   // copied, and not yet in the journal
-	recent      [][]string // the last acks, as they were committed
+	unlogged    []string   // ids that were copied, and are not yet in the journal
+	recent      [][]string // the ids of the last acks, one list for each commit
 	recentCount int
 }
 
@@ -46,7 +47,7 @@ func idsOf(moves []*Move) []string {
 	return ids
 }
 
-func (l *ledger) journalled(err error) { l.journalErr = cmp.Or(l.journalErr, err) }
+func (l *ledger) noteJournalErr(err error) { l.journalErr = cmp.Or(l.journalErr, err) }
 
 // JournalErr is the first failure of the journal, which is then missing or incomplete.
 func (l *ledger) JournalErr() error {
@@ -55,7 +56,7 @@ func (l *ledger) JournalErr() error {
 	return l.journalErr
 }
 
-// sending opens moves.
+// sending opens moves, and writes their ids to the journal before any of them is published.
 func (l *ledger) sending(moves []*Move) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -63,16 +64,16 @@ func (l *ledger) sending(moves []*Move) {
 		l.open[m.ID] = append(l.open[m.ID], m)
 	}
 	if len(l.unlogged) > 0 {
-		l.journalled(l.journal.Moved(l.unlogged))
+		l.noteJournalErr(l.journal.Moved(l.unlogged))
 		l.unlogged = l.unlogged[:0]
 	}
-	l.journalled(l.journal.Sending(idsOf(moves)))
+	l.noteJournalErr(l.journal.Sending(idsOf(moves)))
 }
 
 func (l *ledger) backedUp(path string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.journalled(l.journal.Backup(path))
+	l.noteJournalErr(l.journal.Backup(path))
 }
 
 func (l *ledger) close(id string, which func(*Move) bool) {
@@ -108,11 +109,11 @@ func (l *ledger) Removed(ids []string) {
 	}
 	l.moved += len(ids)
 	l.recent, l.recentCount = append(l.recent, ids), l.recentCount+len(ids)
-	for l.recentCount-len(l.recent[0]) >= forgettable {
+	for l.recentCount-len(l.recent[0]) >= mostUnwrittenAcks {
 		l.recentCount -= len(l.recent[0])
 		l.recent[0], l.recent = nil, l.recent[1:]
 	}
-	l.journalled(l.journal.Moved(ids))
+	l.noteJournalErr(l.journal.Moved(ids))
 }
 
 // withdrawn closes moves that are known to have gone nowhere.
@@ -122,7 +123,7 @@ func (l *ledger) withdrawn(moves ...*Move) {
 	for _, m := range moves {
 		l.close(m.ID, func(other *Move) bool { return other == m })
 	}
-	l.journalled(l.journal.Stayed(idsOf(moves)))
+	l.noteJournalErr(l.journal.Stayed(idsOf(moves)))
 }
 
 // Moved is how many moves are complete.
@@ -146,7 +147,8 @@ func (l *ledger) Unremoved() (moves []*Move) {
 	return moves
 }
 
-// Tally returns how many moved, and the sorted ids of those in doubt. Nothing may be on its way any more.
+// Tally returns how many messages moved, and the sorted ids of those in doubt. Call it only once every publish and ack
+// has its outcome.
 func (l *ledger) Tally(loss Loss) (moved int, inDoubt []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

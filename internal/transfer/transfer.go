@@ -27,7 +27,7 @@ const (
 
 // Original is a message that is held in its queue.
 type Original interface {
-	// Ack removes it, and has the receipt told its id once the broker has taken the ack.
+	// Ack removes the message from its queue. The id goes to the receipt once the broker has taken the ack.
 	Ack(id string, receipt hold.Receipt)
 }
 
@@ -52,7 +52,7 @@ type Options struct {
 	// SourceErr is the failure of the connection that holds the originals. After
 	// one they are back in their queue, and each further copy would be a duplicate.
 	SourceErr func() error
-	// NeedsJournal stops the transfer if its journal fails. Otherwise it goes on, and JournalErr tells.
+	// NeedsJournal stops the transfer if its journal fails. Otherwise it goes on, and JournalErr returns the failure.
 	NeedsJournal bool
 }
 
@@ -89,7 +89,7 @@ func (t *Transfer) Begin() error {
 	writer, err := journal.Begin(t.opts.Run)
 	t.mu.Lock()
 	t.journal = writer
-	t.journalled(err)
+	t.noteJournalErr(err)
 	t.mu.Unlock()
 	return t.checkJournal()
 }
@@ -191,11 +191,12 @@ func (t *Transfer) Flush() error {
 	return t.opts.Publisher.Flush()
 }
 
-// Finish records the end, if the journal was begun. Nothing may be on its way any more.
+// Finish closes the backup and records the end, if the journal was begun. Call it only once every publish and ack has
+// its outcome.
 func (t *Transfer) Finish(end journal.End) {
 	t.backup.Close()
 	end.Backup = t.backup.Path()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.journalled(t.journal.Finish(end))
+	t.noteJournalErr(t.journal.Finish(end))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// settleEvery is the longest that an ack waits for others to join it.
-const settleEvery = 250 * time.Millisecond
+// sendAcksEvery is the longest that an ack waits for others to join it.
+const sendAcksEvery = 250 * time.Millisecond
 
 // Receipt is told the ids of acked messages once the broker has taken their acks.
 type Receipt interface{ Removed(ids []string) }
@@ -37,7 +37,7 @@ func (h *Hold) Ack(held *Held, id string, receipt Receipt) {
 	due := b.due()
 	h.mu.Unlock()
 	if due {
-		h.wakeSettler()
+		h.wakeAckSender()
 	}
 }
 
@@ -48,8 +48,8 @@ func (h *Hold) Acked(held *Held) bool {
 	return held.batch.acked[held.index]
 }
 
-// Settle, after a Drain, returns once the broker has taken every ack so far.
-// Making sure of that can take one more message, which it passes on.
+// Settle returns once the broker has taken every ack so far. Call Drain first. Confirming the acks can cause one more
+// delivery, which is passed to each.
 func (h *Hold) Settle(each func(*Held)) error {
 	h.sendPending(true)
 	h.mu.Lock()
@@ -57,25 +57,26 @@ func (h *Hold) Settle(each func(*Held)) error {
 	h.mu.Unlock()
 	if unconfirmedAcks && !h.link.IsClosed() {
 		if _, err := h.probe(each); err == nil {
-			h.reportHeard()
+			h.reportConfirmedAcks()
 		}
 	}
 	return h.Err()
 }
 
+// due reports whether a batch has enough pending acks to be worth a transaction before the next tick.
 func (b *batch) due() bool {
 	return b.complete && len(b.pending) > 0 && (b.unacked == 0 || len(b.pending) > len(b.acked)/2)
 }
 
-func (h *Hold) wakeSettler() {
+func (h *Hold) wakeAckSender() {
 	select {
 	case h.acksDue <- struct{}{}:
 	default:
 	}
 }
 
-func (h *Hold) settleLoop() {
-	tick := time.NewTicker(settleEvery)
+func (h *Hold) sendAcksLoop() {
+	tick := time.NewTicker(sendAcksEvery)
 	defer tick.Stop()
 	for {
 		select {
@@ -117,7 +118,7 @@ func (h *Hold) sendAcks(b *batch) {
 	prefix := b.prefix
 	h.mu.Unlock()
 
-	heard := h.queue.Type != mgmt.Quorum
+	queueAnswered := h.queue.Type != mgmt.Quorum
 	err := h.call(func() error {
 		// One ack covers the front of the batch, where every message is acked.
 		// It must name a tag that is still unacked, so not one sent earlier.
@@ -139,11 +140,11 @@ func (h *Hold) sendAcks(b *batch) {
 				}
 			}
 		}
-		if err := b.ch.TxCommit(); err != nil || heard {
+		if err := b.ch.TxCommit(); err != nil || queueAnswered {
 			return err
 		}
 		now, err := broker.DeclarePassive(b.ch, h.queue.Name)
-		heard = !h.silent(now)
+		queueAnswered = !h.mayHaveNoLeader(now)
 		return err
 	})
 	h.mu.Lock()
@@ -154,15 +155,15 @@ func (h *Hold) sendAcks(b *batch) {
 	h.mu.Unlock()
 	if err != nil {
 		h.fail(err)
-	} else if heard {
-		h.reportHeard()
+	} else if queueAnswered {
+		h.reportConfirmedAcks()
 	}
 }
 
-// reportHeard reports the committed acks, now that the queue has answered. A
-// commit shows only that the channel has sent them; if that was to a leader
-// that died, it sends them again to the next one, provided it is still open.
-func (h *Hold) reportHeard() {
+// reportConfirmedAcks tells the receipts of the committed acks, once the queue has answered a later request. A commit
+// alone shows only that the channel has sent them. If they went to a leader that died, the channel sends them again to
+// the next one, but only while it stays open.
+func (h *Hold) reportConfirmedAcks() {
 	h.mu.Lock()
 	removed := map[Receipt][]string{}
 	for _, b := range h.batches {

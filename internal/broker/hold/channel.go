@@ -27,12 +27,12 @@ func (l *batchChannel) setPrefetch(count int) error {
 func (h *Hold) channelFree() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	lanes := len(slices.DeleteFunc(slices.Clone(h.batches), (*batch).spent))
-	return lanes == 0 || lanes+spareChannels <= int(h.link.Config.ChannelMax)
+	inUse := len(slices.DeleteFunc(slices.Clone(h.batches), (*batch).finished))
+	return inUse == 0 || inUse+spareChannels <= int(h.link.Config.ChannelMax)
 }
 
 func (h *Hold) openChannel(prefetch int) (l batchChannel, err error) {
-	if err := h.closeSpent(); err != nil {
+	if err := h.closeFinishedBatches(); err != nil {
 		return l, err
 	}
 	if l.ch, err = h.link.Channel(); err != nil {
@@ -64,8 +64,9 @@ func (h *Hold) takeChannel(prefetch int) (batchChannel, error) {
 	return next()
 }
 
-// dropChannel waits until no channel is being prepared. One that is left over closes with the connection.
-func (h *Hold) dropChannel() {
+// awaitPreparedChannel waits for the channel that prepareChannel is opening, if any. That channel is not used, and
+// closes with the connection.
+func (h *Hold) awaitPreparedChannel() {
 	if h.nextChannel != nil {
 		err := h.call(func() error {
 			_, err := h.takeChannel(0)
@@ -77,22 +78,23 @@ func (h *Hold) dropChannel() {
 	}
 }
 
-func (b *batch) spent() bool {
+// finished reports whether every message of the batch is acked, and every ack confirmed.
+func (b *batch) finished() bool {
 	return b.complete && b.unacked == 0 && len(b.pending) == 0 && !b.sending && len(b.unconfirmedAcks) == 0
 }
 
-// closeSpent closes the channels that hold nothing any more.
-func (h *Hold) closeSpent() error {
+// closeFinishedBatches closes the channels that hold nothing any more.
+func (h *Hold) closeFinishedBatches() error {
 	h.mu.Lock()
-	var spent []*batch
+	var finished []*batch
 	h.batches = slices.DeleteFunc(h.batches, func(b *batch) bool {
-		if b.spent() {
-			spent = append(spent, b)
+		if b.finished() {
+			finished = append(finished, b)
 		}
-		return b.spent()
+		return b.finished()
 	})
 	h.mu.Unlock()
-	for _, b := range spent {
+	for _, b := range finished {
 		if err := b.ch.Close(); err != nil {
 			return err
 		}

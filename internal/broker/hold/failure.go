@@ -24,7 +24,7 @@ type Break struct {
 	Queue string
 	// Position is that of the first message that did not arrive.
 	Position int
-	// Exact says that no other was on its way, so that this one is the cause.
+	// Exact says that only one message had been asked for, so the one at Position is the cause.
 	Exact bool
 }
 
@@ -96,8 +96,8 @@ func (h *Hold) explain(err error) error {
 	case code == amqp.PreconditionFailed && strings.Contains(text, "timed out"):
 		return fmt.Errorf("read %s: %w", name, ErrAckTimeout)
 	case code == amqp.AccessRefused && strings.Contains(text, "exclusive use"):
-		return problem.New(problem.Refused, "cannot read %s: it has an exclusive consumer, and delivers to no other",
-			name).
+		return problem.New(problem.Refused,
+			"cannot read %s: it has an exclusive consumer, and delivers to no other", name).
 			Then("Stop that consumer, then try again.")
 	case code == amqp.NotFound || code == amqp.AccessRefused || code == amqp.ResourceLocked:
 		return h.client.ExplainQueueError(name, err)

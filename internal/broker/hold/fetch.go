@@ -17,7 +17,8 @@ import (
 const (
 	batchMessages = 1500
 	batchBytes    = 16 << 20
-	// batchConsumers is under the 32 up to which RabbitMQ 3 takes a closed channel's consumers in order of their tags.
+	// batchConsumers limits the consumers on one channel. RabbitMQ 3 takes back a closed channel's messages in the
+	// order of their consumers' tags only if there are at most 32.
 	batchConsumers = 16
 	// guessedSize stands for the size of a message until sizeSample of them have been seen.
 	guessedSize = 1 << 20
@@ -47,7 +48,7 @@ type batch struct {
 	prefix          int   // this many indexes at the front are acked and sent
 }
 
-// holders is how many of its consumers still hold a message.
+// holders is how many of the batch's consumers still hold a message.
 func (b *batch) holders() (count int) {
 	end := len(b.acked)
 	for _, start := range slices.Backward(b.starts) {
@@ -106,7 +107,7 @@ func (h *Hold) roomInLastBatch() int {
 	return batchMessages - len(b.acked)
 }
 
-// startFetch has take fill a batch, on another goroutine.
+// startFetch runs take on another goroutine, to add up to size messages to a batch.
 func (h *Hold) startFetch(size int, take func(*batch, *fetched) error) {
 	done := make(chan fetched, 1)
 	h.fetching, h.asked = done, h.asked+size
@@ -154,12 +155,12 @@ func (h *Hold) completeBatch(b *batch) {
 	h.mu.Lock()
 	b.complete = true
 	h.mu.Unlock()
-	h.wakeSettler()
+	h.wakeAckSender()
 }
 
 // takeReady takes the messages that are ready, as many as were asked for.
 func (h *Hold) takeReady(b *batch, got *fetched) error {
-	now, err := h.countRivals(b)
+	now, err := h.countOtherConsumers(b)
 	if err != nil {
 		return err
 	}
@@ -170,16 +171,16 @@ func (h *Hold) takeReady(b *batch, got *fetched) error {
 	if h.queue.AutoDelete || h.queue.Type == "" {
 		return h.get(b, got)
 	}
-	if now.Messages == 0 && !h.silent(now) {
+	if now.Messages == 0 && !h.mayHaveNoLeader(now) {
 		got.exhausted = true
 		return nil
 	}
 	return h.consume(b, min(got.asked, max(now.Messages, 1)), got)
 }
 
-// countRivals asks for the queue's counts, and notes the consumers that cannot
-// be ours. A quorum queue counts a cancelled one for as long as it holds messages.
-func (h *Hold) countRivals(b *batch) (amqp.Queue, error) {
+// countOtherConsumers asks for the queue's counts, and notes how many of its consumers cannot be ours. A quorum queue
+// counts a cancelled consumer for as long as it holds messages.
+func (h *Hold) countOtherConsumers(b *batch) (amqp.Queue, error) {
 	ours := 0
 	h.mu.Lock()
 	for _, other := range h.batches {
@@ -190,14 +191,14 @@ func (h *Hold) countRivals(b *batch) (amqp.Queue, error) {
 	if h.queue.Type == mgmt.Classic {
 		ours = 1
 	}
-	h.noteRivals(now.Consumers - (ours - 1)) // the consumer of this fetch has not begun
+	h.noteOtherConsumers(now.Consumers - (ours - 1)) // ours includes this fetch's consumer, which has not begun.
 	return now, err
 }
 
-func (h *Hold) noteRivals(count int) {
+func (h *Hold) noteOtherConsumers(count int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.rivals = max(h.rivals, count)
+	h.otherConsumers = max(h.otherConsumers, count)
 }
 
 func (h *Hold) get(b *batch, got *fetched) error {
@@ -240,8 +241,8 @@ func (h *Hold) consume(b *batch, size int, got *fetched) error {
 	}
 	idle := time.NewTicker(idleCheck)
 	defer idle.Stop()
-	// Another consumer, or a TTL, may take what was counted. Twice empty with no
-	// delivery between means that none is still on its way.
+	// Another consumer, or a TTL, may take the messages that were counted. If the queue is found empty three times with
+	// no delivery between, none is still on its way.
 	seen, empty, lastSeen := 0, 0, time.Now()
 	var starved error
 	for got.count < size && !got.exhausted && starved == nil {
@@ -261,7 +262,7 @@ func (h *Hold) consume(b *batch, size int, got *fetched) error {
 			if err != nil {
 				return err
 			}
-			if now.Messages == 0 && !h.silent(now) {
+			if now.Messages == 0 && !h.mayHaveNoLeader(now) {
 				empty++
 			}
 			got.exhausted = empty > 2

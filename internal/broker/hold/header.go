@@ -20,7 +20,8 @@ const (
 	longestTable = 8192
 )
 
-// unreadableHeader carries the cause from readSocket to Hold. No publisher can guess it.
+// unreadableHeader tells the Hold why readSocket replaced a message's headers. Its name is random, so that no publisher
+// can set it.
 var unreadableHeader = "x-bolthole-unreadable-" + rand.Text()
 
 const malformed = "its headers are malformed"
@@ -58,8 +59,9 @@ func headerFault(frame []byte) string {
 	return fieldsFault(frame[from+4:to], true, 0)
 }
 
-// readable returns the frame as it is, or with its fault in place of its table.
-func readable(frame []byte) []byte {
+// replaceUnreadableHeaders returns a header frame that the AMQP client can decode. If the frame's own table cannot
+// be decoded, it is replaced by one that holds only unreadableHeader, with the reason.
+func replaceUnreadableHeaders(frame []byte) []byte {
 	fault := headerFault(frame)
 	if fault == "" {
 		return frame

@@ -45,7 +45,7 @@ func TestATableThatTheClientCannotDecodeIsReplacedByItsFault(t *testing.T) {
 		{field('S', make([]byte, largestFrame)), "the most that can be read is 16 MiB"},
 	} {
 		frame := frameOf(c.fields)
-		got := readable(frame)
+		got := replaceUnreadableHeaders(frame)
 		if fault := headerFault(frame); !strings.Contains(fault, c.fault) || (fault == "") != (c.fault == "") {
 			t.Errorf("the fault is %q, want %q", fault, c.fault)
 		}
@@ -61,7 +61,7 @@ func FuzzAnyFrameBecomesReadable(f *testing.F) {
 	f.Add(frameOf(field('S', []byte("text"))))
 	f.Add(frameOf(nil)[:propertiesStart+1])
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		if fault := headerFault(readable(frame)); fault != "" {
+		if fault := headerFault(replaceUnreadableHeaders(frame)); fault != "" {
 			t.Errorf("it still has a fault: %s", fault)
 		}
 	})

@@ -60,8 +60,8 @@ type Held struct {
 // Counts are a queue's ready messages and consumers.
 type Counts struct {
 	Ready, Consumers int
-	// Silent counts may stand for no answer; see Hold.AwaitLeader.
-	Silent bool
+	// MayHaveNoLeader says that both counts are 0, perhaps only because the queue did not answer. See Hold.AwaitLeader.
+	MayHaveNoLeader bool
 }
 
 // Hold reads one queue on a connection of its own. Ack and Acked may be called
@@ -84,16 +84,16 @@ type Hold struct {
 	sendingAcks sync.Mutex
 	acksDue     chan struct{}
 	closing     chan struct{}
-	settler     sync.WaitGroup
+	ackSender   sync.WaitGroup
 
-	mu        sync.Mutex
-	batches   []*batch // open ones, oldest first
-	taken     int
-	held      int
-	heldBytes int64
-	rivals    int // the most consumers, other than ours, that were seen at once
-	failure   error
-	failed    chan struct{}
+	mu             sync.Mutex
+	batches        []*batch // open ones, oldest first
+	taken          int
+	held           int
+	heldBytes      int64
+	otherConsumers int // the most consumers, other than ours, that were seen at once
+	failure        error
+	failed         chan struct{}
 }
 
 // Open connects, and takes no message. Count names the queue, and Release must follow.
@@ -113,7 +113,7 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Hold, error) {
 	}
 	closed := h.link.NotifyClose(make(chan *amqp.Error, 1))
 	h.watched.Go(func() { h.watch(closed) })
-	h.settler.Go(h.settleLoop)
+	h.ackSender.Go(h.sendAcksLoop)
 	return h, nil
 }
 
@@ -133,7 +133,7 @@ func (h *Hold) Count(ctx context.Context, q mgmt.Queue) (Counts, error) {
 	if err != nil {
 		return Counts{}, cmp.Or(ctx.Err(), h.client.ExplainQueueError(q.Name, err))
 	}
-	h.atStart = Counts{now.Messages, now.Consumers, h.silent(now)}
+	h.atStart = Counts{now.Messages, now.Consumers, h.mayHaveNoLeader(now)}
 	return h.atStart, nil
 }
 
@@ -211,14 +211,15 @@ func (h *Hold) readAhead(want int) error {
 	} else if !h.channelFree() {
 		return ErrNoChannel
 	}
-	if size < min(h.asked, want-h.asked) { // near the bound: wait for room rather than spend channels on scraps
+	// Near the scan bound, waiting for acks to make room is better than opening channels for a few messages each.
+	if size < min(h.asked, want-h.asked) {
 		return nil
 	}
 	h.startFetch(size, h.takeReady)
 	return nil
 }
 
-// Drain waits for the running fetch, and passes on what Next has not handed out.
+// Drain waits for the running fetch, and passes to each the messages that Next has not handed out.
 func (h *Hold) Drain(each func(*Held)) {
 	for h.fetching != nil || len(h.arrived) > 0 {
 		select {
@@ -230,8 +231,8 @@ func (h *Hold) Drain(each func(*Held)) {
 	}
 }
 
-// Take holds up to count more messages, after a Drain, and passes on each. It
-// returns io.EOF if the queue ran out, or ErrBound.
+// Take holds up to count more messages, and passes them to each. Call Drain first. It returns io.EOF if the queue ran
+// out, or ErrBound.
 func (h *Hold) Take(count int, each func(*Held)) error {
 	if err := h.Err(); err != nil {
 		return err
@@ -253,5 +254,5 @@ func (h *Hold) Remaining() opt.Opt[int] {
 	if err != nil {
 		h.fail(err)
 	}
-	return opt.Opt[int]{Value: now.Messages, Known: err == nil && (!h.silent(now) || h.Holding() == 0)}
+	return opt.Opt[int]{Value: now.Messages, Known: err == nil && (!h.mayHaveNoLeader(now) || h.Holding() == 0)}
 }

@@ -12,15 +12,15 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
-// silent reports whether counts may stand for no answer. A quorum queue whose
-// leader is gone, or takes over 250 ms, is said to have no messages and no
-// consumers. Only starting a consumer, which waits for a leader, tells that from empty.
-func (h *Hold) silent(counts amqp.Queue) bool {
+// mayHaveNoLeader reports whether counts of zero may mean that the queue did not answer. The broker gives 0 messages
+// and 0 consumers for a quorum queue whose leader is gone or takes over 250 ms. Only starting a consumer, which waits
+// for a leader, tells such a queue from an empty one.
+func (h *Hold) mayHaveNoLeader(counts amqp.Queue) bool {
 	return h.queue.Type == mgmt.Quorum && counts.Messages == 0 && counts.Consumers == 0
 }
 
-// AwaitLeader makes sure that a queue whose counts are silent is truly empty,
-// and corrects Depth. If the queue is not, it takes one message, which it passes on.
+// AwaitLeader finds out whether a queue that may have no leader is truly empty, and corrects Depth. If it is not empty,
+// one message is taken and passed to each.
 func (h *Hold) AwaitLeader(ctx context.Context, each func(*Held)) error {
 	defer context.AfterFunc(ctx, h.link.Cut)()
 	now, err := h.probe(each)
@@ -39,7 +39,7 @@ func (h *Hold) probe(each func(*Held)) (Counts, error) {
 		if err != nil {
 			return fmt.Errorf("it has no leader: %w", err)
 		}
-		// A true answer counts this consumer.
+		// Counts that really come from the queue include the consumer that has just begun.
 		now, err := broker.DeclarePassive(b.ch, h.queue.Name)
 		for deadline := time.Now().Add(h.link.Timeout); err == nil && now.Consumers == 0; {
 			if time.Now().After(deadline) {

@@ -21,18 +21,17 @@ type Released struct {
 	Abrupt bool
 	// InOrder says that they are known to have gone back in the order in which they came.
 	InOrder bool
-	// Rivals is the most consumers, other than the Hold's own, that were seen at once.
-	Rivals int
-	Ready  opt.Opt[int] // afterwards
+	// OtherConsumers is the most consumers, other than the Hold's own, that were seen at once.
+	OtherConsumers int
+	Ready          opt.Opt[int] // the queue's ready count after the release
 }
 
-// Release, after a Settle, gives back every message that was not acked, and
-// closes the Hold. No context ends it: it is what keeps the messages safe. Its
-// error is the first failure of the Hold.
+// Release gives back every message that was not acked, and closes the Hold. Call Settle first. It takes no context,
+// because interrupting it could lose or reorder messages. Its error is the first failure of the Hold.
 func (h *Hold) Release() (Released, error) {
-	h.dropChannel()
+	h.awaitPreparedChannel()
 	close(h.closing)
-	h.settler.Wait()
+	h.ackSender.Wait()
 	r := Released{Count: h.Holding()}
 	holders := slices.DeleteFunc(slices.Clone(h.batches), func(b *batch) bool { return b.unacked == 0 })
 	dropped := slices.ContainsFunc(holders, func(b *batch) bool { return b.ch.IsClosed() })
@@ -45,24 +44,24 @@ func (h *Hold) Release() (Released, error) {
 
 	h.mu.Lock()
 	failure := h.failure
-	r.Rivals = h.rivals
+	r.OtherConsumers = h.otherConsumers
 	h.mu.Unlock()
 	r.Abrupt = dropped || lost && (h.taken > 0 || h.last.consumed)
 	r.InOrder = h.queue.Type == mgmt.Classic || !r.Abrupt && (r.InOrder || r.Count == 0)
 	switch {
 	case broker.ReplyCode(failure) == amqp.InternalError && h.last.consumed && h.last.count < h.last.asked:
 		return r, &Break{Queue: h.queue.Name, Position: h.taken + 1, Exact: h.last.asked == 1}
-	case lost && errors.Is(h.Err(), ErrAckTimeout): // then it is not certain which acks arrived
+	case lost && errors.Is(h.Err(), ErrAckTimeout): // It is unknown which acks arrived, so no caller may resume.
 		return r, fmt.Errorf("lost the connection while reading %s", h.queue.Name)
 	}
 	return r, h.Err()
 }
 
-// giveBack ends the batches in order. A quorum queue learns of each by itself,
-// a moment later, so the next waits until its counts show that it has. That
-// also lets whoever looks next find the messages there.
+// giveBack ends the batches in order. A quorum queue learns of each one separately and a moment later, so each waits
+// until the queue's counts show that the one before is back. Whoever reads next then finds every message there.
 func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
-	if h.queue.Type == mgmt.Classic { // it sorts what comes back, by walking past all that belongs ahead
+	// A classic queue puts each returned message in its place by walking past those ahead, so last first is fastest.
+	if h.queue.Type == mgmt.Classic {
 		slices.Reverse(holders)
 	}
 	want, err := h.link.Inspect(h.queue.Name)
@@ -77,11 +76,11 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
 	// That is the surer sign, since new arrivals raise the ready count too.
 	counted := h.queue.Type == mgmt.Quorum && want.Consumers >= ours
 	if counted {
-		h.noteRivals(want.Consumers - ours)
+		h.noteOtherConsumers(want.Consumers - ours)
 	}
-	patient := err == nil && (counted || h.atStart.Consumers == 0)
+	keepWaiting := err == nil && (counted || h.atStart.Consumers == 0)
 	arrived := func(now amqp.Queue) bool {
-		if h.silent(now) && want.Consumers > 0 {
+		if h.mayHaveNoLeader(now) && want.Consumers > 0 {
 			return false
 		}
 		ready = opt.Some(now.Messages)
@@ -92,20 +91,22 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
 			h.fail(err)
 		}
 		want.Messages, want.Consumers = want.Messages+b.unacked, want.Consumers-b.holders()
-		patient = patient && h.await(arrived)
+		keepWaiting = keepWaiting && h.await(arrived)
 	}
-	return patient || len(holders) < 2, ready
+	return keepWaiting || len(holders) < 2, ready
 }
 
 func (h *Hold) endBatch(b *batch) error {
-	// A closed channel always counts. After a nack it holds nothing, and closes with the connection.
+	// Closing a channel uses a return of every message that it holds. Where a nack uses none, the messages are nacked
+	// instead, and the empty channel closes with the connection.
 	if h.link.Version().NackIsFree() {
 		return errors.Join(b.ch.Nack(0, true, true), b.ch.TxCommit())
 	}
 	return b.ch.Close()
 }
 
-// await waits a little for the queue's counts. Another reader, or expiry, can keep them from coming.
+// await polls the queue's counts for a few seconds, and reports whether they were reached. Another reader, or expiry,
+// can prevent that.
 func (h *Hold) await(reached func(amqp.Queue) bool) bool {
 	deadline := time.Now().Add(min(h.link.Timeout, 5*time.Second))
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {

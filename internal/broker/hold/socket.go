@@ -41,7 +41,7 @@ var (
 // decode. So readSocket gives it a table that says why, in place of that one.
 type readSocket struct {
 	net.Conn
-	buffer   *bufio.Reader // the client's own is small
+	buffer   *bufio.Reader // the AMQP client's own buffer is too small for a fast read
 	passing  int           // bytes of the present frame that are still in buffer
 	replaced []byte        // what is left of a frame that stands in for the broker's
 	frameMax atomic.Uint32 // the broker's own, once seen
@@ -68,7 +68,7 @@ func (s *readSocket) Read(p []byte) (int, error) {
 		s.room.Wait()
 	}
 	s.mu.Unlock()
-	if paused { // the heartbeat deadline ran on meanwhile
+	if paused { // The client's heartbeat deadline may have passed during the pause.
 		_ = s.SetReadDeadline(time.Now().Add(time.Minute))
 	}
 
@@ -95,7 +95,7 @@ func (s *readSocket) readFrames(p []byte) (n int, err error) {
 		case len(s.replaced) > 0:
 			read = copy(p[n:], s.replaced)
 			s.replaced = s.replaced[read:]
-		case n > 0 && !s.atHand():
+		case n > 0 && !s.canReadWithoutWaiting():
 			return n, nil
 		case s.passing > 0:
 			read, err = s.buffer.Read(p[n:min(n+s.passing, len(p))])
@@ -108,8 +108,8 @@ func (s *readSocket) readFrames(p []byte) (n int, err error) {
 	return n, err
 }
 
-// atHand reports whether the next step of readFrames has no need to wait.
-func (s *readSocket) atHand() bool {
+// canReadWithoutWaiting reports whether the next step of readFrames has no need to wait.
+func (s *readSocket) canReadWithoutWaiting() bool {
 	buffered := s.buffer.Buffered()
 	if s.passing > 0 || buffered < frameStart {
 		return s.passing > 0 && buffered > 0
@@ -122,7 +122,7 @@ func (s *readSocket) beginFrame() error {
 	start, err := s.buffer.Peek(frameStart)
 	if err != nil {
 		s.passing = len(start)
-		if s.passing > 0 { // the last words of something that is no broker
+		if s.passing > 0 { // Pass on a short reply from a server that is no broker, so the client can report it.
 			return nil
 		}
 		return err
@@ -143,7 +143,7 @@ func (s *readSocket) beginFrame() error {
 	if _, err := io.ReadFull(s.buffer, frame); err != nil {
 		return err
 	}
-	s.replaced = readable(frame)
+	s.replaced = replaceUnreadableHeaders(frame)
 	return nil
 }
 
@@ -171,13 +171,13 @@ func (s *readSocket) add(bytes int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.waiting > mostWaitingBytes {
-		s.active.Store(time.Now().UnixNano()) // the silence was ours
+		s.active.Store(time.Now().UnixNano()) // The socket was left unread, so the broker was not silent.
 	}
 	s.waiting += bytes
 	s.room.Signal()
 }
 
-// silence is how long the broker has sent nothing while it could have.
+// silence is how long the broker has sent nothing but heartbeats. It is 0 while the socket is deliberately left unread.
 func (s *readSocket) silence() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -54,7 +54,7 @@ type Publisher struct {
 	ch          *amqp.Channel
 	returns     chan amqp.Return
 	alarmWait   time.Duration
-	probeWait   time.Duration   // the same for a probe, which by default does not wait
+	probeWait   time.Duration   // how long a probe waits out an alarm; by default not at all
 	users       map[string]bool // what MayActAs has learned
 	sizes       message.Sizes   // what LearnSize has learned
 	closeOnce   sync.Once
@@ -72,12 +72,12 @@ type Publisher struct {
 
 type pending struct {
 	message.Message
-	size     int64
-	confirm  *amqp.DeferredConfirmation
-	sent     chan struct{}
-	done     func(Outcome)
-	returned bool
-	suspect  bool // a return could have been this one's
+	size          int64
+	confirm       *amqp.DeferredConfirmation
+	sent          chan struct{}
+	done          func(Outcome)
+	returned      bool
+	maybeReturned bool // a returned message looked the same as this one
 }
 
 // Open connects. When ctx ends, publishes on their way are still
@@ -108,7 +108,8 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 		l.Hangup()
 		return nil, fmt.Errorf("prepare to publish: %w", err)
 	}
-	// The client drops a return that finds this full for long, and the confirm then says success.
+	// This channel must hold a whole window. If it stays full, the AMQP client drops a return, and the confirm then
+	// reports an unroutable message as delivered.
 	p.returns = p.ch.NotifyReturn(make(chan amqp.Return, windowMessages))
 	closed, blocked := p.ch.NotifyClose(make(chan *amqp.Error, 1)), l.NotifyBlocked(make(chan amqp.Blocking, 8))
 	p.done.Go(p.collect)
@@ -145,7 +146,7 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 	confirm, err := p.ch.PublishWithDeferredConfirm(m.Exchange, m.Key, true, false, m.Publishing)
 	if err == nil {
 		pub.confirm = confirm
-	} else if !p.ch.IsClosed() { // else the broker's reason for closing it is the better one
+	} else if !p.ch.IsClosed() { // If it is closed, supervise records the broker's reason instead.
 		p.fail(fmt.Errorf("publish: %w", err))
 	}
 	return nil // without a confirm it is in doubt, since part of it may have been sent
@@ -214,12 +215,12 @@ func (p *Publisher) await(pub *pending) Outcome {
 	acked := pub.confirm != nil && pub.confirm.Wait()
 	// An unroutable publish is confirmed too; its return came first.
 	for len(p.returns) > 0 {
-		p.blame(<-p.returns)
+		p.markReturned(<-p.returns)
 	}
 	switch {
 	case pub.returned:
 		return Unroutable
-	case acked && !pub.suspect:
+	case acked && !pub.maybeReturned:
 		return Confirmed
 	case acked:
 		return InDoubt
@@ -231,16 +232,16 @@ func (p *Publisher) await(pub *pending) Outcome {
 	return Rejected
 }
 
-// blame finds the publish that a return is about. A return has no tag and has
-// lost its BCC, so of look-alikes none can be called delivered.
-func (p *Publisher) blame(r amqp.Return) {
+// markReturned finds the publish that the broker has returned as unroutable. A return has no delivery tag and no BCC
+// header, so if several publishes look the same, the first is marked returned and the others are in doubt.
+func (p *Publisher) markReturned(r amqp.Return) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var first *pending
 	for _, pub := range p.window {
 		if !pub.returned && pub.Exchange == r.Exchange && pub.Key == r.RoutingKey &&
 			pub.MessageId == r.MessageId && bytes.Equal(pub.Body, r.Body) {
-			pub.suspect = true
+			pub.maybeReturned = true
 			if first == nil {
 				first = pub
 			}

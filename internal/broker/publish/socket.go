@@ -49,6 +49,6 @@ func (o *writeBuffer) flush() {
 	defer o.mu.Unlock()
 	o.due = false
 	if o.buffer.Flush() != nil {
-		_ = o.Close() // which the client's reader reports
+		_ = o.Close() // The AMQP client's reader then reports the lost connection.
 	}
 }

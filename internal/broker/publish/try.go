@@ -18,20 +18,20 @@ var (
 	errExpiration  = errors.New("its expiration is not a number")
 )
 
-// nobody is a user_id that no user has.
-const nobody = "bolthole probe, to be refused"
+// unknownUser is a user_id that no user has.
+const unknownUser = "bolthole probe, to be refused"
 
 // Address is where a message is published.
 type Address struct{ Exchange, Key string }
 
-// Check reports whether the broker takes publishes now, and the user's to this
-// queue through the default exchange. It returns ErrForbidden or ErrBlocked, and waits out no alarm.
+// Check finds out whether the user can publish to this queue now, through the default exchange. If not, it returns
+// ErrForbidden, or ErrBlocked without waiting for the alarm to clear.
 func (p *Publisher) Check(ctx context.Context, queue string) error {
 	return p.try(ctx, 0, message.Message{Key: queue})
 }
 
-// Refusals returns why the broker would refuse a publish to each address, or nil where it would not.
-// A probe is routed, so only exchanges that keep nothing of what they route may be on its way.
+// Refusals returns why the broker would refuse a publish to each address, or nil where it would not. Its probes are
+// routed before they are rolled back, so the addresses must reach no exchange that stores what it routes.
 func (p *Publisher) Refusals(ctx context.Context, addresses []Address) ([]error, error) {
 	probes := make([]message.Message, len(addresses))
 	for i, at := range addresses {
@@ -51,27 +51,27 @@ func (p *Publisher) Refusals(ctx context.Context, addresses []Address) ([]error,
 	return append(first, second...), err
 }
 
-// RefusalUnrouted is Refusals for an address on whose way an exchange may keep what it routes, even from
-// a transaction that is rolled back. The probe has a fault that the broker finds after it has checked the
-// permissions and before it routes; that costs a line in its log. keyChecked is false if the only such
-// fault, a foreign user_id, is none for this user: from 3.13 the expiration is checked before topic permissions.
+// RefusalUnrouted is Refusals for an address that may reach an exchange which stores what it routes, even from a
+// transaction that is rolled back. Its probe has a deliberate fault, which the broker finds after checking permissions
+// and before routing, and logs. The fault is another user's user_id or, for a user who may impersonate, an invalid
+// expiration. From 3.13 the expiration is checked before topic permissions, so keyChecked is then false.
 func (p *Publisher) RefusalUnrouted(ctx context.Context, at Address) (refusal error, keyChecked bool, err error) {
-	if _, known := p.users[nobody]; !known {
-		err := p.try(ctx, p.probeWait, message.Message{Publishing: amqp.Publishing{UserId: nobody}})
+	if _, known := p.users[unknownUser]; !known {
+		err := p.try(ctx, p.probeWait, message.Message{Publishing: amqp.Publishing{UserId: unknownUser}})
 		if err != nil && !refused(err) && !errors.Is(err, errForeignUser) {
 			return nil, false, err
 		}
-		p.users[nobody] = !errors.Is(err, errForeignUser)
+		p.users[unknownUser] = !errors.Is(err, errForeignUser)
 	}
-	probe := message.Message{Exchange: at.Exchange, Key: at.Key, Publishing: amqp.Publishing{UserId: nobody}}
-	if p.users[nobody] {
-		probe.Publishing = amqp.Publishing{Expiration: nobody}
+	probe := message.Message{Exchange: at.Exchange, Key: at.Key, Publishing: amqp.Publishing{UserId: unknownUser}}
+	if p.users[unknownUser] {
+		probe.Publishing = amqp.Publishing{Expiration: unknownUser}
 	}
 	switch err := p.try(ctx, p.probeWait, probe); {
 	case refused(err):
 		return err, true, nil
 	case errors.Is(err, errForeignUser), errors.Is(err, errExpiration):
-		return nil, !p.users[nobody], nil
+		return nil, !p.users[unknownUser], nil
 	default:
 		return nil, false, err
 	}
@@ -138,14 +138,15 @@ func (p *Publisher) MayActAs(ctx context.Context, via Address, user string) (boo
 	return allowed, nil
 }
 
-// Sizes is what is known of the largest message that the broker takes, which it does not tell.
+// Sizes is what probes have shown of the largest message that the broker takes. The broker does not announce that
+// limit.
 func (p *Publisher) Sizes() message.Sizes { return p.sizes }
 
-// LearnSize finds out whether the broker takes a body of this size. It checks the size before
-// the permissions, and the default exchange routes an empty key nowhere, so any user can ask.
+// LearnSize finds out whether the broker takes a body of this size. Any user can ask safely: the broker checks the size
+// before the permissions, and the default exchange routes an empty key nowhere.
 func (p *Publisher) LearnSize(ctx context.Context, size int) error {
 	known := &p.sizes
-	// Trying more than is needed answers for the next messages too.
+	// The first probe is larger than needed, so that its answer also covers the next messages.
 	for try := min(max(2*size, 16<<10), size+1<<20); !known.Settles(size); try = size {
 		if known.Refused > 0 {
 			try = min(try, (size+known.Refused)/2)
@@ -185,7 +186,7 @@ func (p *Publisher) ask(ctx context.Context, alarmWait time.Duration, requests f
 			unblocked = time.Now()
 		case time.Since(unblocked) > p.link.Timeout:
 			err = fmt.Errorf("%w within %s", broker.ErrNoAnswer, p.link.Timeout)
-		case stopped && p.idle(): // else cutting the connection would leave the window in doubt
+		case stopped && p.idle(): // Cutting a busy connection would leave its publishes in doubt.
 			err = ctx.Err()
 		}
 		if err != nil {

@@ -33,7 +33,7 @@ func (p *Publisher) supervise(ctx context.Context, closed <-chan *amqp.Error, bl
 			}
 			p.mu.Unlock()
 		case <-tick.C:
-			if err := p.overdue(ctx); err != nil {
+			if err := p.confirmOverdue(ctx); err != nil {
 				p.fail(err)
 				p.link.Cut()
 			}
@@ -41,7 +41,9 @@ func (p *Publisher) supervise(ctx context.Context, closed <-chan *amqp.Error, bl
 	}
 }
 
-func (p *Publisher) overdue(ctx context.Context) error {
+// confirmOverdue returns an error if the oldest publish has waited too long for its confirm. It allows a second more
+// for each MiB of body, which takes time to send.
+func (p *Publisher) confirmOverdue(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	waited := time.Since(p.progress)
@@ -49,7 +51,6 @@ func (p *Publisher) overdue(ctx context.Context) error {
 	case len(p.window) == 0:
 	case p.alarm != "" && (ctx.Err() != nil && waited > time.Second || waited > p.alarmWait):
 		return fmt.Errorf("%w (%s)", ErrBlocked, p.alarm)
-		// a large body takes time to send
 	case p.alarm == "" && waited > p.link.Timeout+time.Duration(p.window[0].size>>20)*time.Second:
 		return fmt.Errorf("the broker confirmed nothing within %s", p.link.Timeout)
 	}

@@ -22,21 +22,22 @@ const (
 	quietWait = 500 * time.Millisecond
 )
 
-// turn keeps the readers of one queue that share a state folder from overlapping.
-// The system ends it when its process ends, however that does.
-type turn struct {
+// readerLock is a file lock that keeps readers of one queue from overlapping, if they share a state folder. The
+// operating system releases it when its process ends, even by a crash.
+type readerLock struct {
 	end    func() // nil if it is not held
 	missed bool   // another reader kept it too long
 }
 
-// fileName stands for a queue in the state folder, by whichever address its broker is reached.
+// fileName names a queue's files in the state folder. It uses the cluster's name, so that every address of a broker
+// gives the same files.
 func fileName(cluster, vhost, queue string) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", cluster, vhost, queue)))
 }
 
-// takeTurn waits for other readers, up to the timeout. Where no folder is
-// writable there are no turns, and only the broker's counts show an overlap.
-func (r *Read) takeTurn(ctx context.Context, file string) error {
+// acquireReaderLock waits for other readers, up to the timeout. Where no folder is writable there is no lock, and only
+// the broker's counts show an overlap.
+func (r *Read) acquireReaderLock(ctx context.Context, file string) error {
 	path, err := state.Touch(recordFolder, file+".lock")
 	if err != nil {
 		return nil //nolint:nilerr // see above
@@ -57,12 +58,12 @@ func (r *Read) takeTurn(ctx context.Context, file string) error {
 	slow, late := time.After(quietWait), time.After(r.client.Timeout())
 	for {
 		select {
-		case r.turn.end = <-got:
+		case r.readerLock.end = <-got:
 			return nil
 		case <-slow:
 			r.notice("waiting for another bolthole, which is reading %s", r.name())
 		case <-late:
-			r.turn.missed = true
+			r.readerLock.missed = true
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
@@ -70,7 +71,7 @@ func (r *Read) takeTurn(ctx context.Context, file string) error {
 	}
 }
 
-// awaitOthers counts the queue, after a short wait for messages that are out of sight but due back.
+// awaitOthers counts the queue, after a short wait for messages that another reader holds or a delayed retry hides.
 func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	if r.atStart, err = r.hold.Count(ctx, r.facts.Queue); err != nil {
 		return err
@@ -88,7 +89,7 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	switch {
 	case r.opts.Patient:
 		err = r.awaitEveryMessage(ctx, recount)
-	case !alone() && !r.turn.missed:
+	case !alone() && !r.readerLock.missed:
 		_, err = poll(ctx, min(readerWait, r.client.Timeout()), recount(alone))
 	}
 	if err != nil {
@@ -112,8 +113,9 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 
 	e, q := r.effects, r.facts.Queue
 	e.Hidden, e.HiddenUntil, e.Attended = count, until, r.atStart.Consumers > 0 && alone()
-	e.Overlapped = e.Overlapped || r.turn.missed || !alone()
-	if r.opts.Patient { // only what is out of reach by now counts, and has not been read in an earlier round
+	e.Overlapped = e.Overlapped || r.readerLock.missed || !alone()
+	// After a patient wait, count only the messages that are still out of reach and that no earlier round has read.
+	if r.opts.Patient {
 		e.Hidden = max(count-int64(e.StillDelayed()), 0)
 		e.Overlapped, e.Missed, e.WithConsumers = !alone(), 0, 0
 	}
@@ -123,14 +125,15 @@ func (r *Read) awaitOthers(ctx context.Context) (err error) {
 	case !alone() && (q.Type == mgmt.Classic || r.readerListed() || r.opts.Patient):
 		e.Missed = max(e.Missed, int(q.Unacked.Value))
 	}
-	// Consumers that leave messages waiting have their hands full, whatever the last figures say.
+	// If messages are ready though the queue has consumers, those probably hold some, whatever the lagging statistics
+	// say.
 	e.MayHide = q.Type == mgmt.Quorum && !r.opts.Patient &&
 		(e.Attended && r.atStart.Ready > 0 || q.Settings(r.facts.Version).DelayedRetry.Set())
 	return nil
 }
 
-// awaitEveryMessage is the wait of Options.Patient. A quorum queue reports what
-// is unacked or delayed only at its tick, so a count of none is believed after one.
+// awaitEveryMessage is the wait of Options.Patient. A quorum queue updates its unacked and delayed counts only every
+// mgmt.QuorumTick, so a count of 0 is believed only after that long.
 func (r *Read) awaitEveryMessage(ctx context.Context, recount func(func() bool) func() (bool, error)) error {
 	began, patience := time.Now(), r.client.Timeout()
 	if r.facts.Queue.Type == mgmt.Quorum {
@@ -154,9 +157,9 @@ func (r *Read) awaitEveryMessage(ctx context.Context, recount func(func() bool) 
 	return err
 }
 
-// otherReader reports signs of a reader, in a queue where the statistics list
-// no application. A quorum queue counts a reader's cancelled consumers; a
-// classic queue does not, but its unacked count is current.
+// otherReader reports whether another tool seems to be reading a queue that has no ordinary consumer. On a quorum queue
+// the sign is a consumer count above 0, which includes a reader's cancelled consumers. On a classic queue it is the
+// unacked count, which is current there.
 func (r *Read) otherReader() bool {
 	q := r.facts.Queue
 	if slices.ContainsFunc(q.ConsumerTags, func(tag string) bool { return !hold.IsReader(tag) }) {
@@ -177,8 +180,8 @@ func (r *Read) readerListed() bool {
 func (r *Read) hidden() (count int64, until time.Time) {
 	if q := r.facts.Queue; time.Now().Before(q.DelayedUntil) {
 		count, until = q.Delayed.Value, q.DelayedUntil
-		// the statistics have yet to say
 	} else if delayed := q.Aside.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 {
+		// The statistics do not say yet when these are due, so a whole delay is assumed.
 		count, until = delayed, time.Now().Add(q.Settings(r.facts.Version).RetryDelay)
 	}
 	if ours, oursUntil := r.record.hidden(); time.Now().Before(oursUntil) {
@@ -190,8 +193,8 @@ func (r *Read) hidden() (count int64, until time.Time) {
 	return count, until
 }
 
-// ranOut notes a queue that had fewer messages than were counted at the start.
-func (r *Read) ranOut() {
+// noteQueueRanOut notes a queue that had fewer messages than were counted at the start.
+func (r *Read) noteQueueRanOut() {
 	r.atEnd = true
 	if r.atStart.Consumers == 0 && r.taken < r.Depth() {
 		r.effects.Vanished = max(r.effects.Vanished, r.Depth()-r.taken)
