@@ -4,6 +4,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/tls"
 	"os"
 	"path/filepath"
@@ -33,8 +34,7 @@ type Settings struct {
 	Notes  []string // sources that were passed over, and why
 	Flags  []string // the flags that lead to this broker again, without secrets
 
-	machine machine
-	values  map[string]Value
+	values map[string]Value
 }
 
 // Value is one setting and where it came from.
@@ -77,31 +77,27 @@ func Add(name string, settings map[string]string) (path string, err error) {
 // Use makes a context the default.
 func Use(name string) error { return thisMachine.use(name) }
 
-// machine is where settings are looked for. Tests shape one like a pod.
+// machine is where the files of other software are looked for.
 type machine struct {
-	getenv func(string) string
-	root   string // put before well-known absolute paths
+	root string // put before well-known absolute paths, so that a test can shape a folder like a pod
 }
 
-var thisMachine = machine{getenv: os.Getenv}
+var thisMachine machine
 
-func (m machine) home() string {
-	if home := m.getenv("HOME"); home != "" {
-		return home
-	}
-	return m.getenv("USERPROFILE")
+func home() string {
+	return cmp.Or(os.Getenv("HOME"), os.Getenv("USERPROFILE"))
 }
 
 // filePath is where the config file belongs, or "" for a user without a home.
 // It is the same on every system, as for other command-line tools.
 func (m machine) filePath() string {
 	switch {
-	case m.getenv("BOLTHOLE_CONFIG") != "":
-		return m.getenv("BOLTHOLE_CONFIG")
-	case m.getenv("XDG_CONFIG_HOME") != "":
-		return filepath.Join(m.getenv("XDG_CONFIG_HOME"), "bolthole", "config.yaml")
-	case m.home() != "":
-		return filepath.Join(m.home(), ".config", "bolthole", "config.yaml")
+	case os.Getenv("BOLTHOLE_CONFIG") != "":
+		return os.Getenv("BOLTHOLE_CONFIG")
+	case os.Getenv("XDG_CONFIG_HOME") != "":
+		return filepath.Join(os.Getenv("XDG_CONFIG_HOME"), "bolthole", "config.yaml")
+	case home() != "":
+		return filepath.Join(home(), ".config", "bolthole", "config.yaml")
 	}
 	return ""
 }

@@ -56,7 +56,7 @@ func (s *Settings) secret(ctx context.Context, name string) (text string, err er
 	switch {
 	case s.values[name+"_env"].Text != "":
 		from = s.values[name+"_env"]
-		text = s.machine.getenv(from.Text)
+		text = os.Getenv(from.Text)
 		if text == "" {
 			err = fmt.Errorf("the variable %s is not set", from.Text)
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 )
@@ -58,22 +59,22 @@ func (s *stack) hasLogin() bool {
 }
 
 // variables makes a layer from pairs of a key and the variable that holds it.
-func (m machine) variables(name string, pairs ...string) *layer {
+func variables(name string, pairs ...string) *layer {
 	l := newLayer(name)
 	for i := 0; i < len(pairs); i += 2 {
-		l.set(pairs[i], m.getenv(pairs[i+1]), pairs[i+1])
+		l.set(pairs[i], os.Getenv(pairs[i+1]), pairs[i+1])
 	}
 	return l
 }
 
 func (m machine) appURL() (*layer, error) {
-	l := m.variables("", "url", "RABBITMQ_URL", "url", "AMQP_URL", "url", "CLOUDAMQP_URL")
+	l := variables("", "url", "RABBITMQ_URL", "url", "AMQP_URL", "url", "CLOUDAMQP_URL")
 	l.name = l.values["url"].Source
 	return l, nil
 }
 
 func (m machine) rabtap() (*layer, error) {
-	l := m.variables("the RABTAP_* variables", "url", "RABTAP_AMQPURI", "api", "RABTAP_APIURI",
+	l := variables("the RABTAP_* variables", "url", "RABTAP_AMQPURI", "api", "RABTAP_APIURI",
 		"cert_file", "RABTAP_TLS_CERTFILE", "key_file", "RABTAP_TLS_KEYFILE", "ca_file", "RABTAP_TLS_CAFILE")
 	// Given a certificate and a URL without a user, rabtap logs in with the certificate.
 	if uri := l.values["url"]; l.has("cert_file") && strings.HasPrefix(uri.Text, "amqps://") &&
@@ -84,7 +85,7 @@ func (m machine) rabtap() (*layer, error) {
 }
 
 func (m machine) officialImage() (*layer, error) {
-	return m.variables("the RABBITMQ_DEFAULT_* variables",
+	return variables("the RABBITMQ_DEFAULT_* variables",
 		"user", "RABBITMQ_DEFAULT_USER", "password", "RABBITMQ_DEFAULT_PASS", "vhost", "RABBITMQ_DEFAULT_VHOST"), nil
 }
 
@@ -93,10 +94,10 @@ func (m machine) bitnamiImage() (*layer, error) {
 	l := newLayer("the RABBITMQ_* variables")
 	var failed error
 	read := func(name string) (text, source string) {
-		if m.getenv(name+"_FILE") == "" {
-			return m.getenv(name), name
+		if os.Getenv(name+"_FILE") == "" {
+			return os.Getenv(name), name
 		}
-		text, err := readLine(m.getenv(name + "_FILE"))
+		text, err := readLine(os.Getenv(name + "_FILE"))
 		if err != nil {
 			failed = fmt.Errorf("%s_FILE: %w", name, err)
 		}
@@ -108,9 +109,9 @@ func (m machine) bitnamiImage() (*layer, error) {
 		text, source := read(name)
 		l.set(key, text, source)
 	}
-	host := cmp.Or(m.getenv("RABBITMQ_HOST"), "localhost")
-	if m.getenv("RABBITMQ_HOST") != "" {
-		port := m.getenv("RABBITMQ_PORT")
+	host := cmp.Or(os.Getenv("RABBITMQ_HOST"), "localhost")
+	if os.Getenv("RABBITMQ_HOST") != "" {
+		port := os.Getenv("RABBITMQ_PORT")
 		if _, err := strconv.Atoi(port); err != nil { // a Service named rabbitmq makes it tcp://10.0.0.1:5672
 			port = "5672"
 		}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -14,20 +15,20 @@ import (
 // rabbitmqadmin reads its [default] node. As in rabbitmqadmin itself, its
 // variables override its file, but not so as to carry a password to another host.
 func (m machine) rabbitmqadmin() (*layer, error) {
-	path := filepath.Join(m.home(), ".rabbitmqadmin.conf")
-	if m.home() == "" || !exists(path) {
+	path := filepath.Join(home(), ".rabbitmqadmin.conf")
+	if home() == "" || !exists(path) {
 		path = m.root + "/var/lib/rabbitmq/.rabbitmqadmin.conf" // kubectl exec may set no HOME
 	}
 	node, err := readAdminFile(path)
 	if err != nil {
 		return nil, err
 	}
-	l := m.variables("rabbitmqadmin's settings",
+	l := variables("rabbitmqadmin's settings",
 		"user", "RABBITMQADMIN_USERNAME", "password", "RABBITMQADMIN_PASSWORD", "vhost", "RABBITMQADMIN_TARGET_VHOST")
 	if node != nil && len(node) == 0 {
 		l.note = "Passed over: " + path + " has no settings under a [default] line."
 	}
-	host, port := m.getenv("RABBITMQADMIN_TARGET_HOST"), m.getenv("RABBITMQADMIN_TARGET_PORT")
+	host, port := os.Getenv("RABBITMQADMIN_TARGET_HOST"), os.Getenv("RABBITMQADMIN_TARGET_PORT")
 	source := path
 	switch {
 	case host != "":

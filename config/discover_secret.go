@@ -3,12 +3,13 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 )
 
 func (m machine) namedSecret() (*layer, error) {
-	dir := m.getenv("BOLTHOLE_SECRET_DIR")
+	dir := os.Getenv("BOLTHOLE_SECRET_DIR")
 	if dir == "" {
 		return newLayer(""), nil
 	}
@@ -29,7 +30,7 @@ func (m machine) mountedSecret() (*layer, error) {
 	for i, pattern := range patterns {
 		patterns[i] = m.root + pattern
 	}
-	if root := m.getenv("SERVICE_BINDING_ROOT"); root != "" {
+	if root := os.Getenv("SERVICE_BINDING_ROOT"); root != "" {
 		patterns[0] = filepath.Join(root, "*")
 	}
 	for _, pattern := range patterns {

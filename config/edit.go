@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -41,10 +40,8 @@ func (m machine) add(name string, settings map[string]string) (string, error) {
 }
 
 func newEntry(name string, settings map[string]string) (*yaml.Node, error) {
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if !slices.Contains(keys, key) {
-			return nil, fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
-		}
+	if err := checkSettings(settings); err != nil {
+		return nil, err
 	}
 	entry, check := &yaml.Node{Kind: yaml.MappingNode}, newLayer("the flags")
 	setText(valueOf(entry, "name"), name)

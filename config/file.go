@@ -62,7 +62,7 @@ func (m machine) loadFile() (*file, error) {
 	if f.text, err = readText(f.path); err != nil {
 		return nil, fmt.Errorf("cannot read the config file: %w", err)
 	}
-	if err := f.parse(m.home()); err != nil {
+	if err := f.parse(home()); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.path, err)
 	}
 	return f, nil

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +36,18 @@ func isPath(key string) bool   { return strings.HasSuffix(key, "_file") }
 func isSwitch(key string) bool { return key == "insecure" || key == "read_only" }
 
 func flagName(key string) string { return "--" + strings.ReplaceAll(key, "_", "-") }
+
+func variableName(key string) string { return "BOLTHOLE_" + strings.ToUpper(key) }
+
+// checkSettings refuses a key that is neither a setting nor one of also.
+func checkSettings(settings map[string]string, also ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		if !slices.Contains(keys, key) && !slices.Contains(also, key) {
+			return fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
+		}
+	}
+	return nil
+}
 
 var colours = regexp.MustCompile(`^(red|yellow|green|cyan|blue|magenta|#[0-9a-f]{6})$`)
 

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -21,14 +22,19 @@ func newMachine(t *testing.T, env, files table) machine {
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "ROOT", root)), 0o600))
 	}
-	return machine{root: root, getenv: func(name string) string {
-		value, set := env[name]
-		if !set && name == "HOME" {
-			value = "ROOT/home"
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); readByResolve.MatchString(name) {
+			t.Setenv(name, "")
 		}
-		return strings.ReplaceAll(value, "ROOT", root)
-	}}
+	}
+	t.Setenv("HOME", root+"/home")
+	for name, value := range env {
+		t.Setenv(name, strings.ReplaceAll(value, "ROOT", root))
+	}
+	return machine{root: root}
 }
+
+var readByResolve = regexp.MustCompile(`BOLTHOLE|RABBITMQ|RABTAP|AMQP|XDG_CONFIG|SERVICE_BINDING|USERPROFILE|^MQ$`)
 
 // situation is a machine, a command line, and what must come of them.
 type situation struct {

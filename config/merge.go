@@ -5,35 +5,49 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/spf13/viper"
 )
 
 const byDefault = "default"
 
-// merge takes each setting from the highest layer that has it.
-func (s *stack) merge() *Settings {
-	merged := newLayer("")
-	for _, l := range s.layers {
-		for key, v := range l.values {
-			if !isSecretForm(key) {
-				merged.set(key, v.Text, v.Source)
-			}
+var defaults = map[string]string{"vhost": "/", "read_only": "false", "timeout": "10s"}
+
+// flatten takes each setting from the highest layer that has it.
+func (s *stack) flatten() *layer {
+	v, merged := viper.New(), newLayer("")
+	for key, text := range defaults {
+		v.SetDefault(key, Value{key, text, byDefault})
+	}
+	for _, l := range slices.Backward(s.layers) {
+		values := map[string]any{}
+		for key, value := range l.values {
+			values[key] = value
 		}
-		if merged.amqp == nil {
+		_ = v.MergeConfigMap(values) // it has no way to fail
+		// Only --read-only=false lifts read-only mode; a variable left in a shell does not.
+		if value := l.values["read_only"]; value.Text == "true" && !s.layers[0].has("read_only") {
+			v.Set("read_only", value)
+		}
+		if l.amqp != nil {
 			merged.amqp = l.amqp
 		}
-		if merged.api == nil {
+		if l.api != nil {
 			merged.api = l.api
 		}
-		// Only --read-only=false lifts the guard; a variable left in a shell does not.
-		if v := l.values["read_only"]; v.Text == "true" && !s.layers[0].has("read_only") {
-			merged.values["read_only"] = v
+	}
+	for _, key := range v.AllKeys() {
+		if !isSecretForm(key) { // viper merges key by key, and a secret must stay with its user
+			merged.values[key] = v.Get(key).(Value)
 		}
 	}
 	s.mergeLogin(merged)
-	merged.set("vhost", "/", byDefault)
-	merged.set("read_only", "false", byDefault)
-	merged.set("timeout", "10s", byDefault)
+	return merged
+}
 
+// settings turns the layers into the settings in effect.
+func (s *stack) settings() *Settings {
+	merged := s.flatten()
 	text := func(key string) string { return merged.values[key].Text }
 	out := &Settings{
 		Vhost: text("vhost"), Colour: text("colour"), ReadOnly: text("read_only") == "true",

@@ -3,9 +3,10 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
-	"strings"
+
+	"github.com/spf13/viper"
 )
 
 // stack is the layers in effect, highest first, and what was left out.
@@ -17,16 +18,19 @@ type stack struct {
 }
 
 func (m machine) resolve(flags map[string]string) (*Settings, error) {
-	given, env := newLayer("the flags"), newLayer("the BOLTHOLE_* variables")
-	for _, key := range slices.Sorted(maps.Keys(flags)) {
-		if key != "context" && !slices.Contains(keys, key) {
-			return nil, fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
-		}
+	if err := checkSettings(flags, "context"); err != nil {
+		return nil, err
 	}
+	// One viper for flags, variables and the file together would not say where a value came
+	// from, and would pair one source's password with another's host. So each source is
+	// read into a layer of its own, and viper merges the layers that are about one broker.
+	environment := viper.New()
+	environment.SetEnvPrefix("bolthole")
+	environment.AutomaticEnv()
+	given, env := newLayer("the flags"), newLayer("the BOLTHOLE_* variables")
 	for _, key := range keys {
-		name := "BOLTHOLE_" + strings.ToUpper(key)
 		given.set(key, flags[key], flagName(key))
-		env.set(key, m.getenv(name), name)
+		env.set(key, environment.GetString(key), variableName(key))
 	}
 	if err := cmp.Or(given.parse(), env.parse()); err != nil {
 		return nil, err
@@ -43,8 +47,8 @@ func (m machine) resolve(flags map[string]string) (*Settings, error) {
 	if err := s.discover(m); err != nil {
 		return nil, err
 	}
-	settings := s.merge()
-	settings.machine, settings.Flags = m, s.commandFlags(flags, settings)
+	settings := s.settings()
+	settings.Flags = s.commandFlags(flags, settings)
 	return settings, nil
 }
 
@@ -74,11 +78,11 @@ func (s *stack) addContext(m machine, byFlag string) error {
 		return err
 	}
 	// After a mistyped path, a script must not go on to whichever broker is found instead.
-	if m.getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
+	if os.Getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
 		return fmt.Errorf("BOLTHOLE_CONFIG names %s, and there is no such file\n  Correct the path, or start the "+
 			"file with: bolthole context add NAME --url URL", f.path)
 	}
-	named := cmp.Or(byFlag, m.getenv("BOLTHOLE_CONTEXT"))
+	named := cmp.Or(byFlag, os.Getenv("BOLTHOLE_CONTEXT"))
 	if named == "" && f.current == "" {
 		return nil
 	}
