@@ -16,20 +16,13 @@ var ErrExclusive = errors.New("exclusive")
 // Depth asks a queue for its ready messages and consumers now, over AMQP. It
 // needs no management API and reads no message.
 func (c *Client) Depth(ctx context.Context, name string) (ready, consumers int, err error) {
-	if name == "" || len(name) > 255 { // AMQP reads "" as the last queue declared, and cannot carry more
-		return 0, 0, c.NoSuchQueue(name)
-	}
 	l, err := c.Dial(ctx, "depth", nil)
 	if err != nil {
 		return 0, 0, err
 	}
 	defer l.Hangup()
 	defer context.AfterFunc(ctx, l.Cut)()
-	var q amqp.Queue
-	err = l.Scratch(func(ch *amqp.Channel) (err error) {
-		q, err = ch.QueueDeclarePassive(name, false, false, false, false, nil)
-		return err
-	})
+	q, err := l.Inspect(name)
 	return q.Messages, q.Consumers, c.ExplainQueueError(name, err)
 }
 
