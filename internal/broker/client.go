@@ -121,6 +121,17 @@ func (c *Client) User() string { return c.opts.User }
 // ReadOnly reports whether publishing and removing are forbidden.
 func (c *Client) ReadOnly() bool { return c.opts.ReadOnly }
 
+// MayChange is the one check of read-only mode. Every publish, ack and write
+// to the management API passes it.
+func (c *Client) MayChange() error {
+	if c.ReadOnly() {
+		return problem.New(problem.Refused,
+			"read-only mode is on, so nothing may be published, removed or reconfigured").
+			Then("Leave out --read-only, or use a context without read_only.")
+	}
+	return nil
+}
+
 // Timeout is the longest the client waits for one answer.
 func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
 

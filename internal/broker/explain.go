@@ -28,8 +28,6 @@ var (
 	ErrNoAMQP = errors.New("no AMQP listener") // nothing answers as one; the API may still work
 	ErrLogin  = errors.New("login refused")
 	ErrVhost  = errors.New("no such vhost") // or none that this user may enter
-	// ErrUnhealthy is a health check that RabbitMQ ran and failed; the text is its reason.
-	ErrUnhealthy = errors.New("failed health check")
 )
 
 const wsaeConnRefused = syscall.Errno(10061) // Windows' own number

@@ -10,8 +10,10 @@ import (
 )
 
 // identity is the part of the API's overview that says which broker it is.
+// rabbit-hole's Overview lacks the cluster's name.
 type identity struct {
-	Cluster   string `json:"cluster_name"`
+	Cluster   string  `json:"cluster_name"`
+	Version   Version `json:"rabbitmq_version"`
 	Node      string
 	Listeners []struct { // empty without statistics or the monitoring tag
 		Node, Protocol string
@@ -24,7 +26,8 @@ func (c *Client) identify(ctx context.Context) (*identity, error) {
 		return known, nil
 	}
 	var id identity
-	if err := c.Get(ctx, "overview", url.Values{"columns": {"cluster_name,node,listeners"}}, &id); err != nil {
+	query := url.Values{"columns": {"cluster_name,rabbitmq_version,node,listeners"}}
+	if err := c.Get(ctx, "overview", query, &id); err != nil {
 		return nil, err
 	}
 	c.learned.overview.Store(&id)

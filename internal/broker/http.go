@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,29 +28,60 @@ func (l *learned) recentSilence() *silence {
 	return nil
 }
 
+// request is one call of the management API.
+type request struct {
+	method string
+	path   string // escaped, with its query, and without the leading /api/
+	body   []byte
+}
+
+func get(path string) request { return request{method: http.MethodGet, path: path} }
+
+func (r request) writes() bool { return r.method != http.MethodGet }
+
 // Get decodes the management API's answer for path, which is already escaped.
+// It is for the answers that rabbit-hole misreads; Call is for the others.
 func (c *Client) Get(ctx context.Context, path string, query url.Values, into any) error {
-	if err := c.apiUnusable(); err != nil {
+	r := get(path)
+	if len(query) > 0 {
+		r.path += "?" + query.Encode()
+	}
+	answer, err := c.send(ctx, r)
+	if err != nil {
 		return err
+	}
+	if err := json.Unmarshal(answer, into); err != nil {
+		return fmt.Errorf("read the management API's answer for %s: %w", path, err)
+	}
+	return nil
+}
+
+// send is the one way to the management API. It returns the body of the answer.
+func (c *Client) send(ctx context.Context, r request) (answer []byte, err error) {
+	if err := c.MayChange(); err != nil && r.writes() {
+		return nil, err
+	}
+	if err := c.apiUnusable(); err != nil {
+		return nil, err
 	}
 	bounded, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
-	if len(query) > 0 {
-		path += "?" + query.Encode()
-	}
 	// If the API is slow to answer, AMQP is tried meanwhile: a host that drops
 	// every packet then costs one timeout, not one for each protocol.
 	amqpFailures := sync.OnceValue(func() noneReachable { return c.probeAMQP(bounded) })
 	defer time.AfterFunc(c.opts.Timeout/4, func() { _ = amqpFailures() }).Stop()
 
-	err := c.withToken(bounded, func() error { return c.getFromAnyNode(bounded, path, into) })
+	err = c.withToken(bounded, func() (err error) {
+		answer, err = c.sendToAnyNode(bounded, r)
+		return err
+	})
 	if err != nil && ctx.Err() != nil {
-		return ctx.Err()
+		return nil, ctx.Err()
 	}
 	if failures, ok := errors.AsType[noneReachable](err); ok {
-		return c.explainNoAPI(failures, amqpFailures())
+		return nil, c.explainNoAPI(failures, amqpFailures())
 	}
-	return err
+	return answer, err
 }
 
 // probeAMQP tells a broker that is down from one without the plugin. It
@@ -83,23 +115,25 @@ func (c *Client) apiUnusable() error {
 	return nil
 }
 
-func (c *Client) getFromAnyNode(ctx context.Context, path string, into any) error {
+// sendToAnyNode repeats a read on another node if the first has gone. It never
+// repeats a write, which the first node may have carried out.
+func (c *Client) sendToAnyNode(ctx context.Context, r request) ([]byte, error) {
 	for retried := false; ; retried = true {
 		address, err := c.chooseAPI(ctx)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		err = c.fetch(ctx, address, path, into)
+		answer, err := c.sendTo(ctx, address, r)
 		if errors.Is(err, ErrNotFound) {
 			err = c.explainNotFound(ctx, address, err)
 		}
 		failure, ok := errors.AsType[*unreachable](err)
 		if !ok {
-			return err
+			return answer, err
 		}
 		c.learned.api.Store(nil)
-		if retried || len(c.opts.API) == 1 || ctx.Err() != nil {
-			return noneReachable{failure}
+		if retried || r.writes() || len(c.opts.API) == 1 || ctx.Err() != nil {
+			return nil, noneReachable{failure}
 		}
 	}
 }
@@ -125,38 +159,49 @@ func (c *Client) chooseAPI(ctx context.Context) (chosen string, err error) {
 
 // probeAPI asks for something that every management user may see.
 func (c *Client) probeAPI(ctx context.Context, address string) error {
-	err := c.fetch(ctx, address, "whoami", &struct{}{})
+	_, err := c.sendTo(ctx, address, get("whoami"))
 	if errors.Is(err, ErrNotFound) {
 		return &unreachable{address: address, cause: "it answers 404 Not Found", next: checkPrefix}
 	}
 	return err
 }
 
-// fetch makes one request of one node.
-func (c *Client) fetch(ctx context.Context, address, path string, into any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, apiRoot(address)+path, nil)
+// sendTo makes one request of one node.
+func (c *Client) sendTo(ctx context.Context, address string, r request) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, r.method, apiRoot(address)+r.path, bytes.NewReader(r.body))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	c.sign(req)
+	c.setHeaders(req)
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return c.explainTransport(address, errors.Unwrap(err))
+		return nil, c.explainTransport(address, errors.Unwrap(err))
 	}
 	defer resp.Body.Close()
-	what, _, _ := strings.Cut(path, "?")
-	if resp.StatusCode != http.StatusOK || !strings.Contains(resp.Header.Get("Content-Type"), "json") {
-		return c.explainReply(address, what, resp)
+	if !r.answeredBy(resp) {
+		what, _, _ := strings.Cut(r.path, "?")
+		return nil, c.explainReply(address, what, resp)
 	}
 	c.learned.apiHost.Store(&req.URL.Host)
-	body, err := io.ReadAll(resp.Body)
+	answer, err := io.ReadAll(resp.Body)
 	if err != nil {
-		return c.explainNetwork(address, err)
+		return nil, c.explainNetwork(address, err)
 	}
-	if err := json.Unmarshal(body, into); err != nil {
-		return fmt.Errorf("read the management API's answer for %s: %w", what, err)
+	return answer, nil
+}
+
+// answeredBy reports whether resp is RabbitMQ's answer, rather than a refusal or a proxy's page.
+func (r request) answeredBy(resp *http.Response) bool {
+	isJSON := strings.Contains(resp.Header.Get("Content-Type"), "json")
+	switch resp.StatusCode {
+	case http.StatusOK:
+		return isJSON && !r.writes()
+	case http.StatusCreated, http.StatusNoContent:
+		return r.writes()
+	case http.StatusServiceUnavailable: // RabbitMQ gives this status to a health check that fails
+		return isJSON && strings.HasPrefix(r.path, "health/")
 	}
-	return nil
+	return false
 }
 
 func apiRoot(address string) string {
@@ -166,7 +211,10 @@ func apiRoot(address string) string {
 	return address + "/api/"
 }
 
-func (c *Client) sign(req *http.Request) {
+func (c *Client) setHeaders(req *http.Request) {
+	if req.ContentLength > 0 {
+		req.Header.Set("Content-Type", "application/json")
+	}
 	req.Header.Set("Accept", "application/json")
 	req.Header.Set("User-Agent", "bolthole")
 	if token := c.token(); token != "" {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -103,8 +105,6 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 		return fmt.Errorf("%s: %w", what, ErrNotFound)
 	case fromRabbit && (code == http.StatusUnauthorized || code == http.StatusForbidden):
 		return c.explainRefusal(address, what, reply.Reason)
-	case code == http.StatusServiceUnavailable && isHealthCheck(what) && reply.Reason != "":
-		return mark(ErrUnhealthy, "%s", reply.Reason)
 	case fromRabbit, code == http.StatusInternalServerError:
 		return fmt.Errorf("the management API answered %s for %s: %s", status, what,
 			cmp.Or(reply.Reason, "see the broker's log"))
@@ -127,9 +127,6 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 	}
 	return &unreachable{address: address, cause: "something other than RabbitMQ answers " + status, next: bypassProxy}
 }
-
-// isHealthCheck reports whether RabbitMQ itself answers this path with 503 when the check fails.
-func isHealthCheck(path string) bool { return strings.HasPrefix(path, "health/") }
 
 // explainRefusal tells RabbitMQ's refusals apart. All are status 401, so only the reason does.
 func (c *Client) explainRefusal(address, what, reason string) error {
@@ -169,16 +166,16 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 		return cmp.Or(c.probeAPI(ctx, address), notFound)
 	}
 	// Every vhost has this exchange, and it cannot be deleted.
-	err := c.fetch(ctx, address, "exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true",
-		&struct{}{})
+	_, err := c.sendTo(ctx, address, get("exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true"))
 	if !errors.Is(err, ErrNotFound) {
 		return cmp.Or(err, notFound)
 	}
 	if err := c.probeAPI(ctx, address); err != nil {
 		return err
 	}
-	var vhosts []struct{ Name string }
-	if err := c.fetch(ctx, address, "vhosts?disable_stats=true", &vhosts); err != nil {
+	everywhere := c.InVhost(AllVhosts) // whose own 404s do not lead back here
+	vhosts, err := Call(ctx, everywhere, (*rabbithole.Client).ListVhosts)
+	if err != nil {
 		return err
 	}
 	var names []string
@@ -195,13 +192,11 @@ func (c *Client) explainNotFound(ctx context.Context, address string, notFound e
 		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
 	}
 	seen := "This login sees: " + cmp.Or(strings.Join(names, ", "), "none")
-	var overview struct {
-		Version Version `json:"rabbitmq_version"`
-	}
-	if err := c.fetch(ctx, address, "overview?columns=rabbitmq_version", &overview); err != nil {
+	id, err := everywhere.identify(ctx)
+	if err != nil {
 		return err
 	}
-	if user := c.opts.APIUser; overview.Version.AtLeast(4, 3) { // it answers the same for both
+	if user := c.opts.APIUser; id.Version.AtLeast(4, 3) { // it answers the same for both
 		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q",
 			c.opts.Vhost, address),
 			"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(user, "USER")))

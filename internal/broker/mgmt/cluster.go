@@ -3,6 +3,8 @@ package mgmt
 import (
 	"context"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
+
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
@@ -21,7 +23,8 @@ type Overview struct {
 	Publish, Deliver, Ack, Redeliver, Dropped, Returned Flow
 }
 
-// Overview returns the broker's version and totals.
+// Overview returns the broker's version and totals. rabbit-hole's Overview lacks the
+// cluster's name and the statistics mode, and reads a total that is not kept as 0.
 func (api API) Overview(ctx context.Context) (Overview, error) {
 	o, err := api.getObject(ctx, "overview", nil)
 	if err != nil {
@@ -50,7 +53,8 @@ type Node struct {
 	MemoryUsed, MemoryLimit, DiskFree, DiskLimit opt.Opt[int64]
 }
 
-// Nodes lists the cluster's nodes. It needs the monitoring tag.
+// Nodes lists the cluster's nodes. It needs the monitoring tag. rabbit-hole's NodeInfo
+// lacks being_drained, and gives a node that is down 0 bytes of free disk.
 func (api API) Nodes(ctx context.Context) ([]Node, error) {
 	query := columns(
 		"name,running,being_drained,mem_alarm,disk_free_alarm,partitions,mem_used,mem_limit,disk_free,disk_free_limit")
@@ -66,5 +70,19 @@ func (api API) Nodes(ctx context.Context) ([]Node, error) {
 
 // Vhosts names the vhosts that the user may see.
 func (api API) Vhosts(ctx context.Context) ([]string, error) {
-	return getList(ctx, api, "vhosts", columns("name"), func(o object) string { return o.text("name") })
+	vhosts, err := broker.Call(ctx, api.client, (*rabbithole.Client).ListVhosts)
+	var names []string
+	for _, vhost := range vhosts {
+		names = append(names, vhost.Name)
+	}
+	return names, err
+}
+
+// Alarmed reports whether any node has a resource alarm. Unlike the list of nodes it needs no tag.
+func (api API) Alarmed(ctx context.Context) opt.Opt[bool] {
+	check, err := broker.Call(ctx, api.client, (*rabbithole.Client).HealthCheckAlarms)
+	if err != nil || check.Status == "" {
+		return opt.Opt[bool]{}
+	}
+	return opt.Some(!check.Ok())
 }

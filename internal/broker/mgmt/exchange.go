@@ -24,6 +24,7 @@ type Exchange struct {
 }
 
 // Exchanges lists the exchanges, with alternate exchanges set by policy too.
+// rabbit-hole's ExchangeInfo lacks the policy's name.
 func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
 	exchanges, err := getList(ctx, api, api.scoped("exchanges"), nil, func(o object) Exchange {
 		arguments := o.table("arguments")
@@ -62,6 +63,8 @@ type Binding struct {
 }
 
 // Bindings lists the bindings, but for the default exchange's one to each queue.
+// rabbit-hole reads the arguments 1 and 1.0 alike and rounds large integers, so it
+// cannot say what a headers exchange matches.
 func (api API) Bindings(ctx context.Context) ([]Binding, error) {
 	bindings, err := getList(ctx, api, api.scoped("bindings"), nil, func(o object) Binding {
 		if o.text("source") == "" {

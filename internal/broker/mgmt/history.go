@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 // By default the broker keeps a sample of each figure every SampleStep, for HistoryLength.
@@ -115,6 +114,8 @@ func (api API) UnroutableHistories(ctx context.Context) (map[string]History, err
 	return list()
 }
 
+// history does without rabbit-hole, which can ask for samples only of a queue,
+// and misspells the counter deliver_no_ack.
 func (api API) history(ctx context.Context, path string) (History, error) {
 	query := columns("messages,messages_persistent,message_bytes,message_bytes_persistent",
 		"messages_ready,messages_ready_details,messages_unacknowledged,messages_unacknowledged_details",
@@ -176,10 +177,4 @@ func (o object) series(names ...string) (sum Series) {
 		}
 	}
 	return sum
-}
-
-// Alarmed reports whether any node has a resource alarm. Unlike the list of nodes it needs no tag.
-func (api API) Alarmed(ctx context.Context) opt.Opt[bool] {
-	_, err := api.getObject(ctx, "health/checks/alarms", nil)
-	return opt.Opt[bool]{Value: err != nil, Known: err == nil || errors.Is(err, broker.ErrUnhealthy)}
 }

@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 	"sync"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -46,6 +46,8 @@ func (api API) OperatorPolicies(ctx context.Context) ([]Policy, error) {
 	return api.policies(ctx, "operator-policies")
 }
 
+// policies does without rabbit-hole, which reads a definition's numbers as float64.
+// Lifting a limit writes the definition back, and would change an integer above 2^53.
 func (api API) policies(ctx context.Context, kind string) ([]Policy, error) {
 	list, err := getList(ctx, api, api.scoped(kind), nil, func(o object) Policy {
 		pattern, _ := regexp.Compile(o.text("pattern"))
@@ -228,7 +230,9 @@ func (api API) PutPolicy(ctx context.Context, p Policy) error {
 
 // MaySetPolicies reports whether the user has a tag that permits PutPolicy.
 func (api API) MaySetPolicies(ctx context.Context) (bool, error) {
-	o, err := api.getObject(ctx, "whoami", nil)
-	tags := append(o.texts("tags"), strings.Split(o.text("tags"), ",")...) // one text before RabbitMQ 3.9
-	return slices.Contains(tags, "policymaker") || slices.Contains(tags, "administrator"), err
+	user, err := broker.Call(ctx, api.client, (*rabbithole.Client).Whoami)
+	if err != nil {
+		return false, err
+	}
+	return slices.Contains(user.Tags, "policymaker") || slices.Contains(user.Tags, "administrator"), nil
 }

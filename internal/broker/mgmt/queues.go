@@ -21,7 +21,8 @@ import (
 // MaxPageSize is the most queues that the management API puts on a page.
 const MaxPageSize = 500
 
-// Page is part of the queue list, in order of vhost and name.
+// Page is part of the queue list, in order of vhost and name. rabbit-hole's QueueInfo cannot serve:
+// it lacks the effective policy and the delivery limit, and reads an absent count as 0.
 type Page struct {
 	Queues []Queue
 	Pages  int

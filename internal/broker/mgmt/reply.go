@@ -19,6 +19,8 @@ import (
 // object is one item of a management API reply. Brokers send [] for an empty
 // object, strings for numbers and nothing at all for new items, so a field of
 // the wrong shape reads as absent and never fails the item or its list.
+// rabbit-hole fails the whole list on such a field, and reads an absent count as 0,
+// so the lists of queues, consumers, channels and connections are read this way.
 type object map[string]any
 
 // reply is a whole answer, with its 64-bit integers intact.
