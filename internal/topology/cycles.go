@@ -17,29 +17,80 @@ type Cycle struct {
 // is also a queue's source makes none unless the keys lead back.
 func (t *Topology) Cycles() []Cycle { return t.graph().cycles }
 
-func (t *Topology) markCycles(g *graph) {
-	g.cycles = []Cycle{}
-	deadLettersTo := func(queue string) []string { return t.DeadLetterRoute(queue).Queues }
-	for _, queues := range loops(sortedKeys(t.queueAt), deadLettersTo) {
-		exchanges := map[string]bool{}
-		for _, queue := range queues {
-			t.markReturns(g, queue, queues, exchanges)
-		}
-		g.cycles = append(g.cycles, Cycle{queues, append([]string{}, sortedKeys(exchanges)...)})
-	}
+// rings are the cycles that dead letters can take.
+type rings struct {
+	cycles []Cycle
+	queues map[string]bool
+	links  map[link]bool
+}
 
+func (t *Topology) findRings() rings {
+	r := rings{queues: map[string]bool{}, links: map[link]bool{}}
+	// Each key has a loop of its own. Loops that share a queue are shown as one cycle.
+	linked, exchanges := map[string][]string{}, map[string][]string{}
+	for _, loop := range loops(t.flow().stops, forwards) {
+		at := slices.IndexFunc(loop, (*stop).inQueue)
+		if at < 0 {
+			continue
+		}
+		first := loop[at].node.Name
+		r.markLinks(loop)
+		for _, s := range loop {
+			if name := s.node.Name; s.inQueue() {
+				r.queues[name] = true
+				linked[first] = append(linked[first], name)
+				linked[name] = append(linked[name], first)
+			} else if name != "" {
+				exchanges[first] = append(exchanges[first], name)
+			}
+		}
+	}
+	for _, queues := range loops(sortedKeys(linked), func(name string) []string { return linked[name] }) {
+		through := []string{}
+		for _, name := range queues {
+			through = append(through, exchanges[name]...)
+		}
+		r.cycles = append(r.cycles, Cycle{sortedSet(queues), sortedSet(through)})
+	}
+	slices.SortFunc(r.cycles, func(a, b Cycle) int { return cmp.Compare(a.Queues[0], b.Queues[0]) })
+	return r
+}
+
+func (r rings) markLinks(loop []*stop) {
+	inLoop := setOf(loop)
+	for _, s := range loop {
+		for _, next := range s.next {
+			if !inLoop[next] || next.group != nil {
+				continue
+			}
+			l := s.linkTo(next)
+			if next.node == ExchangeNode("") && s.inQueue() { // The graph leads straight to the queue.
+				l.to = next.next[0].node
+			}
+			r.links[l] = true
+		}
+	}
+}
+
+func (t *Topology) markCycles(g *graph) {
+	g.cycles = append([]Cycle{}, t.rings().cycles...)
+	for i, e := range g.edges {
+		g.edges[i].Cycle = t.rings().links[e.link()]
+	}
+	betweenExchanges := func(e Edge) bool { return e.To.Kind == ExchangeKind && (e.Kind == Bound || e.Kind == Alternate) }
 	leadsTo := func(exchange string) (next []string) {
 		for _, at := range g.out[ExchangeNode(exchange)] {
-			if to := g.edges[at].To; to.Kind == ExchangeKind {
-				next = append(next, to.Name)
+			if e := g.edges[at]; betweenExchanges(e) {
+				next = append(next, e.To.Name)
 			}
 		}
 		return next
 	}
 	for _, exchanges := range loops(sortedKeys(t.exchangeAt), leadsTo) {
+		slices.Sort(exchanges)
 		for _, exchange := range exchanges {
 			for _, at := range g.out[ExchangeNode(exchange)] {
-				if e := &g.edges[at]; e.To.Kind == ExchangeKind && sortedHas(exchanges, e.To.Name) {
+				if e := &g.edges[at]; betweenExchanges(*e) && sortedHas(exchanges, e.To.Name) {
 					e.Cycle = true
 				}
 			}
@@ -48,55 +99,29 @@ func (t *Topology) markCycles(g *graph) {
 	}
 }
 
-// markReturns marks the edges that take a queue's dead letters to the queues of its cycle.
-func (t *Topology) markReturns(g *graph, queue string, cycle []string, exchanges map[string]bool) {
-	route := t.DeadLetterRoute(queue)
-	into := map[Node][]Hop{}
-	for _, h := range route.Hops {
-		into[h.To] = append(into[h.To], h)
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
 	}
-	leadsBack := map[Node]bool{}
-	var climb func(Node)
-	climb = func(n Node) {
-		if leadsBack[n] {
-			return
-		}
-		leadsBack[n] = true
-		for _, h := range into[n] {
-			if at, ok := g.at[h.link()]; ok {
-				g.edges[at].Cycle, exchanges[h.From] = true, true
-			}
-			climb(ExchangeNode(h.From))
-		}
-	}
-	for _, target := range route.Queues {
-		if sortedHas(cycle, target) {
-			climb(QueueNode(target))
-		}
-	}
-	for _, at := range g.out[QueueNode(queue)] {
-		g.edges[at].Cycle = leadsBack[g.edges[at].To]
-	}
+	return set
 }
 
-func sortedHas(names []string, name string) bool {
-	_, found := slices.BinarySearch(names, name)
-	return found
-}
-
-// loops returns the strongly connected sets that hold a loop, each sorted (Tarjan's algorithm).
-func loops(names []string, next func(string) []string) [][]string {
+// loops returns the strongly connected sets that hold a loop (Tarjan's algorithm).
+func loops[T comparable](items []T, next func(T) []T) [][]T {
 	var (
-		found [][]string
-		stack []string
-		place = map[string]int{} // on the stack
-		done  = map[string]bool{}
-		visit func(string) int
+		found [][]T
+		stack []T
+		place = map[T]int{} // on the stack
+		done  = map[T]bool{}
+		visit func(T) int
 	)
-	visit = func(name string) (lowest int) {
+	visit = func(item T) (lowest int) {
 		own := len(stack)
-		place[name], lowest, stack = own, own, append(stack, name)
-		for _, to := range next(name) {
+		place[item] = own
+		lowest = own
+		stack = append(stack, item)
+		for _, to := range next(item) {
 			if at, entered := place[to]; !entered {
 				lowest = min(lowest, visit(to))
 			} else if !done[to] {
@@ -104,22 +129,21 @@ func loops(names []string, next func(string) []string) [][]string {
 			}
 		}
 		if lowest == own {
-			set := slices.Sorted(slices.Values(stack[own:]))
+			set := stack[own:]
 			for _, member := range set {
 				done[member] = true
 			}
-			stack = stack[:own]
-			if len(set) > 1 || slices.Contains(next(name), name) {
-				found = append(found, set)
+			if len(set) > 1 || slices.Contains(next(item), item) {
+				found = append(found, slices.Clone(set))
 			}
+			stack = stack[:own]
 		}
 		return lowest
 	}
-	for _, name := range names {
-		if !done[name] {
-			visit(name)
+	for _, item := range items {
+		if !done[item] {
+			visit(item)
 		}
 	}
-	slices.SortFunc(found, func(a, b []string) int { return cmp.Compare(a[0], b[0]) })
 	return found
 }

@@ -1,101 +1,107 @@
 package topology
 
 import (
-	"fmt"
 	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
 
-type deadLetterMap struct {
-	routes  map[string]Route
-	sources map[string][]string
-	taken   map[link]bool // by some dead letter
+// deadLetterAddress is the exchange and the keys with which a queue sends on a message that came with these keys.
+func deadLetterAddress(s mgmt.Settings, keys []key) (exchange string, _ []key) {
+	if s.DeadLetterKey.Set() {
+		keys = []key{{text: s.DeadLetterKey.Value}}
+	}
+	return s.DeadLetterExchange.Value, keys
 }
 
 // DeadLetterRoute is everywhere that a queue's dead letters may go, given the
-// keys with which messages can enter it. A queue without a dead-letter
-// exchange has the zero Route.
-func (t *Topology) DeadLetterRoute(queue string) Route { return t.deadLetters().routes[queue] }
+// keys with which messages can enter it, as publishes or as dead letters.
+// It has no Hops, and a queue without a dead-letter exchange has the zero Route.
+func (t *Topology) DeadLetterRoute(queue string) (route Route) {
+	oneDeath(t.flow().stopsAt[QueueNode(queue)], forwards, func(s *stop) {
+		matched := slices.ContainsFunc(s.next, func(next *stop) bool { return next.group != nil || next.inQueue() })
+		switch {
+		case s.inQueue():
+			route.Queues = append(route.Queues, s.node.Name)
+		case s.unknown != "":
+			route.Unknown = append(route.Unknown, s.unknown)
+		case s.group == nil && !matched && t.Has(s.node):
+			route.DeadEnds = append(route.DeadEnds, s.node.Name)
+		}
+	})
+	route.Queues = sortedSet(route.Queues)
+	route.Unknown = sortedSet(route.Unknown)
+	route.DeadEnds = sortedSet(route.DeadEnds)
+	route.Complete = t.Settings(queue).DeadLetterExchange.Set() && len(route.Unknown) == 0
+	return route
+}
 
-// Sources names the queues whose dead letters may reach this one, and the one
-// that a framework's naming ties it to, as orders_error is to orders.
-func (t *Topology) Sources(queue string) []string {
-	sources := t.deadLetters().sources[queue]
-	if t.Role(queue) != DeadLetterQueue {
-		return sources
+// DeadLetterKeys are the routing keys that a queue's dead letters are known to leave with, and whether they can have
+// no others.
+func (t *Topology) DeadLetterKeys(queue string) (keys []string, all bool) {
+	all = true
+	for _, s := range t.flow().stopsAt[QueueNode(queue)] {
+		for _, next := range s.next {
+			all = all && !next.key.wild
+			if !next.key.wild && !next.key.unlikely {
+				keys = append(keys, next.key.text)
+			}
+		}
 	}
-	if owner, ok := t.namedAfter(queue); ok && !slices.Contains(sources, owner) {
-		return slices.Sorted(slices.Values(append([]string{owner}, sources...)))
+	return sortedSet(keys), all && len(keys) > 0
+}
+
+// DeadLetterSources names the queues whose dead letters the broker may send to this one.
+func (t *Topology) DeadLetterSources(queue string) (sources []string) {
+	oneDeath(t.flow().stopsAt[QueueNode(queue)], backwards, func(s *stop) {
+		if s.inQueue() {
+			sources = append(sources, s.node.Name)
+		}
+	})
+	return sortedSet(sources)
+}
+
+// Sources are the DeadLetterSources, and the queue whose consumer parks its failures in this one by a framework's
+// naming, as with orders and orders_error.
+func (t *Topology) Sources(queue string) []string {
+	sources := t.DeadLetterSources(queue)
+	if owner, ok := t.NamedAfter(queue); ok && t.Role(queue) == DeadLetterQueue && t.parksFor(queue, owner) {
+		return sortedSet(append(sources, owner))
 	}
 	return sources
 }
 
-func (t *Topology) traceDeadLetters() deadLetterMap {
-	m := deadLetterMap{routes: map[string]Route{}, sources: map[string][]string{}, taken: map[link]bool{}}
-	dyingInto := map[string][]int{}
-	for i := range t.queues {
-		s := t.settingsAt(i)
-		if s.DeadLetterExchange.Set() {
-			dyingInto[s.DeadLetterExchange.Value] = append(dyingInto[s.DeadLetterExchange.Value], i)
-		}
+// parksFor reports whether the consumer of owner can be what publishes to a queue that is named after it.
+func (t *Topology) parksFor(queue, owner string) bool {
+	if q, _ := t.Queue(queue); q.Publish.Total.Value > 0 || !brokerFedName.MatchString(queue) {
+		return true
 	}
-	known := map[string]Route{} // many queues die alike
-	for i, q := range t.queues {
-		s := t.settingsAt(i)
-		if !s.DeadLetterExchange.Set() {
-			continue
-		}
-		keys := t.deathKeys(i, dyingInto)
-		alike := fmt.Sprintf("%#v %#v", s.DeadLetterExchange.Value, keys)
-		route, followed := known[alike]
-		if !followed {
-			route = t.follow(s.DeadLetterExchange.Value, probe{keys: keys, either: true})
-			known[alike] = route
-			for _, h := range route.Hops {
-				m.taken[h.link()] = true
-			}
-		}
-		m.routes[q.Name] = route
-		for _, target := range route.Queues {
-			m.sources[target] = append(m.sources[target], q.Name)
-		}
-	}
-	return m
+	// A binding to the owner's own dead-letter exchange is meant for the broker, and the keys say if it works.
+	dlx := t.Settings(owner).DeadLetterExchange
+	return slices.ContainsFunc(t.to[QueueNode(queue)], func(b mgmt.Binding) bool {
+		return !dlx.Set() || b.Source != dlx.Value
+	})
 }
 
-// deathKeys are the routing keys that a queue's dead letters can have. Any
-// queue can be published to by its name, but for a bound queue that counts only
-// where the dead-letter exchange has a binding that expects it.
-//
-// dyingInto holds the queues that dead-letter to each exchange: behind a fanout,
-// a dead-letter queue has just their keys. It is nil for those queues in turn.
-func (t *Topology) deathKeys(i int, dyingInto map[string][]int) []key {
-	name, s := t.queues[i].Name, t.settingsAt(i)
-	if s.DeadLetterKey.Set() {
-		return []key{{text: s.DeadLetterKey.Value}}
-	}
-	var keys []key
-	for _, b := range t.to[QueueNode(name)] {
-		switch e, _ := t.Exchange(b.Source); {
-		case e.Type == "direct":
-			keys = append(keys, key{text: b.Key})
-		case e.Type == "topic":
-			keys = append(keys, key{b.Key, hasWildcard(b.Key)})
-		case len(dyingInto[e.Name]) == 0 || len(dyingInto[e.Name]) > mostSources ||
-			len(t.to[ExchangeNode(e.Name)]) > 0 ||
-			t.roleByName(i) != DeadLetterQueue:
-			return []key{anyKey}
-		default:
-			for _, source := range dyingInto[e.Name] {
-				keys = append(keys, t.deathKeys(source, nil)...)
-			}
+// Feeders names the queues whose dead letters may reach a queue. One whose
+// route cannot be followed, or whose policies are unknown, may reach any, and comes last.
+func (t *Topology) Feeders(queue string) []string {
+	sources := t.DeadLetterSources(queue)
+	feeders, unfollowed := slices.Clone(sources), t.flow().unfollowed()
+	for _, q := range t.queues {
+		if q.Type != mgmt.Stream && (unfollowed[q.Name] || !q.Policies.Known) && !sortedHas(sources, q.Name) {
+			feeders = append(feeders, q.Name)
 		}
 	}
-	byName := key{text: name}
-	if index := t.tries()[s.DeadLetterExchange.Value]; len(keys) == 0 || index != nil && len(index.match(byName)) > 0 {
-		keys = append(keys, byName)
-	}
-	return keys
+	return feeders
 }
 
-// mostSources bounds the work for one queue; with more, its keys may be any.
-const mostSources = 100
+func sortedSet(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func sortedHas(names []string, name string) bool {
+	_, found := slices.BinarySearch(names, name)
+	return found
+}

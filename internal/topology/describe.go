@@ -107,7 +107,8 @@ func exactly(d time.Duration) string {
 		name string
 	}{{24 * time.Hour, "d"}, {time.Hour, "h"}, {time.Minute, "min"}, {time.Second, "s"}, {time.Millisecond, "ms"}} {
 		if d >= unit.size {
-			parts, d = append(parts, human.Count(int64(d/unit.size))+" "+unit.name), d%unit.size
+			parts = append(parts, human.Count(int64(d/unit.size))+" "+unit.name)
+			d %= unit.size
 		}
 	}
 	return cmp.Or(strings.Join(parts, " "), "0 s")

@@ -6,6 +6,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
@@ -17,7 +18,7 @@ type Explanation struct {
 	Route
 	Tree    *Branch  // the hops; Elsewhere marks an arrival that is not the first
 	Nearest []Miss   // for each exchange in which no binding matched
-	Notes   []string // surprises, such as an exchange that takes no publishes
+	Notes   []string // what follows the route, and surprises such as an exchange that takes no publishes
 }
 
 // Explain follows a publish as Route does.
@@ -48,7 +49,34 @@ func (t *Topology) Explain(exchange, routingKey string, headers amqp.Table) Expl
 	})
 	slices.Sort(x.Notes)
 	x.Notes = slices.Compact(x.Notes)
+	for _, queue := range x.Queues {
+		x.Notes = append(x.Notes, t.fateNotes(queue, Traveller{Keys: allKeys(routingKey, headers), Headers: headers})...)
+	}
 	return x
+}
+
+// fateNotes say what becomes of a message that will not simply wait in a queue until it is consumed.
+func (t *Topology) fateNotes(queue string, m Traveller) (notes []string) {
+	if t.Fullness(queue).Share() >= 1 {
+		notes = append(notes, fmt.Sprintf("%s is full: %s", queue, t.WhenFull(queue)))
+	}
+	mayBeConsumed := func(name string) bool {
+		q, _ := t.Queue(name)
+		return q.Consumers.Value > 0 || !q.Consumers.Known && t.Role(name) == Work
+	}
+	ttl := t.Settings(queue).MessageTTL
+	m.Expires = t.Role(queue) == RetryLane
+	when := "after " + exactly(ttl.Value)
+	if !ttl.Set() {
+		when = "if it has an expiry of its own"
+	}
+	switch fate := t.FateIn(queue, m, mayBeConsumed); {
+	case fate.Lost():
+		notes = append(notes, fmt.Sprintf("no consumer takes it from %s, and it ends in no queue: %s", queue, fate.Dropped))
+	case len(fate.Visits) > 0 && len(fate.Rests) > 0:
+		notes = append(notes, fmt.Sprintf("%s it leaves %s, and ends in %s", when, queue, human.Few(fate.Rests)))
+	}
+	return notes
 }
 
 // hopLabel says why a message takes a hop.

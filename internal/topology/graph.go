@@ -18,26 +18,33 @@ const (
 	Bound      EdgeKind = "binding"
 	Alternate  EdgeKind = "alternate"
 	DeadLetter EdgeKind = "dead-letter"
+	Shovel              = EdgeKind(mgmt.Shovel)
+	Federation          = EdgeKind(mgmt.Federation)
 )
 
-// Edge is all the bindings between two nodes, or an alternate or dead-letter
-// exchange. Dead-lettering through the default exchange leads straight to the queue.
+// Edge is all the bindings between two nodes, an alternate or dead-letter exchange, a shovel or a
+// federation link. Dead-lettering through the default exchange leads straight to the queue.
 type Edge struct {
 	From  Node     `json:"from"`
 	To    Node     `json:"to"`
 	Kind  EdgeKind `json:"kind"`
 	Label string   `json:"label"` // binding keys, or what makes messages die
 	Cycle bool     `json:"cycle"` // a message that takes it can come back to it
+
+	// Only a shovel or a federation link has these. The name of a link is that of its upstream.
+	Name   string `json:"name,omitempty"`
+	State  string `json:"state,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }
 
 // link identifies an edge.
 type link struct {
 	from, to Node
 	kind     EdgeKind
+	name     string
 }
 
-func (e Edge) link() link { return link{e.From, e.To, e.Kind} }
-func (h Hop) link() link  { return link{ExchangeNode(h.From), h.To, h.Via} }
+func (e Edge) link() link { return link{e.From, e.To, e.Kind, e.Name} }
 
 type graph struct {
 	edges   []Edge
@@ -46,7 +53,7 @@ type graph struct {
 	cycles  []Cycle
 }
 
-// Edges returns every edge: those out of exchanges, then those out of queues.
+// Edges returns every edge: those out of exchanges, those out of queues, then shovels and federation links.
 func (t *Topology) Edges() []Edge { return t.graph().edges }
 
 // Out returns the edges that leave a node.
@@ -63,16 +70,26 @@ func (g *graph) pick(positions []int) []Edge {
 	return edges
 }
 
-func (g *graph) add(l link, label string) {
-	g.at[l] = len(g.edges)
-	g.out[l.from] = append(g.out[l.from], len(g.edges))
-	g.in[l.to] = append(g.in[l.to], len(g.edges))
-	g.edges = append(g.edges, Edge{From: l.from, To: l.to, Kind: l.kind, Label: label})
+func (g *graph) add(e Edge) {
+	g.at[e.link()] = len(g.edges)
+	g.out[e.From] = append(g.out[e.From], len(g.edges))
+	g.in[e.To] = append(g.in[e.To], len(g.edges))
+	g.edges = append(g.edges, e)
+}
+
+// EdgesIn returns the edges that are drawn in these trees, each once and with its whole label.
+func (t *Topology) EdgesIn(trees []*Branch) []Edge {
+	drawn := map[link]bool{}
+	for _, tree := range trees {
+		tree.Walk(func(b *Branch) { drawn[b.Edge.link()] = true })
+	}
+	return slices.DeleteFunc(slices.Clone(t.Edges()), func(e Edge) bool { return !drawn[e.link()] })
 }
 
 func (t *Topology) buildGraph() *graph {
 	g := &graph{edges: []Edge{}, at: map[link]int{}, out: map[Node][]int{}, in: map[Node][]int{}}
 	for _, e := range t.exchanges {
+		from := ExchangeNode(e.Name)
 		var order []Node
 		labels := map[Node][]string{}
 		for _, b := range t.from[e.Name] {
@@ -83,34 +100,39 @@ func (t *Topology) buildGraph() *graph {
 			labels[to] = append(labels[to], bindingLabel(e, b))
 		}
 		for _, to := range order {
-			g.add(link{ExchangeNode(e.Name), to, Bound}, strings.Join(slices.Compact(labels[to]), ", "))
+			g.add(Edge{From: from, To: to, Kind: Bound, Label: joinLabels(labels[to])})
 		}
 		if e.Alternate.Set() {
-			g.add(link{ExchangeNode(e.Name), ExchangeNode(e.Alternate.Value), Alternate}, "unroutable")
+			g.add(Edge{From: from, To: ExchangeNode(e.Alternate.Value), Kind: Alternate, Label: "unroutable"})
 		}
 	}
 	for i, q := range t.queues {
 		for _, to := range t.deadLetterTargets(q.Name) {
-			g.add(link{QueueNode(q.Name), to, DeadLetter}, t.deathLabel(i))
+			g.add(Edge{From: QueueNode(q.Name), To: to, Kind: DeadLetter, Label: t.deathLabel(i)})
 		}
 	}
+	t.addMovers(g)
 	t.markCycles(g)
 	return g
 }
 
-func (t *Topology) deadLetterTargets(queue string) []Node {
-	s, route := t.Settings(queue), t.DeadLetterRoute(queue)
-	switch {
+func joinLabels(labels []string) string { return strings.Join(slices.Compact(labels), ", ") }
+
+func (t *Topology) deadLetterTargets(queue string) (targets []Node) {
+	switch s := t.Settings(queue); {
 	case !s.DeadLetterExchange.Set():
 		return nil
-	case s.DeadLetterExchange.Value == "" && s.DeadLetterKey.Value != "":
-		return []Node{QueueNode(s.DeadLetterKey.Value)}
-	case s.DeadLetterExchange.Value != "" || len(route.Queues) == 0:
+	case s.DeadLetterExchange.Value != "":
 		return []Node{ExchangeNode(s.DeadLetterExchange.Value)}
+	case s.DeadLetterKey.Value != "":
+		return []Node{QueueNode(s.DeadLetterKey.Value)}
 	}
-	targets := make([]Node, len(route.Queues))
-	for i, name := range route.Queues {
-		targets[i] = QueueNode(name)
+	route := t.DeadLetterRoute(queue)
+	for _, name := range route.Queues {
+		targets = append(targets, QueueNode(name))
+	}
+	if len(targets) == 0 || !route.Complete {
+		targets = append(targets, ExchangeNode(""))
 	}
 	return targets
 }
@@ -121,7 +143,7 @@ func (t *Topology) deathLabel(i int) string {
 	var causes []string
 	if role := t.Role(t.queues[i].Name); role == RetryLane && !s.MessageTTL.Set() {
 		causes = append(causes, "expired")
-	} else if role == Work || !s.MessageTTL.Set() {
+	} else if role == Work || role == CatchAll || !s.MessageTTL.Set() {
 		causes = append(causes, "rejected")
 	}
 	if s.MessageTTL.Set() {

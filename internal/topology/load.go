@@ -68,7 +68,8 @@ func byVhost[T any](items []T, seen map[string]bool, vhostOf func(T) string) map
 	groups := map[string][]T{}
 	for _, item := range items {
 		vhost := vhostOf(item)
-		groups[vhost], seen[vhost] = append(groups[vhost], item), true
+		groups[vhost] = append(groups[vhost], item)
+		seen[vhost] = true
 	}
 	return groups
 }

@@ -20,6 +20,12 @@ var (
 		`^(.+?)[-_.:](?:(?i:errors?|skipped|failed|dlq|dead(?:[-_.]?letters?)?|poison)|XQ)$`)
 	errorPrefix = regexp.MustCompile(`^(?i:error|dlq)[-_.:](.+)$`)
 
+	// These names suggest that the broker dead-letters to the queue. The others are used by frameworks that publish.
+	brokerFedName = regexp.MustCompile(`(?i)[-_.:](?:dlq|dead(?:[-_.]?letters?)?)$|^dlq[-_.:]`)
+
+	// A capital begins a word too, as in orderDlxQueue.
+	camelHump = regexp.MustCompile(`([a-z])([A-Z])`)
+
 	// The delay queues of Celery, NServiceBus, Dramatiq and Laravel.
 	frameworkDelay = regexp.MustCompile(`^celery_delayed_\d+$|^nsb\.(?:v2\.)?delay-level-\d+$|\.DQ$|\.delay\.\d+$`)
 	delayWords     = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:retry|retries|delay(?:ed)?|wait|backoff)(?:$|[^a-z])`)
@@ -34,8 +40,8 @@ func lastMatch(re *regexp.Regexp, name string) int {
 	return all[len(all)-1][0]
 }
 
-// namedAfter finds the queue that an error queue's name points to.
-func (t *Topology) namedAfter(name string) (string, bool) {
+// NamedAfter finds the queue that an error queue's name points to.
+func (t *Topology) NamedAfter(name string) (string, bool) {
 	for _, re := range []*regexp.Regexp{errorSuffix, errorPrefix} {
 		if m := re.FindStringSubmatch(name); m != nil && t.Has(QueueNode(m[1])) {
 			return m[1], true
@@ -50,14 +56,15 @@ func (t *Topology) roleByName(i int) Role {
 	if q.Exclusive || strings.HasPrefix(q.Name, "amq.gen-") { // random letters spell anything
 		return ""
 	}
-	_, hasOwner := t.namedAfter(q.Name)
-	dead := lastMatch(deadWords, q.Name)
+	_, hasOwner := t.NamedAfter(q.Name)
+	inWords := camelHump.ReplaceAllString(q.Name, "$1 $2")
+	dead := lastMatch(deadWords, inWords)
 	switch {
 	case hasOwner || sharedErrorQueue.MatchString(q.Name) || strings.HasSuffix(q.Name, ".XQ"):
 		return DeadLetterQueue
 	case deadLetters && frameworkDelay.MatchString(q.Name):
 		return RetryLane
-	case deadLetters && q.Consumers.Value == 0 && lastMatch(delayWords, q.Name) > dead: // dlq.retry, not retry.dlq
+	case deadLetters && q.Consumers.Value == 0 && lastMatch(delayWords, inWords) > dead: // dlq.retry, not retry.dlq
 		return RetryLane
 	case dead >= 0:
 		return DeadLetterQueue

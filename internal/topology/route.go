@@ -34,134 +34,133 @@ type Hop struct {
 // Route follows a publish as the broker would, CC and BCC headers included.
 // Through a missing exchange it reaches nothing.
 func (t *Topology) Route(exchange, routingKey string, headers amqp.Table) Route {
-	keys := []key{{text: routingKey}}
+	return t.follow(exchange, literalKeys(allKeys(routingKey, headers)), headers)
+}
+
+func literalKeys(texts []string) []key {
+	keys := make([]key, len(texts))
+	for i, text := range texts {
+		keys[i] = key{text: text}
+	}
+	return keys
+}
+
+// allKeys are a message's routing key, then its CC and BCC keys.
+func allKeys(routingKey string, headers amqp.Table) []string {
+	keys := []string{routingKey}
 	for _, name := range []string{"CC", "BCC"} {
 		more, _ := headers[name].([]any)
 		for _, k := range more {
 			if text, ok := k.(string); ok {
-				keys = append(keys, key{text: text})
+				keys = append(keys, text)
 			}
 		}
 	}
-	return t.follow(exchange, probe{keys: keys, headers: headers})
+	return keys
 }
 
-// probe stands for one message or, with either set, for any one of many.
-type probe struct {
+// router takes one message through the exchanges.
+type router struct {
+	*Topology
 	keys    []key
 	headers amqp.Table
-	either  bool // each key is another message, with unknown headers
-}
-
-type walk struct {
-	*Topology
-	probe
 	route   Route
 	reached map[Node]bool
 	pending []string
 }
 
-func (t *Topology) follow(exchange string, p probe) Route {
-	w := &walk{
-		Topology: t, probe: p, route: Route{Queues: []string{}}, reached: map[Node]bool{ExchangeNode(exchange): true},
+func (t *Topology) follow(exchange string, keys []key, headers amqp.Table) Route {
+	r := &router{
+		Topology: t, keys: keys, headers: headers, route: Route{Queues: []string{}},
+		reached: map[Node]bool{ExchangeNode(exchange): true},
 	}
 	if exchange == "" {
-		w.throughDefault()
+		r.throughDefault()
 	} else {
-		w.pending = []string{exchange}
+		r.pending = []string{exchange}
 	}
-	for i := 0; i < len(w.pending); i++ {
-		if e, ok := t.Exchange(w.pending[i]); ok {
-			w.through(e)
+	for i := 0; i < len(r.pending); i++ {
+		if e, ok := t.Exchange(r.pending[i]); ok {
+			r.through(e)
 		}
 	}
-	slices.Sort(w.route.Queues)
-	w.route.Complete = len(w.route.Unknown) == 0
-	return w.route
+	slices.Sort(r.route.Queues)
+	r.route.Complete = len(r.route.Unknown) == 0
+	return r.route
 }
 
-func (w *walk) throughDefault() {
-	for _, k := range w.keys {
-		if k.wild {
-			w.unknown("the default exchange routes by each message's own key")
-		} else if to := QueueNode(k.text); w.Has(to) {
-			w.hop(Hop{To: to, Via: Bound, Binding: k.text, Key: k.text})
+func (r *router) throughDefault() {
+	for _, k := range r.keys {
+		if to := QueueNode(k.text); r.Has(to) {
+			r.hop(Hop{To: to, Via: Bound, Binding: k.text, Key: k.text})
 		}
 	}
-	if len(w.route.Hops) == 0 && len(w.route.Unknown) == 0 {
-		w.route.DeadEnds = []string{""}
+	if len(r.route.Hops) == 0 {
+		r.route.DeadEnds = []string{""}
 	}
 }
 
-func (w *walk) through(e mgmt.Exchange) {
-	bindings := w.from[e.Name]
+func (r *router) through(e mgmt.Exchange) {
+	bindings := r.from[e.Name]
 	matched := map[int]string{} // the key with which each binding matched
-	doubtful, someMiss := false, false
-	switch e.Type {
-	case "direct", "topic":
-		for _, k := range slices.Backward(w.keys) {
-			found := w.tries()[e.Name].match(k)
-			for _, i := range found {
+	for _, k := range slices.Backward(r.keys) {
+		m := r.match(e, k)
+		if m.unknown != "" {
+			r.unknown(m.unknown)
+			return
+		}
+		for _, group := range m.groups {
+			for _, i := range group.bindings {
 				matched[i] = k.text
 			}
-			someMiss = someMiss || len(found) == 0 || k.wild
-		}
-	case "fanout":
-		for i := range bindings {
-			matched[i] = w.keys[0].text
-		}
-	case "headers":
-		w.route.ByHeaders = true
-		for i, b := range bindings {
-			switch v := w.matchHeaders(b.Arguments, w.headers); {
-			case v == yes || w.either:
-				matched[i], someMiss = w.keys[0].text, true
-			case v == maybe:
-				doubtful = true
-				w.unknown("the binding from %q to %q compares a value whose type the management API does not show",
-					e.Name, b.Destination)
-			}
-		}
-	default:
-		doubtful = true
-		w.unknown("exchange %q has the type %q, which cannot be simulated", e.Name, e.Type)
-		for i := 0; w.either && i < len(bindings); i++ {
-			matched[i] = ""
 		}
 	}
+	doubtful := false
+	for i := 0; e.Type == "headers" && i < len(bindings); i++ {
+		verdict := r.matchHeaders(bindings[i].Arguments, r.headers)
+		if verdict != yes {
+			delete(matched, i)
+		}
+		if verdict == maybe {
+			doubtful = true
+			r.unknown(fmt.Sprintf(
+				"the binding from %q to %q compares a value whose type the management API does not show",
+				e.Name, bindings[i].Destination))
+		}
+	}
+	r.route.ByHeaders = r.route.ByHeaders || e.Type == "headers"
 	for _, i := range sortedKeys(matched) {
-		w.hop(Hop{
+		r.hop(Hop{
 			From: e.Name, To: destination(bindings[i]), Via: Bound, Binding: bindingLabel(e, bindings[i]),
 			Key: matched[i],
 		})
 	}
-	if len(matched) == 0 && !doubtful {
-		w.route.DeadEnds = append(w.route.DeadEnds, e.Name)
-	} else if !w.either || !someMiss {
+	if len(matched) > 0 || doubtful {
 		return
 	}
+	r.route.DeadEnds = append(r.route.DeadEnds, e.Name)
 	if e.Alternate.Set() {
-		w.hop(Hop{From: e.Name, To: ExchangeNode(e.Alternate.Value), Via: Alternate})
+		r.hop(Hop{From: e.Name, To: ExchangeNode(e.Alternate.Value), Via: Alternate})
 	} else if e.AlternateUnknown {
-		w.unknown("policy %q, which could not be read, may give exchange %q an alternate", e.Policy, e.Name)
+		r.unknown(unknownAlternate(e))
 	}
 }
 
-func (w *walk) hop(h Hop) {
-	h.Again, h.Missing = w.reached[h.To], !w.Has(h.To)
-	w.reached[h.To] = true
-	w.route.Hops = append(w.route.Hops, h)
+func (r *router) hop(h Hop) {
+	h.Again, h.Missing = r.reached[h.To], !r.Has(h.To)
+	r.reached[h.To] = true
+	r.route.Hops = append(r.route.Hops, h)
 	switch {
 	case h.Again || h.Missing:
 	case h.To.Kind == QueueKind:
-		w.route.Queues = append(w.route.Queues, h.To.Name)
+		r.route.Queues = append(r.route.Queues, h.To.Name)
 	default:
-		w.pending = append(w.pending, h.To.Name)
+		r.pending = append(r.pending, h.To.Name)
 	}
 }
 
-func (w *walk) unknown(format string, args ...any) {
-	if reason := fmt.Sprintf(format, args...); !slices.Contains(w.route.Unknown, reason) {
-		w.route.Unknown = append(w.route.Unknown, reason)
+func (r *router) unknown(reason string) {
+	if !slices.Contains(r.route.Unknown, reason) {
+		r.route.Unknown = append(r.route.Unknown, reason)
 	}
 }

@@ -23,10 +23,15 @@ type Topology struct {
 	queueAt, exchangeAt map[string]int
 	from                map[string][]mgmt.Binding
 	to                  map[Node][]mgmt.Binding
+	alternateOf         map[string][]string
 
-	// Worked out when first needed: a redrive only routes.
+	vhost  string // only WithMovers sets it
+	movers mgmt.Movers
+
+	// These are worked out when first needed, since a redrive only routes.
 	tries       func() map[string]*trie
-	deadLetters func() deadLetterMap
+	flow        func() *flow
+	rings       func() rings
 	roles       func() map[string]Role
 	graph       func() *graph
 	partitioned func() map[string]SuperStream
@@ -38,7 +43,7 @@ func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange,
 		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges),
 		bindings: slices.Clone(bindings),
 		queueAt:  make(map[string]int, len(queues)), exchangeAt: map[string]int{},
-		from: map[string][]mgmt.Binding{}, to: map[Node][]mgmt.Binding{},
+		from: map[string][]mgmt.Binding{}, to: map[Node][]mgmt.Binding{}, alternateOf: map[string][]string{},
 	}
 	slices.SortFunc(t.queues, func(a, b mgmt.Queue) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(t.exchanges, func(a, b mgmt.Exchange) int { return cmp.Compare(a.Name, b.Name) })
@@ -51,17 +56,29 @@ func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange,
 	}
 	for i, e := range t.exchanges {
 		t.exchangeAt[e.Name] = i
+		if e.Alternate.Set() {
+			t.alternateOf[e.Alternate.Value] = append(t.alternateOf[e.Alternate.Value], e.Name)
+		}
 	}
 	for _, b := range t.bindings {
 		t.from[b.Source] = append(t.from[b.Source], b)
 		t.to[destination(b)] = append(t.to[destination(b)], b)
 	}
 	t.tries = sync.OnceValue(t.buildTries)
-	t.deadLetters = sync.OnceValue(t.traceDeadLetters)
+	t.flow = sync.OnceValue(t.traceFlow)
+	t.rings = sync.OnceValue(t.findRings)
 	t.roles = sync.OnceValue(t.assignRoles)
 	t.graph = sync.OnceValue(t.buildGraph)
 	t.partitioned = sync.OnceValue(t.partitionAll)
 	return t
+}
+
+// WithQueues returns the topology with a newer list of its queues.
+func (t *Topology) WithQueues(queues []mgmt.Queue) *Topology {
+	with := New(t.version, queues, t.exchanges, t.bindings)
+	with.vhost = t.vhost
+	with.movers = t.movers
+	return with
 }
 
 // Version is the broker's version.
@@ -113,6 +130,7 @@ type Kind string
 const (
 	QueueKind    Kind = "queue"
 	ExchangeKind Kind = "exchange"
+	RemoteKind   Kind = "remote" // the end of a shovel or a federation link that is not in this vhost
 )
 
 // Node names a queue or an exchange, which need not exist.
@@ -130,14 +148,14 @@ func ExchangeNode(name string) Node { return Node{ExchangeKind, name} }
 // Label is the node's name, or words for the exchange that has none.
 func (n Node) Label() string { return cmp.Or(n.Name, "(default exchange)") }
 
-// Has reports whether the node exists. The default exchange always does.
+// Has reports whether the node exists. The default exchange always does, and a remote node is taken to.
 func (t *Topology) Has(n Node) bool {
 	if n.Kind == QueueKind {
 		_, ok := t.queueAt[n.Name]
 		return ok
 	}
 	_, ok := t.exchangeAt[n.Name]
-	return ok || n.Name == ""
+	return ok || n.Name == "" || n.Kind == RemoteKind
 }
 
 func destination(b mgmt.Binding) Node {

@@ -14,7 +14,7 @@ type Branch struct {
 	Children []*Branch
 
 	Loop      bool // Node is one of its own ancestors, and messages can go round
-	Elsewhere bool // Node's branches are drawn at another place
+	Elsewhere bool // Node's branches, or those that are not among Children, are drawn at another place
 	Missing   bool // Node does not exist
 }
 
@@ -22,6 +22,12 @@ type Branch struct {
 // letters end. Built-in exchanges that nothing uses are left out.
 func (t *Topology) Forest() []*Branch {
 	var entries, queues, rest []Node
+	for _, e := range t.Edges() {
+		if e.From.Kind == RemoteKind {
+			entries = append(entries, e.From)
+		}
+	}
+	entries = slices.SortedFunc(maps.Keys(setOf(entries)), func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
 	for _, e := range t.exchanges {
 		n := ExchangeNode(e.Name)
 		switch builtIn := e.Name == "" || strings.HasPrefix(e.Name, "amq."); {
@@ -33,7 +39,7 @@ func (t *Topology) Forest() []*Branch {
 		}
 	}
 	for _, q := range t.queues {
-		if n := QueueNode(q.Name); len(t.to[n]) == 0 && t.Role(q.Name) == Work {
+		if n := QueueNode(q.Name); len(t.to[n]) == 0 && (t.Role(q.Name) == Work || len(t.graph().in[n]) == 0) {
 			queues = append(queues, n)
 		} else {
 			rest = append(rest, n)
@@ -43,7 +49,7 @@ func (t *Topology) Forest() []*Branch {
 	var roots []*Branch
 	for _, n := range slices.Concat(entries, queues, rest) {
 		if !d.seen[n] || slices.ContainsFunc(t.Out(n), func(e Edge) bool { return !d.drawn[e.link()] }) {
-			roots = append(roots, d.downstream(n, Edge{}, nil))
+			roots = append(roots, d.downstream(n, Edge{}))
 		}
 	}
 	return roots
@@ -62,10 +68,10 @@ func (t *Topology) isEntry(n Node) bool {
 }
 
 // Downstream draws what a node feeds.
-func (t *Topology) Downstream(n Node) *Branch { return t.newDrawing().downstream(n, Edge{}, nil) }
+func (t *Topology) Downstream(n Node) *Branch { return t.newDrawing().downstream(n, Edge{}) }
 
 // Upstream draws what feeds a node: a branch's children are its sources.
-func (t *Topology) Upstream(n Node) *Branch { return t.newDrawing().upstream(n, Edge{}, n) }
+func (t *Topology) Upstream(n Node) *Branch { return t.newDrawing().upstream(n, Edge{}) }
 
 type drawing struct {
 	*Topology
@@ -73,94 +79,176 @@ type drawing struct {
 	expanded map[Node]bool
 	open     map[Node]bool // the ancestors of the branch in hand
 	drawn    map[link]bool
-	paths    map[*Hop]map[Node][]Edge // by a route's first hop, since many queues share one
+
+	followed    map[*stop]bool
+	drawnGroups map[*bindingGroup]bool
+	sources     map[Node]bool // the queues whose dead letters can reach what is drawn upstream
 }
 
 func (t *Topology) newDrawing() *drawing {
-	return &drawing{t, map[Node]bool{}, map[Node]bool{}, map[Node]bool{}, map[link]bool{}, map[*Hop]map[Node][]Edge{}}
+	return &drawing{
+		Topology: t, seen: map[Node]bool{}, expanded: map[Node]bool{}, open: map[Node]bool{}, drawn: map[link]bool{},
+		followed: map[*stop]bool{}, drawnGroups: map[*bindingGroup]bool{}, sources: map[Node]bool{},
+	}
 }
 
 // fewBranches is how many are worth drawing again, rather than sending the reader elsewhere.
 const fewBranches = 2
 
-// downstream draws a branch. Below a dead-letter edge, taken holds the edges
-// that this queue's dead letters take, and only those are drawn.
-func (d *drawing) downstream(n Node, via Edge, taken map[Node][]Edge) *Branch {
-	b := &Branch{Node: n, Edge: via, Missing: !d.Has(n)}
-	d.seen[n], d.drawn[via.link()] = true, true
-	narrowed := taken != nil && n.Kind == ExchangeKind
-	edges := taken[n]
-	if !narrowed {
-		taken = nil
-		if !d.open[n] && !d.expanded[n] {
-			edges = d.Out(n)
-		}
+// downstream draws a node with every edge that leaves it.
+func (d *drawing) downstream(n Node, via Edge) *Branch {
+	b := d.enter(n, via)
+	if b.Loop || d.open[n] || d.expanded[n] {
+		b.Elsewhere = !b.Loop && len(d.graph().out[n]) > 0
+		return b
 	}
-	allDrawn := len(edges) > fewBranches && !slices.ContainsFunc(edges, func(e Edge) bool { return !d.drawn[e.link()] })
-	switch {
-	case d.open[n] && via.Cycle:
-		b.Loop = true
+	d.expanded[n] = true
+	d.open[n] = true
+	for _, e := range d.Out(n) {
+		if e.Kind != DeadLetter || e.To.Kind != ExchangeKind {
+			b.Children = append(b.Children, d.downstream(e.To, e))
+			continue
+		}
+		var deadLetters []*stop
+		for _, s := range d.flow().stopsAt[n] {
+			deadLetters = append(deadLetters, s.next...)
+		}
+		b.Children = append(b.Children, d.takenBy(deadLetters, e))
+	}
+	d.open[n] = false
+	return b
+}
+
+func (d *drawing) enter(n Node, via Edge) *Branch {
+	d.seen[n] = true
+	d.drawn[via.link()] = true
+	return &Branch{Node: n, Edge: via, Missing: !d.Has(n), Loop: d.open[n] && via.Cycle}
+}
+
+// takenBy draws the exchange at the end of an edge with only the edges that these dead letters take from it.
+func (d *drawing) takenBy(deadLetters []*stop, via Edge) *Branch {
+	n := via.To
+	b := d.enter(n, via)
+	if b.Loop || n.Name == "" {
 		return b
-	case narrowed && allDrawn || !narrowed && (d.open[n] || d.expanded[n]):
-		b.Elsewhere = len(d.graph().out[n]) > 0
+	}
+	ways, omitted := d.waysOut(deadLetters)
+	b.Elsewhere = omitted || len(deadLetters) == 0 && len(d.graph().out[n]) > 0
+	if len(ways) > fewBranches && !slices.ContainsFunc(ways, func(w *way) bool { return !d.drawn[w.edge.link()] }) {
+		b.Elsewhere = true
 		return b
-	case narrowed:
-		delete(taken, n)
-	default:
-		d.expanded[n] = true
 	}
 	wasOpen := d.open[n]
 	d.open[n] = true
-	for _, e := range edges {
-		if e.Kind == DeadLetter {
-			taken = d.deadLetterEdges(n.Name)
+	for _, w := range ways {
+		if w.edge.To.Kind == QueueKind {
+			b.Children = append(b.Children, d.downstream(w.edge.To, w.edge))
+		} else {
+			b.Children = append(b.Children, d.takenBy(w.deadLetters, w.edge))
 		}
-		b.Children = append(b.Children, d.downstream(e.To, e, taken))
 	}
 	d.open[n] = wasOpen
 	return b
 }
 
-// deadLetterEdges are the edges that a queue's dead letters may take, by the exchange they leave.
-func (d *drawing) deadLetterEdges(queue string) map[Node][]Edge {
-	hops, edges := d.DeadLetterRoute(queue).Hops, map[Node][]Edge{}
-	if len(hops) == 0 {
-		return edges
-	}
-	if d.paths[&hops[0]] == nil {
-		added := map[link]bool{}
-		for _, h := range hops {
-			if at, ok := d.graph().at[h.link()]; ok && !added[h.link()] {
-				added[h.link()] = true
-				edges[ExchangeNode(h.From)] = append(edges[ExchangeNode(h.From)], d.graph().edges[at])
-			}
-		}
-		d.paths[&hops[0]] = edges
-	}
-	return maps.Clone(d.paths[&hops[0]])
+// way is an edge out of an exchange, labelled with just the bindings that some dead letters match.
+type way struct {
+	edge        Edge
+	labels      []string
+	deadLetters []*stop // those that have not been followed from here before
 }
 
-// upstream draws a branch. Of the queues that dead-letter to an exchange, it
-// draws those whose dead letters can reach goal: the nearest queue below, else the root.
-func (d *drawing) upstream(n Node, via Edge, goal Node) *Branch {
+// waysOut lists the edges that dead letters take from their exchange, in the graph's order. Of what has been drawn
+// before it omits all but a few, so that many queues with the same dead-letter exchange do not repeat its branches.
+func (d *drawing) waysOut(deadLetters []*stop) (ways []*way, omitted bool) {
+	byPosition := map[int]*way{}
+	take := func(from, to *stop, again bool) *way {
+		at := d.graph().at[from.linkTo(to)]
+		if byPosition[at] == nil {
+			byPosition[at] = &way{edge: d.graph().edges[at]}
+		}
+		if !again {
+			byPosition[at].deadLetters = append(byPosition[at].deadLetters, to)
+		}
+		return byPosition[at]
+	}
+	seen, groups := map[*stop]bool{}, map[*bindingGroup]bool{}
+	for _, s := range deadLetters {
+		if seen[s] {
+			continue
+		}
+		again := d.followed[s]
+		seen[s] = true
+		d.followed[s] = true
+		if again && len(s.next) > fewBranches {
+			omitted = true
+			continue
+		}
+		exchange, _ := d.Exchange(s.node.Name)
+		for _, next := range s.next {
+			switch {
+			case next.group == nil:
+				take(s, next, again)
+			case d.drawnGroups[next.group] && len(next.next) > fewBranches:
+				omitted = true
+			case !seen[next]:
+				seen[next] = true
+				groups[next.group] = true
+				for i, to := range next.next {
+					w := take(next, to, again)
+					w.labels = append(w.labels, bindingLabel(exchange, d.from[exchange.Name][next.group.bindings[i]]))
+				}
+			}
+		}
+	}
+	maps.Copy(d.drawnGroups, groups)
+	for _, at := range sortedKeys(byPosition) {
+		w := byPosition[at]
+		if w.labels != nil {
+			w.edge.Label = joinLabels(sortedSet(w.labels))
+		}
+		ways = append(ways, w)
+	}
+	return ways, omitted
+}
+
+// upstream draws a node with what feeds it. Of the queues that dead-letter to an exchange other than the root, it
+// draws those whose dead letters can reach the root, or a queue on the way to it.
+func (d *drawing) upstream(n Node, via Edge) *Branch {
 	b := &Branch{Node: n, Edge: via, Missing: !d.Has(n)}
 	if d.expanded[n] {
 		b.Loop = d.open[n] && via.Cycle
 		b.Elsewhere = !b.Loop && len(d.graph().in[n]) > 0
 		return b
 	}
-	if n.Kind == QueueKind {
-		goal = n
+	direct := n.Kind != ExchangeKind || via.Kind != Bound && via.Kind != Alternate
+	if direct && !d.sources[n] {
+		d.findSources(n)
 	}
-	d.expanded[n], d.open[n] = true, true
+	d.expanded[n] = true
+	d.open[n] = true
 	for _, e := range d.In(n) {
-		if e.Kind != DeadLetter || n == goal ||
-			slices.ContainsFunc(d.DeadLetterRoute(e.From.Name).Hops, func(h Hop) bool { return h.To == goal }) {
-			b.Children = append(b.Children, d.upstream(e.From, e, goal))
+		if e.Kind != DeadLetter || direct || d.sources[e.From] {
+			b.Children = append(b.Children, d.upstream(e.From, e))
 		}
 	}
 	d.open[n] = false
 	return b
+}
+
+// findSources adds the queues whose dead letters can reach a node, after any number of deaths.
+func (d *drawing) findSources(n Node) {
+	for pending := slices.Clone(d.flow().stopsAt[n]); len(pending) > 0; pending = pending[1:] {
+		for _, s := range pending[0].previous {
+			if s.inQueue() && !d.sources[s.node] {
+				d.sources[s.node] = true
+				pending = append(pending, d.flow().stopsAt[s.node]...)
+			} else if !s.inQueue() && !d.followed[s] {
+				d.followed[s] = true
+				pending = append(pending, s)
+			}
+		}
+	}
 }
 
 // Walk calls visit for the branch and all below it, parents first.

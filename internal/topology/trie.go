@@ -9,9 +9,19 @@ import (
 type key struct {
 	text string
 	wild bool
+	// unlikely marks the name of a queue that has bindings: it may be published to by name, but nothing says so.
+	unlikely bool
 }
 
-var anyKey = key{"#", true}
+var anyKey = key{text: "#", wild: true}
+
+// within is what is known of a key once it has matched a binding.
+func (k key) within(binding key) key {
+	if k == anyKey || k.wild && !binding.wild {
+		return binding
+	}
+	return k
+}
 
 // words splits a key or a pattern. The empty one has no words; "a." has two.
 func words(s string) []string {
@@ -25,26 +35,12 @@ func hasWildcard(pattern string) bool {
 	return slices.ContainsFunc(words(pattern), func(w string) bool { return w == "*" || w == "#" })
 }
 
-// trie holds the binding keys of one direct or topic exchange, a word a level.
+// trie holds the binding keys of one exchange, a word a level.
 type trie struct {
 	literal    map[string]*trie
 	star, hash *trie
-	repeats    bool  // this is some node's hash: it takes any number of words
-	bindings   []int // positions among the exchange's bindings
-}
-
-func (t *Topology) buildTries() map[string]*trie {
-	tries := map[string]*trie{}
-	for _, e := range t.exchanges {
-		if e.Type != "direct" && e.Type != "topic" {
-			continue
-		}
-		tries[e.Name] = &trie{}
-		for i, b := range t.from[e.Name] {
-			tries[e.Name].add(key{b.Key, e.Type == "topic"}, i)
-		}
-	}
-	return tries
+	repeats    bool          // this is some node's hash: it takes any number of words
+	group      *bindingGroup // of the bindings that end here, or nil
 }
 
 func (n *trie) add(k key, binding int) {
@@ -70,19 +66,21 @@ func (n *trie) add(k key, binding int) {
 			n = n.literal[word]
 		}
 	}
-	n.bindings = append(n.bindings, binding)
+	if n.group == nil {
+		n.group = &bindingGroup{key: k}
+	}
+	n.group.bindings = append(n.group.bindings, binding)
 }
 
-// match returns the bindings that match the key or, if it is wild, some key
+// match returns the groups of bindings that match the key or, if it is wild, some key
 // that it stands for. Each pair of node and word is visited once, so repeated
 // "#" cannot make the time explode.
-func (n *trie) match(k key) []int {
+func (n *trie) match(k key) (found []*bindingGroup, work int) {
 	type state struct {
 		node *trie
 		at   int
 	}
 	var (
-		found []int
 		seen  = map[state]bool{}
 		parts = words(k.text)
 		visit func(*trie, int)
@@ -94,7 +92,9 @@ func (n *trie) match(k key) []int {
 		seen[state{n, at}] = true
 		visit(n.hash, at)
 		if at == len(parts) {
-			found = append(found, n.bindings...)
+			if n.group != nil {
+				found = append(found, n.group)
+			}
 			return
 		}
 		word, next := parts[at], at+1
@@ -115,5 +115,6 @@ func (n *trie) match(k key) []int {
 		}
 	}
 	visit(n, 0)
-	return found
+	slices.SortFunc(found, func(a, b *bindingGroup) int { return a.bindings[0] - b.bindings[0] })
+	return found, len(seen)
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -26,6 +26,14 @@ type Consumer struct {
 	Connection string // a Connection's Name
 	User, Host string
 	Port       opt.Opt[int64]
+}
+
+// ConsumerID tells a consumer from every other.
+type ConsumerID struct{ vhost, queue, connection, channel, tag string }
+
+// ID returns what tells the consumer from every other.
+func (c Consumer) ID() ConsumerID {
+	return ConsumerID{c.Vhost, c.Queue, c.Connection, c.Channel, c.Tag}
 }
 
 // Consumers lists the consumers.
@@ -79,7 +87,7 @@ func (api API) Channels(ctx context.Context) ([]Channel, error) {
 // Connection is a client's connection.
 type Connection struct {
 	Name, Vhost string // the broker's name for it: "host:port -> host:port"
-	ClientName  string // the name that the client gave it, or ""
+	ClientName  string // its own name for it, its MQTT client ID or its AMQP 1.0 container ID, or ""
 	Product     string
 	User, Host  string
 	Port        opt.Opt[int64]
@@ -87,6 +95,7 @@ type Connection struct {
 	Protocol    string
 	State       string // running, flow, blocking (would block if it published), blocked; "" is unknown
 	Channels    opt.Opt[int64]
+	Since       time.Time // by the broker's clock; zero is unknown
 }
 
 // Label is the name that a person would know the connection by.
@@ -95,14 +104,20 @@ func (c Connection) Label() string { return cmp.Or(c.ClientName, c.Name) }
 // Connections lists the connections. Without the monitoring tag a user sees only its own.
 func (api API) Connections(ctx context.Context) ([]Connection, error) {
 	query := columns("name,vhost,user_provided_name,client_properties.connection_name,client_properties.product",
-		"user,peer_host,peer_port,node,protocol,state,channels")
+		"user,peer_host,peer_port,node,protocol,state,channels,connected_at,container_id,client_properties.client_id")
 	return getList(ctx, api, api.underVhost("connections"), query, func(o object) Connection {
 		client := o.child("client_properties")
+		var since time.Time
+		if at := o.count("connected_at"); at.Known {
+			since = time.UnixMilli(at.Value)
+		}
 		return Connection{
-			Name: o.text("name"), Vhost: o.text("vhost"),
-			ClientName: cmp.Or(o.text("user_provided_name"), client.text("connection_name")),
-			Product:    client.text("product"),
-			User:       o.text("user"), Host: o.text("peer_host"), Port: o.count("peer_port"),
+			Since: since,
+			Name:  o.text("name"), Vhost: o.text("vhost"),
+			ClientName: cmp.Or(o.text("user_provided_name"), client.text("connection_name"), client.text("client_id"),
+				o.text("container_id")),
+			Product: client.text("product"),
+			User:    o.text("user"), Host: o.text("peer_host"), Port: o.count("peer_port"),
 			Node: o.text("node"), Protocol: o.text("protocol"), State: o.text("state"), Channels: o.count("channels"),
 		}
 	})
@@ -135,8 +150,8 @@ func (api API) StreamConsumers(ctx context.Context) ([]StreamConsumer, error) {
 
 // AMQP10Connected reports whether a client that this user may see is connected to the vhost with AMQP 1.0.
 func (api API) AMQP10Connected(ctx context.Context) (bool, error) {
-	protocols, err := getList(ctx, api, api.underVhost("connections"), columns("protocol"), func(o object) string {
-		return strings.ReplaceAll(o.text("protocol"), "-", ".")
+	protocols, err := getList(ctx, api, api.underVhost("connections"), columns("protocol"), func(o object) Protocol {
+		return Connection{Protocol: o.text("protocol")}.Speaks()
 	})
-	return slices.ContainsFunc(protocols, func(p string) bool { return strings.HasSuffix(p, "AMQP 1.0") }), err
+	return slices.Contains(protocols, AMQP10), err
 }

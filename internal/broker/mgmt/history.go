@@ -55,6 +55,7 @@ func (s Series) at(i int) int64 {
 // in the lists cover one sample, and read 0 between the messages of a trickle.
 type History struct {
 	Ready, Unacked Series // of a channel, only the current Unacked
+	All            Series // these two, and what is delayed or held as a dead letter
 
 	// What a restart would lose from a queue now. The count is the difference of
 	// two figures taken moments apart; the bytes are exact.
@@ -117,7 +118,7 @@ func (api API) UnroutableHistories(ctx context.Context) (map[string]History, err
 // history does without rabbit-hole, which can ask for samples only of a queue,
 // and misspells the counter deliver_no_ack.
 func (api API) history(ctx context.Context, path string) (History, error) {
-	query := columns("messages,messages_persistent,message_bytes,message_bytes_persistent",
+	query := columns("messages,messages_details,messages_persistent,message_bytes,message_bytes_persistent",
 		"messages_ready,messages_ready_details,messages_unacknowledged,messages_unacknowledged_details",
 		counterColumns("publish", "deliver", "deliver_no_ack", "get", "get_no_ack", "get_empty", "ack", "redeliver",
 			"publish_in", "publish_out", "drop_unroutable", "return_unroutable"))
@@ -144,7 +145,7 @@ func sampled(query url.Values, kinds ...string) url.Values {
 func readHistory(o object) History {
 	stats := o.child("message_stats")
 	h := History{
-		Ready: o.series("messages_ready"), Unacked: o.series("messages_unacknowledged"),
+		Ready: o.series("messages_ready"), Unacked: o.series("messages_unacknowledged"), All: o.series("messages"),
 		Published: stats.series("publish"), Delivered: stats.series("deliver", "get"),
 		AutoAcked: stats.series("deliver_no_ack", "get_no_ack"), Acked: stats.series("ack"),
 		Redelivered: stats.series("redeliver"), Polled: stats.series("get", "get_no_ack", "get_empty"),

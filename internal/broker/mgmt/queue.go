@@ -54,10 +54,11 @@ type Queue struct {
 	CountsCurrent bool
 
 	// These are in the queue, and neither ready nor unacked.
-	HeldDead     opt.Opt[int64] // dead letters that their target has not taken yet
-	Delayed      opt.Opt[int64] // returned messages that a delayed retry hides
-	DelayedUntil time.Time      // when the last of those is ready again
-	Aside        opt.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
+	HeldDead      opt.Opt[int64] // dead letters that their target has not taken yet
+	HeldDeadBytes opt.Opt[int64]
+	Delayed       opt.Opt[int64] // returned messages that a delayed retry hides
+	DelayedUntil  time.Time      // when the last of those is ready again
+	Aside         opt.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
 
 	// EnforcedLimit is the delivery limit as the queue itself last gave it,
 	// negative for none. It lags, and is unknown before RabbitMQ 4.0.
@@ -92,7 +93,7 @@ const (
 	definitionColumns = "name,vhost,type,durable,auto_delete,exclusive,arguments,policy,operator_policy," +
 		"effective_policy_definition,state,node,leader,members,online,messages,messages_ready,messages_unacknowledged"
 	statisticsColumns = "consumers,messages_persistent,message_bytes,message_bytes_ready,consumer_utilisation," +
-		"messages_dlx,messages_delayed,last_delayed_at,delivery_limit," +
+		"messages_dlx,message_bytes_dlx,messages_delayed,last_delayed_at,delivery_limit," +
 		"messages_ready_details.rate,message_stats.publish,message_stats.publish_details.rate," +
 		"message_stats.deliver_get,message_stats.deliver_get_details.rate,message_stats.ack," +
 		"message_stats.ack_details.rate,message_stats.redeliver,message_stats.redeliver_details.rate"
@@ -147,6 +148,7 @@ func readQueue(o object) Queue {
 // queue has such messages, and it leaves out a count that its version lacks.
 func (q *Queue) readHidden(o object) {
 	q.HeldDead, q.Delayed = o.count("messages_dlx"), o.count("messages_delayed")
+	q.HeldDeadBytes = o.count("message_bytes_dlx")
 	none := opt.Some[int64](0)
 	if q.Type == Classic || q.Type == Stream {
 		q.HeldDead = none

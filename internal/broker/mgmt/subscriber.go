@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -14,14 +13,18 @@ import (
 // Subscriber is a consumer of any protocol, with what its channel and its
 // connection tell about it.
 type Subscriber struct {
-	Queue      string `json:"queue"`
-	Vhost      string `json:"vhost"`
-	Tag        string `json:"tag"`        // for a stream reader, the name under which it stores its offset
-	Connection string `json:"connection"` // the client's own name for it, if the user may see that
-	User       string `json:"user"`
-	Host       string `json:"host"`
-	Active     bool   `json:"active"` // false for a standby
-	AutoAck    bool   `json:"auto_ack"`
+	Queue      string   `json:"queue"`
+	Vhost      string   `json:"vhost"`
+	Tag        string   `json:"tag"`        // for a stream reader, the name under which it stores its offset
+	Connection string   `json:"connection"` // the client's own name for it, if the user may see that
+	User       string   `json:"user"`
+	Host       string   `json:"host"`
+	Active     bool     `json:"active"` // false for a standby
+	AutoAck    bool     `json:"auto_ack"`
+	Protocol   Protocol `json:"protocol"`
+
+	ID    ConsumerID `json:"-"`
+	Stuck bool       `json:"-"` // only the doctor can tell
 
 	Prefetch opt.Opt[int64] `json:"prefetch"` // 0 is unlimited
 	// Unacked is unknown where several consumers share a channel: the broker counts by channel.
@@ -54,11 +57,13 @@ func JoinSubscribers(
 	consumers []Consumer, channels []Channel, connections []Connection, readers []StreamConsumer,
 ) []Subscriber {
 	channelNamed, labels := map[string]Channel{}, map[string]string{}
+	connectionNamed := map[string]Connection{}
 	for _, ch := range channels {
 		channelNamed[ch.Name] = ch
 	}
 	for _, conn := range connections {
 		labels[conn.Name] = conn.Label()
+		connectionNamed[conn.Name] = conn
 	}
 	all, listed := []Subscriber{}, map[[2]string]bool{}
 	for _, r := range readers {
@@ -66,11 +71,13 @@ func JoinSubscribers(
 		all = append(all, Subscriber{
 			Queue: r.Stream, Vhost: r.Vhost, Tag: r.Name, Connection: cmp.Or(labels[r.Connection], r.Connection),
 			User: r.User, Host: r.Host, Active: r.Active, AutoAck: true, Offset: r.Offset, Lag: r.Lag,
+			Protocol: StreamProtocol,
 		})
 	}
 	for _, con := range consumers {
 		// Newer brokers list a stream reader among the consumers too.
-		if strings.HasPrefix(con.Tag, "stream.subid-") && len(readers) > 0 &&
+		protocol := con.Speaks(connectionNamed[con.Connection])
+		if protocol == StreamProtocol && len(readers) > 0 &&
 			(con.Connection == "" || listed[[2]string{con.Connection, con.Queue}]) {
 			continue
 		}
@@ -78,6 +85,10 @@ func JoinSubscribers(
 			Queue: con.Queue, Vhost: con.Vhost, Tag: con.Tag,
 			Connection: cmp.Or(labels[con.Connection], con.Connection),
 			User:       con.User, Host: con.Host, Active: con.Active, AutoAck: !con.AckRequired, Prefetch: con.Prefetch,
+			Protocol: protocol, ID: con.ID(),
+		}
+		if protocol == AMQP10 { // It has link credit instead, and the prefetch that the broker lists means nothing.
+			s.Prefetch = opt.Opt[int64]{}
 		}
 		if ch := channelNamed[con.Channel]; ch.Consumers.Value == 1 || ch.Unacked == opt.Some[int64](0) {
 			s.Unacked = ch.Unacked

@@ -19,6 +19,8 @@ type Diagram struct {
 	Nodes  []Node           `json:"nodes"`
 	Edges  []topology.Edge  `json:"edges"`
 	Cycles []topology.Cycle `json:"cycles"`
+	// Unknown says why shovels or federation links, or their states, may be missing.
+	Unknown []string `json:"unknown"`
 }
 
 // Node is a queue or an exchange with its figures.
@@ -36,25 +38,23 @@ type QueueFigures struct {
 	Role      topology.Role  `json:"role"`
 	Ready     opt.Opt[int64] `json:"ready"`
 	Unacked   opt.Opt[int64] `json:"unacked"`
+	HeldDead  opt.Opt[int64] `json:"held_dead"`
+	Delayed   opt.Opt[int64] `json:"delayed"`
 	Consumers opt.Opt[int64] `json:"consumers"`
 }
 
 // New returns the diagram of what is in the trees.
 func New(t *topology.Topology, trees []*topology.Branch) Diagram {
-	d := Diagram{Nodes: []Node{}, Edges: []topology.Edge{}, Cycles: []topology.Cycle{}}
-	nodes, edges := map[topology.Node]bool{}, map[topology.Edge]bool{}
+	d := Diagram{Nodes: []Node{}, Edges: t.EdgesIn(trees), Cycles: []topology.Cycle{}}
+	d.Unknown = append([]string{}, t.Movers().Unknown...)
+	nodes := map[topology.Node]bool{}
 	for _, tree := range trees {
 		tree.Walk(func(b *topology.Branch) {
-			edges[b.Edge] = true
 			if !nodes[b.Node] {
-				nodes[b.Node], d.Nodes = true, append(d.Nodes, newNode(t, b.Node))
+				nodes[b.Node] = true
+				d.Nodes = append(d.Nodes, newNode(t, b.Node))
 			}
 		})
-	}
-	for _, e := range t.Edges() {
-		if edges[e] {
-			d.Edges = append(d.Edges, e)
-		}
 	}
 	hasQueue := func(name string) bool { return nodes[topology.QueueNode(name)] }
 	hasExchange := func(name string) bool { return nodes[topology.ExchangeNode(name)] }
@@ -72,8 +72,9 @@ func newNode(t *topology.Topology, n topology.Node) Node {
 	if n.Kind == topology.ExchangeKind {
 		e, _ := t.Exchange(n.Name)
 		node.Type = e.Type
-	} else if q, ok := t.Queue(n.Name); ok {
-		node.Type, node.QueueFigures = string(q.Type), &QueueFigures{t.Role(n.Name), q.Ready, q.Unacked, q.Consumers}
+	} else if q, ok := t.Queue(n.Name); ok && n.Kind == topology.QueueKind {
+		node.Type = string(q.Type)
+		node.QueueFigures = &QueueFigures{t.Role(n.Name), q.Ready, q.Unacked, q.HeldDead, q.Delayed, q.Consumers}
 	}
 	return node
 }
@@ -83,8 +84,11 @@ func Facts(t *topology.Topology, n topology.Node) string {
 	if !t.Has(n) {
 		return "✗ no such " + string(n.Kind)
 	}
-	if n.Kind == topology.ExchangeKind {
+	switch n.Kind {
+	case topology.ExchangeKind:
 		return exchangeFacts(t, n.Name)
+	case topology.RemoteKind:
+		return "not shown here"
 	}
 	q, _ := t.Queue(n.Name)
 	role := t.Role(n.Name)
@@ -93,6 +97,9 @@ func Facts(t *topology.Topology, n topology.Node) string {
 		facts = []string{"stream of " + q.Ready.Format(human.Count)}
 	} else if q.Unacked.Value > 0 {
 		facts = append(facts, human.Count(q.Unacked.Value)+" unacked")
+	}
+	if hidden := q.Hidden(); hidden != "" {
+		facts = append(facts, hidden)
 	}
 	switch {
 	case q.Consumers.Value > 0:

@@ -49,8 +49,11 @@ func (d Diagram) DOT() string {
 	ids := d.ids()
 	for _, n := range d.Nodes {
 		look := "shape=box"
-		if n.Kind == topology.ExchangeKind {
+		switch n.Kind {
+		case topology.ExchangeKind:
 			look += ", style=rounded"
+		case topology.RemoteKind:
+			look += ", style=dashed"
 		}
 		if n.alarming() {
 			look += fmt.Sprintf(", color=%q", red)
@@ -61,11 +64,15 @@ func (d Diagram) DOT() string {
 	for _, e := range d.Edges {
 		look := map[topology.EdgeKind]string{
 			topology.DeadLetter: ", style=dashed", topology.Alternate: ", style=dotted",
+			topology.Shovel: ", style=bold", topology.Federation: ", style=bold",
 		}[e.Kind]
 		if e.Cycle {
 			look += fmt.Sprintf(", color=%q", red)
 		}
 		fmt.Fprintf(&out, "  %s -> %s [label=\"%s\"%s]\n", ids[e.From], ids[e.To], dotText(edgeLabel(e)), look)
+	}
+	for _, reason := range d.Unknown {
+		fmt.Fprintf(&out, "  // ? %s\n", safe.Line(reason))
 	}
 	return out.String() + "}\n"
 }
@@ -94,8 +101,11 @@ func (d Diagram) Mermaid() string {
 	ids := d.ids()
 	for _, n := range d.Nodes {
 		shape := `["%s<br>%s"]`
-		if n.Kind == topology.ExchangeKind {
+		switch n.Kind {
+		case topology.ExchangeKind:
 			shape = "(" + shape + ")"
+		case topology.RemoteKind:
+			shape = "[" + shape + "]"
 		}
 		fmt.Fprintf(&out, "  %s"+shape+"\n", ids[n.Node], mermaidText(safe.Line(n.Label())),
 			mermaidText(safe.Line(n.facts)))
@@ -104,9 +114,12 @@ func (d Diagram) Mermaid() string {
 		}
 	}
 	for i, e := range d.Edges {
-		arrow := "-->"
-		if e.Kind != topology.Bound {
-			arrow = "-.->"
+		arrow := "-.->"
+		switch e.Kind {
+		case topology.Bound:
+			arrow = "-->"
+		case topology.Shovel, topology.Federation:
+			arrow = "==>"
 		}
 		if label := edgeLabel(e); label != "" {
 			arrow += `|"` + mermaidText(label) + `"|`
@@ -115,6 +128,9 @@ func (d Diagram) Mermaid() string {
 		if e.Cycle {
 			fmt.Fprintf(&out, "  linkStyle %d stroke:%s\n", i, red)
 		}
+	}
+	for _, reason := range d.Unknown {
+		fmt.Fprintf(&out, "  %%%% ? %s\n", mermaidText(safe.Line(reason)))
 	}
 	return out.String()
 }

@@ -20,30 +20,44 @@ type Text struct {
 	Again    string // said of a node that has its branches elsewhere
 }
 
+// deepest is the most columns that a branch is indented by. What lies deeper is continued as a tree of its own, which
+// keeps a long chain of queues readable, and its text linear in size.
+const deepest = 48
+
+// page is the text so far, and the branches that are still to be continued.
+type page struct {
+	strings.Builder
+	continued []*topology.Branch
+}
+
 // Tree draws a branch under its own name.
 func (t Text) Tree(root *topology.Branch) string {
-	var out strings.Builder
+	var out page
 	t.node(&out, "", "", root)
-	return out.String()
+	return t.finish(&out, "")
 }
 
 // Branches draws only what is below a branch.
 func (t Text) Branches(root *topology.Branch, indent string) string {
-	var out strings.Builder
+	var out page
 	t.children(&out, indent, root)
+	return t.finish(&out, indent)
+}
+
+func (t Text) finish(out *page, indent string) string {
+	for i := 0; i < len(out.continued); i++ {
+		t.node(out, indent+"… ", indent, out.continued[i])
+	}
 	return out.String()
 }
 
-func (t Text) children(out *strings.Builder, indent string, parent *topology.Branch) {
+func (t Text) children(out *page, indent string, parent *topology.Branch) {
 	for i, b := range parent.Children {
 		fork, stem := "├", "│  "
 		if i == len(parent.Children)-1 {
 			fork, stem = "└", "   "
 		}
-		line := "─"
-		if b.Edge.Kind != topology.Bound {
-			line = "╌"
-		}
+		line := Line(b.Edge.Kind)
 		arrow := line + "▶ "
 		if t.Upstream {
 			arrow = "◀" + line + " "
@@ -63,8 +77,13 @@ func (t Text) children(out *strings.Builder, indent string, parent *topology.Bra
 }
 
 // node writes a node after lead, and below it everything with an indent.
-func (t Text) node(out *strings.Builder, lead, indent string, b *topology.Branch) {
+func (t Text) node(out *page, lead, indent string, b *topology.Branch) {
 	line, facts := lead+safe.Line(b.Node.Label()), t.facts(b)
+	if len(b.Children) > 0 && ansi.StringWidth(indent) > deepest {
+		out.WriteString(line + "  (continued below)\n")
+		out.continued = append(out.continued, b)
+		return
+	}
 	if t.fits(line + "  " + facts) {
 		out.WriteString(line + "  " + facts + "\n")
 	} else {
@@ -78,10 +97,23 @@ func (t Text) node(out *strings.Builder, lead, indent string, b *topology.Branch
 	t.children(out, indent, b)
 }
 
+// Line is the character that an edge of this kind is drawn with.
+func Line(kind topology.EdgeKind) string {
+	switch kind {
+	case topology.Bound:
+		return "─"
+	case topology.Shovel, topology.Federation:
+		return "═"
+	}
+	return "╌"
+}
+
 func (t Text) facts(b *topology.Branch) string {
 	switch {
 	case b.Loop:
 		return "↺ cycle"
+	case b.Elsewhere && len(b.Children) > 0:
+		return "(more: " + t.Again + ")"
 	case b.Elsewhere && !b.Missing:
 		return "(" + t.Again + ")"
 	}
@@ -91,7 +123,7 @@ func (t Text) facts(b *topology.Branch) string {
 func (t Text) fits(line string) bool { return ansi.StringWidth(line) <= t.Width }
 
 // wrap breaks text at spaces only: a binding key stays whole.
-func (t Text) wrap(out *strings.Builder, first, rest, text string) {
+func (t Text) wrap(out *page, first, rest, text string) {
 	room, used := max(t.Width-ansi.StringWidth(rest), narrowest), 0
 	out.WriteString(first)
 	for i, word := range strings.Split(text, " ") {
