@@ -11,13 +11,13 @@ func alarm(e *exam) {
 	for _, n := range e.Nodes.Items {
 		if n.MemoryAlarm {
 			used := n.MemoryUsed.Value
-			e.raiseAlarm(n.Name, "memory").
+			d := e.raiseAlarm(n.Name, "memory").
 				evidence("It uses %s of memory, and the limit is %s.", human.Bytes(used),
-					human.Bytes(n.MemoryLimit.Value)).
-				advice("Drain the longest queues, or add memory.").
-				fix("raises the limit to a quarter above what is in use, until the next restart; check first that "+
-					"the host has that much",
-					onNode(n.Name, "set_vm_memory_high_watermark", "absolute", toJSON(used+used/4)))
+					human.Bytes(n.MemoryLimit.Value))
+			e.describeMemory(d, n)
+			d.fix("raises the limit to a quarter above what is in use, until the next restart; check first that "+
+				"the host has that much",
+				onNode(n.Name, "set_vm_memory_high_watermark", "absolute", toJSON(used+used/4)))
 		}
 		if n.DiskAlarm {
 			free := n.DiskFree.Value

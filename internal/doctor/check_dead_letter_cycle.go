@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,9 +15,9 @@ func deadLetterCycle(v *vhostExam) {
 	for q := range v.each(func(q *queue) bool {
 		return q.role == topology.DeadLetterQueue && !q.DeadLetterExchange.Set()
 	}) {
-		if !slices.ContainsFunc(v.Sources(q.Name), func(source string) bool {
-			return slices.Contains(v.DeadLetterRoute(source).Queues, q.Name)
-		}) {
+		// One that is named after a queue, and yet has no source, is fed by nothing at all.
+		_, hasOwner := v.NamedAfter(q.Name)
+		if len(v.DeadLetterSources(q.Name)) == 0 && (!hasOwner || len(v.Sources(q.Name)) > 0) {
 			parkingLots = append(parkingLots, q.Name)
 		}
 	}
@@ -39,7 +40,7 @@ func deadLetterCycle(v *vhostExam) {
 		d := v.aboutQueue(Warning, subject).summary("its dead letters go round in a ring").
 			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it. The "+
 				"ring holds %s.",
-				some(cycle.Queues), some(exchangeLabels(cycle.Exchanges)), messages(held))
+				some(cycle.Queues), cmp.Or(some(cycle.Exchanges), "the default exchange"), messages(held))
 		if subject.MessageTTL.Set() {
 			d.evidence("Each goes round again after %s.", human.Duration(subject.MessageTTL.Value))
 		}

@@ -3,7 +3,6 @@ package doctor
 import (
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -14,8 +13,8 @@ func dlxMissing(v *vhostExam) {
 		keeper := v.freeName(exchange, ".dlq")
 		d := v.aboutQueue(Critical, q).causedBy(exchange).summary("its dead-letter exchange does not exist").
 			evidence("It holds %s and dead-letters to %s, from %s, but there is no such exchange.",
-				q.holding(), exchange, q.setBy(q.DeadLetterExchange.Source)).
-			evidence("%s", q.fateOfUnrouted())
+				q.holding(), exchange, q.setBy(q.DeadLetterExchange.Source))
+		v.describeUnrouted(d, q)
 		if !v.hasMany() {
 			if similar := v.Similar(exchange, topology.ExchangeKind); len(similar) > 0 {
 				d.evidence("A similar name does exist: %s.", similar[0])
@@ -37,9 +36,14 @@ func (v *vhostExam) dlxIsMissing(q *queue) bool {
 // hasMany reports whether the running check has so many drafts that hints, which cost a search each, should stop.
 func (e *exam) hasMany() bool { return len(e.drafts) > mostSuspects }
 
-func (q *queue) fateOfUnrouted() string {
-	if q.DeadLetterStrategy.Value == "at-least-once" && q.Overflow.Value == mgmt.RejectPublish {
-		return "Such dead letters pile up inside the queue, where nobody can read them."
+// describeUnrouted adds what becomes of a queue's dead letters that reach no queue.
+func (v *vhostExam) describeUnrouted(d *draft, q *queue) {
+	switch {
+	case !v.HoldsDeadLetters(q.Name):
+		d.evidence("Such dead letters are discarded without a trace.")
+	case q.HeldDead.Value > 0:
+		v.describeHeld(d, q)
+	default:
+		d.evidence("Such dead letters pile up inside the queue, where nobody can read them.")
 	}
-	return "Such dead letters are discarded without a trace."
 }

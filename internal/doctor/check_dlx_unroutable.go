@@ -13,7 +13,7 @@ import (
 func dlxUnroutable(v *vhostExam) {
 	for q := range v.each(func(q *queue) bool { return q.DeadLetterExchange.Set() && !v.dlxIsMissing(q) }) {
 		exchange, route := q.DeadLetterExchange.Value, v.DeadLetterRoute(q.Name)
-		keys, all := v.deadLetterKeys(q)
+		keys, all := v.DeadLetterKeys(q.Name)
 		none := route.Complete && len(route.Queues) == 0
 		lost := slices.DeleteFunc(keys, func(key string) bool { return !v.goesNowhere(exchange, key) })
 		if !none && len(lost) == 0 {
@@ -30,7 +30,7 @@ func dlxUnroutable(v *vhostExam) {
 		if len(lost) > 0 {
 			d.evidence("None matches the routing key of its dead letters: %s.", some(quoted(lost)))
 		}
-		d.evidence("%s", q.fateOfUnrouted())
+		v.describeUnrouted(d, q)
 		if exchange != "" && len(v.BindingsFrom(exchange)) == 0 {
 			d.causedBy(exchange)
 		}
@@ -41,20 +41,6 @@ func dlxUnroutable(v *vhostExam) {
 		}
 		v.routeDeadLetters(d, q, lost, all)
 	}
-}
-
-// deadLetterKeys are the literal routing keys that a queue's dead letters can have, and whether there are no others.
-func (v *vhostExam) deadLetterKeys(q *queue) (keys []string, all bool) {
-	if q.DeadLetterKey.Set() {
-		return []string{q.DeadLetterKey.Value}, true
-	}
-	bindings := v.BindingsTo(topology.QueueNode(q.Name))
-	for _, b := range bindings {
-		if x, _ := v.Exchange(b.Source); x.Type == "direct" || x.Type == "topic" && !strings.ContainsAny(b.Key, "*#") {
-			keys = append(keys, b.Key)
-		}
-	}
-	return sorted(keys), len(keys) > 0 && len(keys) == len(bindings)
 }
 
 // goesNowhere reports whether a key reaches no queue, whatever the message's headers.
@@ -80,11 +66,29 @@ func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool
 	case exchange == "" && q.DeadLetterKey.Value != "" && !strings.HasPrefix(q.DeadLetterKey.Value, "amq."):
 		d.causedBy("queue "+q.DeadLetterKey.Value).
 			fix("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
-	case exchange != "" && all && len(bindings) > 0 && v.routesByKey(exchange):
+	case q.role == topology.RetryLane && len(v.DeadLetterSources(q.Name)) > 0:
+		v.returnToSource(d, q, lost)
+	case exchange != "" && all && len(bindings) > 0 && v.RoutesByKey(exchange):
 		keeper := v.keeperFor(q, bindings)
 		d.fix("binds "+keeper+" with those keys", v.declareRoute(exchange, keeper, lost...))
 	case !v.catchAll(d, exchange, ".dlq") && !v.park(d, q, ".dlq"):
 		v.describe(d, q.Name)
+	}
+}
+
+// returnToSource gives a lane the fix that sends its messages back to the queue that they failed in, if only one
+// queue feeds it. Catching them in a new queue would stop the loss, but still retry nothing.
+func (v *vhostExam) returnToSource(d *draft, lane *queue, lost []string) {
+	exchange, sources := lane.DeadLetterExchange.Value, v.DeadLetterSources(lane.Name)
+	if len(sources) == 1 && len(lost) > 0 && exchange != "" && v.RoutesByKey(exchange) {
+		d.fix("binds "+sources[0]+" with those keys", v.declareRoute(exchange, sources[0], lost...))
+		return
+	}
+	policy, ok := v.queuePolicy(lane, table{"dead-letter-routing-key": sources[0]})
+	if ok && len(sources) == 1 && exchange == "" && lane.DeadLetterKey.Source != mgmt.FromArgument {
+		d.fix("gives them the name of "+sources[0]+" as their key", policy)
+	} else if !v.catchAll(d, exchange, ".dlq") && !v.park(d, lane, ".dlq") {
+		v.describe(d, lane.Name)
 	}
 }
 

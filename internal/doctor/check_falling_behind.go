@@ -26,10 +26,17 @@ func fallingBehind(v *vhostExam) {
 			grew < out/20 {
 			continue
 		}
-		d := v.explain(Warning, q).summary("%s ready, growing by %s", human.Count(now), perSecond(grew)).
-			evidence("In the last %s it grew from %s to %s ready: %s came in and %s went out to %s.",
-				human.Duration(v.patience), human.Count(before), human.Count(now), perSecond(out+grew), perSecond(out),
-				human.Plural(len(q.consumers), "consumer"))
+		d := v.explain(Warning, q).summary("%s ready, growing by %s", human.Count(now), perSecond(grew))
+		if q.hasUncounted() {
+			d.evidence("In the last %s it grew from %s to %s ready, with %s unacked. The broker does not count what "+
+				"%s takes, so that may be too little or nothing.", human.Duration(v.patience), human.Count(before),
+				human.Count(now), human.Count(q.Unacked.Value), labels(q.consumers))
+			v.describe(d.advice("See whether it still works. If so, add consumers or make them faster."), q.Name)
+			continue
+		}
+		d.evidence("In the last %s it grew from %s to %s ready: %s came in and %s went out to %s.",
+			human.Duration(v.patience), human.Count(before), human.Count(now), perSecond(out+grew), perSecond(out),
+			human.Plural(len(q.consumers), "consumer"))
 		switch {
 		case q.SingleActiveConsumer.Value:
 			d.advice("Only one consumer is active at a time, so make it faster or split the queue.")

@@ -12,37 +12,36 @@ func nearMaxLength(v *vhostExam) {
 		if q.MaxBytes.Set() && !q.ReadyBytes.Known {
 			v.skip("the broker does not show the size of some queues")
 		}
-		f := q.fullness()
-		if !f.nearlyFull() || f.limit == 1 || v.limitExplained[q.Name] { // a queue of one keeps the latest value
+		f := v.Fullness(q.Name)
+		// A queue of one keeps the latest value, and a queue of none passes on only what a consumer can take at once.
+		if f.Share() < nearlyFull || f.Most <= 1 || v.limitExplained[q.Name] {
 			continue
 		}
 		v.limitExplained[q.Name] = true
-		fate, loses := q.whenFull()
-		d := v.aboutQueue(criticalIf(f.share() >= 1 && loses), q).
-			summary("%s full: %s of %s", percent(f.used, f.limit), f.write(f.used), f.write(f.limit)).
-			evidence("Its %s is %s, from %s, and it holds %s ready. When it is full, %s.", f.key, f.write(f.limit),
-				q.setBy(f.source), f.write(f.used), fate)
+		d := v.aboutQueue(criticalIf(f.Share() >= 1 && f.Outcome != topology.DeadLettered), q).
+			summary("%s full: %s of %s", percent(f.Used, f.Most), f.Format(f.Used), f.Format(f.Most)).
+			evidence("Its %s is %s, from %s, and %s count towards it. When it is full, %s.", f.Key, f.Format(f.Most),
+				q.setBy(f.Source), f.Format(f.Used), v.WhenFull(q.Name))
+		if f.Outcome == topology.Refused && q.role == topology.DeadLetterQueue && len(v.DeadLetterSources(q.Name)) > 0 {
+			// dlq-drops has found that none of its sources loses what it refuses.
+			d.Severity = criticalIf(f.Share() >= 1 && q.Publish.Total.Value > 0)
+			d.evidence("That loses no dead letter: a source with at-least-once dead-lettering holds it back.")
+			if q.Type == mgmt.Quorum {
+				d.evidence("From any other, a quorum queue takes it in spite of the limit.")
+			}
+			d.advice("Redrive or drop what it holds.")
+		}
 		if q.role == topology.Work && q.Consumers.Known {
 			v.backlogExplained[q.Name] = true
 			d.evidence("It has %s.", human.Plural(q.Consumers.Value, "consumer")).advice("Get consumers to drain it.")
 		}
-		if command, ok := v.queuePolicy(q, table{f.key: 2 * f.limit}); ok && q.yieldsToPolicy(f.key, f.source) {
-			d.fix("doubles the limit for this queue", command)
-		} else if d.advice("No policy of yours can raise this limit."); !q.lacksDLX() ||
-			q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
+		if command, newLimit, ok := v.raisingPolicy(q, f.Used); ok {
+			d.fix("raises the limit for this queue to "+newLimit, command)
+			continue
+		}
+		d.advice("No policy of yours can raise this limit.")
+		if !q.lacksDLX() || q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
 			v.describe(d, q.Name)
 		}
 	}
-}
-
-func (q *queue) whenFull() (fate string, loses bool) {
-	switch dlx := q.DeadLetterExchange.Set(); {
-	case q.Overflow.Value == mgmt.DropHead && dlx:
-		return "each new message pushes the oldest out to the dead-letter exchange", false
-	case q.Overflow.Value == mgmt.DropHead:
-		return "each new message deletes the oldest", true
-	case q.Overflow.Value == mgmt.RejectPublishDLX && dlx:
-		return "new messages are refused and dead-lettered", false
-	}
-	return "new messages are refused, which only a publisher with confirms learns of", true
 }

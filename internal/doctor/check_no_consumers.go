@@ -1,6 +1,9 @@
 package doctor
 
 import (
+	"slices"
+	"time"
+
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -15,7 +18,10 @@ func noConsumers(v *vhostExam) {
 			continue
 		}
 		past := v.pastIfAny(q)
-		arrived := past.Published.Gain(mgmt.HistoryLength)
+		// Dead letters, and publishes over AMQP 1.0 or MQTT, arrive uncounted.
+		// A rise from zero is left out, since a restart of the broker looks the same.
+		nonEmpty := lasted(func(age time.Duration) bool { return past.Ready.Ago(age) > 0 })
+		arrived := max(past.Published.Gain(mgmt.HistoryLength), past.Ready.Gain(nonEmpty))
 		expiring := q.MessageTTL.Set() &&
 			past.Published.Gain(recently) > past.Delivered.Gain(recently)+past.AutoAcked.Gain(recently)
 		// An application may take its messages with basic.get. A peek does too, but acks none.
@@ -38,6 +44,35 @@ func noConsumers(v *vhostExam) {
 		if q.MessageTTL.Set() {
 			d.evidence("Each expires after %s.", human.Duration(q.MessageTTL.Value))
 		}
-		v.describe(d.advice("Start its consumer. If nothing should read it any more, unbind it."), q.Name)
+		if again := past.Redelivered.Gain(past.Acked.Still()); again > 0 {
+			d.evidence("Since the last ack it has redelivered %s times: a consumer has come and gone, or someone has "+
+				"looked.", human.Count(again))
+		}
+		v.adviseOnAbsence(d, q)
+		v.describe(d, q.Name)
+	}
+}
+
+// adviseOnAbsence says who should be reading a queue, which is not always an application's consumer.
+func (v *vhostExam) adviseOnAbsence(d *draft, q *queue) {
+	shovels := v.possibleShovels(q)
+	switch client := q.mqttClient(); {
+	case client != "":
+		d.Severity = warningIf(q.Ready.Value >= backlog)
+		d.causedInCluster("mqtt").summary("%s kept for an offline MQTT client", human.Count(q.Ready.Value)).
+			evidence("It is the persistent session of MQTT client %s, which is not connected.", client).
+			advice("The client gets them when it reconnects. If it has gone for good, connect once with its ID and " +
+				"a clean session, or let sessions expire.")
+	case q.Arguments["x-internal-purpose"] == "federation":
+		d.summary("%s kept for a federation link", human.Count(q.Ready.Value)).
+			advice("A downstream broker's federation link should read it: run doctor there. If that broker has gone " +
+				"for good, delete this queue, and give upstreams an expires.")
+	case len(shovels) > 0:
+		d.advice("Shovel %s may be meant to read it, and is not known to run: look there first.", some(shovels))
+	case slices.ContainsFunc(v.Out(topology.QueueNode(q.Name)), isFederation):
+		d.advice("A federation link takes from it only while the downstream queue has idle consumers. Start a " +
+			"consumer there or here.")
+	default:
+		d.advice("Start its consumer. If nothing should read it any more, unbind it.")
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
-// hoard is the fewest unacked messages that count as one.
+// hoard is the fewest unacked messages that are worth a finding.
 const hoard = 100
 
 // prefetchHog reports a consumer that keeps the backlog from idle ones, and
@@ -20,7 +20,7 @@ func prefetchHog(v *vhostExam) {
 			v.reportHoard(q, hog)
 			continue
 		}
-		if q.temporary() {
+		if q.temporary() || q.mqttClient() != "" {
 			continue
 		}
 		autoAck := slices.DeleteFunc(q.active(), func(c consumer) bool { return c.AckRequired })
@@ -33,23 +33,25 @@ func prefetchHog(v *vhostExam) {
 					"new consumer cannot help with it. Unacked now: %s.",
 					human.Count(len(unlimited)), human.Plural(len(q.consumers), "consumer"), labels(unlimited),
 					human.Count(q.Unacked.Value)).
-				advice("Call basic.qos before consuming; 10 to 100 suits most work.")
+				advice("%s", terms[unlimited[0].protocol].setPrefetch)
 			v.describe(d, q.Name)
 			if d.Severity == Info {
-				d.causedBy("unlimited")
+				d.causedInCluster("unlimited " + string(unlimited[0].protocol))
 			}
 		case len(autoAck) > 0:
-			v.describe(v.aboutQueue(Info, q).causedBy("auto-ack").summary("consumed with auto-ack").
+			v.describe(v.aboutQueue(Info, q).causedInCluster("auto-ack "+string(autoAck[0].protocol)).
+				summary("consumed with auto-ack").
 				evidence("%s of %s, %s, use auto-ack: no prefetch applies, and what they have been sent is lost if "+
 					"they crash.",
 					human.Count(len(autoAck)), human.Plural(len(q.consumers), "consumer"), labels(autoAck)).
-				advice("Unless these messages may be lost, ack each after its work and set a prefetch."), q.Name)
+				advice("Unless these messages may be lost, %s.", terms[autoAck[0].protocol].useAcks), q.Name)
 		}
 	}
 }
 
 func (c consumer) unlimited() bool {
-	return c.AckRequired && c.Prefetch == opt.Some[int64](0) && c.channel.GlobalPrefetch.Value == 0
+	return terms[c.protocol].setPrefetch != "" && c.AckRequired && c.Prefetch == opt.Some[int64](0) &&
+		c.channel.GlobalPrefetch.Value == 0
 }
 
 // hoarder finds a consumer that holds more than it can soon finish, while another has nothing to do.
@@ -58,6 +60,9 @@ func (v *vhostExam) hoarder(q *queue) (hog consumer, ok bool) {
 		return hog, false
 	}
 	hog = slices.MaxFunc(q.consumers, func(a, b consumer) int { return cmp.Compare(a.held().Value, b.held().Value) })
+	if hog.uncounted() { // Nothing shows its pace.
+		return hog, false
+	}
 	past, _ := look(v.exam, v.channelPasts, named{"", hog.Channel})
 	held := hog.held().Value
 	// If all that it holds has only just arrived, it has had no time to show its pace.
@@ -72,15 +77,19 @@ func (q *queue) idle() []consumer {
 
 func (v *vhostExam) reportHoard(q *queue, hog consumer) {
 	prefetch := "no prefetch limit"
-	if hog.Prefetch.Value > 0 {
+	setting := "prefetch"
+	if hog.protocol == mgmt.AMQP10 {
+		prefetch = "granted too much link credit"
+		setting = "link credit"
+	} else if hog.Prefetch.Value > 0 {
 		prefetch = "a prefetch of " + human.Count(hog.Prefetch.Value)
 	}
 	d := v.explain(Warning, q).
 		summary("one consumer holds %s, %s idle", human.Count(hog.held().Value), human.Count(len(q.idle()))).
 		evidence("%s has %s and holds %s unacked, while %s had next to nothing to do.", hog.label, prefetch,
 			messages(hog.held().Value), labels(q.idle()))
-	if since := v.stall(v.channelPasts[named{"", hog.Channel}].value); since > 0 {
+	if since := v.unackedFor(v.channelPasts[named{"", hog.Channel}].value); since > 0 {
 		d.evidence("It has acked nothing for at least %s.", human.Duration(since))
 	}
-	v.disconnect(d.advice("Lower its prefetch to what it finishes in a second or so."), q, []consumer{hog})
+	v.disconnect(d.advice("Lower its %s to what it finishes in a second or so.", setting), q, []consumer{hog})
 }

@@ -43,13 +43,14 @@ func (e *exam) isDown(node string) bool {
 func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
 	online, state := len(q.Members)-len(offline), "one failure from unavailable"
 	if lost {
-		state, v.backlogExplained[q.Name] = "unavailable", true
+		state = "unavailable"
+		v.backlogExplained[q.Name] = true
 	}
 	tool, status := "rabbitmq-queues", "quorum_status"
 	if q.Type == mgmt.Stream {
 		tool, status = "rabbitmq-streams", "stream_status"
 	}
-	v.aboutQueue(criticalIf(lost), q).causedBy(state+strings.Join(offline, " ")).
+	v.aboutQueue(criticalIf(lost), q).causedInCluster(state+strings.Join(offline, " ")).
 		summary("%s: %d of %d online", state, online, len(q.Members)).
 		evidence("It needs %d of its %d members to work, and has %d. Offline: %s.", len(q.Members)/2+1, len(q.Members),
 			online, some(offline)).
@@ -70,7 +71,7 @@ func (v *vhostExam) tooFewMembers(q *queue) {
 			commands = append(commands, safe.Command(tool, add, "--vhost", v.vhost, "--", q.Name, n.Name))
 		}
 	}
-	d := v.aboutQueue(Warning, q).causedBy(strings.Join(sorted(q.Members), " ")).
+	d := v.aboutQueue(Warning, q).causedInCluster(strings.Join(sorted(q.Members), " ")).
 		summary("only %s in a cluster of %d", human.Plural(len(q.Members), "member"), len(v.Nodes.Items)).
 		evidence("It lives on %s, and is unavailable as soon as one of its members is. It takes %d to survive a "+
 			"failure.", some(sorted(q.Members)), safeMembers).

@@ -9,27 +9,32 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// storm is the fewest fruitless redeliveries, within the patience, that make one.
+// storm is the fewest redeliveries without an ack, within the patience, that count as a storm.
 const storm = 20
 
 // redeliveryStorm reports queues whose messages are requeued over and over.
 // After a consumer's crash they are redelivered too, but once, and then acked.
 func redeliveryStorm(v *vhostExam) {
 	for q := range v.unexplained() {
-		if q.Redeliver.Total.Value < storm || q.role == topology.DeadLetterQueue && len(q.consumers) == 0 {
-			continue // what reads a dead-letter queue and puts everything back is a peek
+		if q.Redeliver.Total.Value < leastRounds || q.role == topology.DeadLetterQueue && len(q.consumers) == 0 {
+			continue // What reads a dead-letter queue and puts everything back is a peek.
 		}
 		past, ok := v.past(q)
-		redelivered, acked := past.Redelivered.Gain(v.patience), past.Acked.Gain(v.patience)
-		fruitless := min(redelivered, past.Delivered.Gain(v.patience)-acked-past.Unacked.Now())
-		if !ok || fruitless < storm || !keepsRising(past.Redelivered) {
-			continue
-		}
+		loop := redeliveries{past.Redelivered.Gain(v.patience), past.Acked.Gain(v.patience), v.patience}
+		fruitless := min(loop.count, past.Delivered.Gain(v.patience)-loop.acked-past.Unacked.Now())
 		rate := perSecond(past.Redelivered.Rate(2 * mgmt.SampleStep))
-		d := v.explain(criticalIf(acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
+		if fruitless < storm || !keepsRising(past.Redelivered) {
+			// A consumer that waits before each requeue makes few redeliveries, and gets just as little done.
+			loop = v.redeliveryLoop(past)
+			if !ok || loop.count == 0 || loop.acked > 0 || len(q.consumers) == 0 || q.role != topology.Work {
+				continue
+			}
+			rate = perSecond(past.Redelivered.Rate(loop.span))
+		}
+		d := v.explain(criticalIf(loop.acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
 			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it "+
 				"cannot handle, or dies on it.",
-				human.Duration(v.patience), human.Count(redelivered), human.Plural(acked, "ack"),
+				human.Duration(loop.span), human.Count(loop.count), human.Plural(loop.acked, "ack"),
 				human.Count(q.Ready.Value)).
 			advice("Have the consumer reject such a message without requeue.")
 		v.boundRedeliveries(d, q)
@@ -41,7 +46,8 @@ func keepsRising(counter mgmt.Series) bool {
 	rises, newer := 0, counter.Now()
 	for age := time.Duration(0); age < 4*mgmt.SampleStep; age += mgmt.SampleStep {
 		if older := counter.Ago(age); older < newer {
-			rises, newer = rises+1, older
+			rises++
+			newer = older
 		}
 	}
 	return rises >= 3

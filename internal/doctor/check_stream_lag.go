@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
@@ -85,7 +84,7 @@ func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
 // amqpReaders works out a lag from counters, since the broker keeps no offset for these readers.
 func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 	for _, c := range q.consumers {
-		if strings.HasPrefix(c.Tag, "stream.subid-") || q.Ready.Value < backlog {
+		if c.protocol == mgmt.StreamProtocol || q.Ready.Value < backlog {
 			continue
 		}
 		past, ok := v.past(q)

@@ -14,57 +14,111 @@ import (
 // A stall that has lasted this many times the patience, with work waiting, is critical.
 const longStall = 10
 
-// stuckConsumer reports consumers that hold messages and have stopped acking.
+// stall is consumers that hold messages and have stopped acking.
+type stall struct {
+	consumers []consumer
+	held      int64
+	since     time.Duration // at least
+}
+
+func (s *stall) add(c consumer, held int64, since time.Duration) {
+	s.consumers = append(s.consumers, c)
+	s.held += held
+	s.since = min(cmp.Or(s.since, since), since)
+}
+
+// stuckConsumer reports consumers that have stopped acking, and AMQP 1.0 receivers that have stopped asking for more.
 func stuckConsumer(v *vhostExam) {
+	v.listed(v.receiversErr)
 	for q := range v.unexplained() {
+		if since := v.outOfCreditFor(q); since > 0 {
+			v.reportOutOfCredit(q, since)
+			continue
+		}
 		if _, hoarded := v.hoarder(q); q.Unacked.Value == 0 || hoarded {
 			continue
 		}
-		stuck, held, since := v.stalledConsumers(q)
-		all := len(stuck) == len(q.active())
-		if held == 0 || held == 1 && (q.Ready.Value == 0 || !all) { // one long job that keeps nothing waiting
+		s := v.findStall(q)
+		all := len(s.consumers) == len(q.active())
+		// One message that keeps nothing waiting is a long job.
+		if len(s.consumers) == 0 || s.held == 0 || s.held == 1 && (q.Ready.Value == 0 || !all) {
 			continue
 		}
-		d := v.explain(criticalIf(all && q.Ready.Value > 0 && since >= longStall*v.patience), q).
-			summary("%s held, no ack for %s", messages(held), human.Duration(since)).
-			evidence("%s of %s, %s, acked nothing for at least %s while holding %s. %s more are ready.",
-				human.Count(len(stuck)), human.Plural(len(q.consumers), "consumer"), labels(stuck),
-				human.Duration(since), messages(held), human.Count(q.Ready.Value)).
+		v.markStuck(s.consumers)
+		if v.alarmRaised && !slices.ContainsFunc(s.consumers, func(c consumer) bool { return !c.blocked }) {
+			v.backlogExplained[q.Name] = true // The broker reads no ack from a connection that an alarm blocks.
+			continue
+		}
+		d := v.explain(criticalIf(all && q.Ready.Value > 0 && s.since >= longStall*v.patience), q).
+			summary("%s held, no ack for %s", messages(s.held), human.Duration(s.since)).
+			evidence("%s of %s, %s, %s nothing for at least %s while holding %s. %s more are ready.",
+				human.Count(len(s.consumers)), human.Plural(len(q.consumers), "consumer"), labels(s.consumers),
+				terms[s.consumers[0].protocol].acked, human.Duration(s.since), messages(s.held),
+				human.Count(q.Ready.Value)).
 			advice("Find what it waits for, such as a lock or a call without a timeout. If one message can take this " +
 				"long, it is only slow.")
-		if all {
-			d.causedBy(strings.Join(channelNames(stuck), "\n"))
+		if s.consumers[0].protocol == mgmt.AMQP10 {
+			d.advice("A receiver must accept, release or reject every delivery.")
 		}
-		v.disconnect(d, q, stuck)
+		if all {
+			d.causedBy(strings.Join(channelNames(s.consumers), "\n"))
+		}
+		v.disconnect(d, q, s.consumers)
 	}
 }
 
-// stalledConsumers asks the queue's history whether all have stalled, and
+func (v *vhostExam) reportOutOfCredit(q *queue, since time.Duration) {
+	v.markStuck(q.active())
+	d := v.explain(criticalIf(since >= longStall*v.patience), q).
+		summary("%s ready, no link credit for %s", human.Count(q.Ready.Value), human.Duration(since)).
+		evidence("It has %s ready and none unsettled. For at least %s its count has not fallen, though it is read by "+
+			"%s. The broker sends a receiver only as many as it has been granted link credit for.",
+			messages(q.Ready.Value), human.Duration(since), labels(q.active())).
+		advice("Have the receiver grant credit again as it finishes messages, or use its library's automatic credit.")
+	v.describe(d, q.Name)
+}
+
+func (e *exam) markStuck(consumers []consumer) {
+	for _, c := range consumers {
+		e.stuck[c.ID()] = true
+	}
+}
+
+// findStall asks the queue's history whether all consumers have stalled, and
 // else each channel's. The first needs no monitoring tag, and covers consumers
 // that share a channel.
-func (v *vhostExam) stalledConsumers(q *queue) (stuck []consumer, held int64, since time.Duration) {
+func (v *vhostExam) findStall(q *queue) (s stall) {
 	active := q.active()
 	if past, ok := v.past(q); ok && len(active) > 0 && past.Unacked.Ago(v.patience) > 0 {
-		since = v.stall(past)
-		if since > 0 {
-			return slices.DeleteFunc(active, func(c consumer) bool {
-				return !c.AckRequired || c.held() == opt.Some[int64](0)
-			}), past.Unacked.Now(), since
+		if q.hasUncounted() || past.Delivered.Now() == 0 {
+			s = v.stallByLevels(q, past)
+		} else if since := v.unackedFor(past); since > 0 {
+			s = stall{holders(active), past.Unacked.Now(), since}
+		}
+		if len(s.consumers) > 0 {
+			return s
 		}
 	}
 	for _, c := range active {
 		if past, ok := look(v.exam, v.channelPasts, named{"", c.Channel}); ok {
-			if stall := v.stall(past); stall > 0 {
-				stuck, held, since = append(stuck, c), held+past.Unacked.Now(), min(cmp.Or(since, stall), stall)
+			if since := v.unackedFor(past); since > 0 {
+				s.add(c, past.Unacked.Now(), since)
 			}
 		}
 	}
-	return stuck, held, since
+	return s
 }
 
-// stall is how long messages have been held with no ack at all, or 0 if that
+// holders leaves out the consumers that are known to hold nothing.
+func holders(consumers []consumer) []consumer {
+	return slices.DeleteFunc(slices.Clone(consumers), func(c consumer) bool {
+		return !c.AckRequired || c.held() == opt.Some[int64](0)
+	})
+}
+
+// unackedFor is how long messages have been held with no ack at all, or 0 if that
 // is within the patience or no longer than these consumers have often taken.
-func (e *exam) stall(past mgmt.History) time.Duration {
+func (e *exam) unackedFor(past mgmt.History) time.Duration {
 	held := past.Unacked.Now()
 	if past.Delivered.Now() < held { // the counters lag
 		return 0
@@ -97,14 +151,9 @@ func longestJob(past mgmt.History) (longest time.Duration) {
 	return longest
 }
 
-// active leaves out the consumers that stand by.
-func (q *queue) active() []consumer {
-	return slices.DeleteFunc(slices.Clone(q.consumers), func(c consumer) bool { return !c.Active })
-}
-
 func channelNames(consumers []consumer) (names []string) {
 	for _, c := range consumers {
-		names = append(names, c.Channel)
+		names = append(names, cmp.Or(c.Channel, c.Connection))
 	}
 	return sorted(names)
 }

@@ -31,8 +31,8 @@ func unboundExchange(v *vhostExam) {
 			if !v.catchAll(d, x.Name, ".unrouted") {
 				v.describe(d, x.Name)
 			}
-		case !strings.HasPrefix(x.Name, "amq."):
-			v.about(Info, OfExchange, x.Name).causedBy("idle").summary("nothing is bound to it").
+		case !strings.HasPrefix(x.Name, "amq.") && !v.feedsMover(x.Name):
+			v.about(Info, OfExchange, x.Name).causedInCluster("idle").summary("nothing is bound to it").
 				evidence("It has 0 bindings and no alternate exchange, so whatever reaches it is dropped. No recent "+
 					"publish to it is known.").
 				advice("Bind a queue before anything publishes to it, or delete it.").

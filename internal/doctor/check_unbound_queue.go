@@ -15,6 +15,7 @@ import (
 // message, while messages flow through exchanges beside them. A queue that is
 // published to by its name has had one, or soon will.
 func unboundQueue(v *vhostExam) {
+	unfedDeadLetterQueues(v)
 	var busy []mgmt.Exchange
 	byName := false
 	for _, x := range v.Exchanges() {
@@ -39,14 +40,35 @@ func unboundQueue(v *vhostExam) {
 				"is well.").
 			fix("only shows the keys that other queues are bound with", v.bolthole("graph", likeliest.Name))
 		if d.Severity == Info {
-			d.causedBy("idle")
+			d.causedInCluster("idle")
+		}
+	}
+}
+
+// unfedDeadLetterQueues reports those that are named after a queue whose dead letters cannot reach them.
+func unfedDeadLetterQueues(v *vhostExam) {
+	for q := range v.each(func(q *queue) bool { return q.role == topology.DeadLetterQueue }) {
+		owner, isNamed := v.NamedAfter(q.Name)
+		if !isNamed || !v.queueNamed(owner).lacksDLX() || len(v.Sources(q.Name)) > 0 || v.fedByMover(q) {
+			continue
+		}
+		d := v.aboutQueue(Info, q).causedInCluster("unfed").summary("no dead letter can reach it").
+			evidence("It has no binding and has never been published to, and %s has no dead-letter exchange, so what "+
+				"is rejected there is deleted.", owner).
+			advice("If a consumer publishes its failures here by name, all is well.")
+		route := v.freeName(q.Name, ".dlx")
+		if policy, ok := v.queuePolicy(v.queueNamed(owner), table{"dead-letter-exchange": route}); ok {
+			d.fix("sends the dead letters of "+owner+" here", andThen(v.declareRoute(route, q.Name, ""), policy))
+		} else {
+			v.describe(d, owner)
 		}
 	}
 }
 
 func (v *vhostExam) neverFed(q *queue) bool {
 	none := opt.Some[int64](0)
-	return q.role == topology.Work && q.Type != mgmt.Stream && !q.temporary() &&
+	return q.role == topology.Work && q.Type != mgmt.Stream && !q.temporary() && !q.hasUncounted() &&
+		q.mqttClient() == "" && !v.fedByMover(q) &&
 		q.Publish.Total == none && q.Deliver.Total == none && q.Messages() == none &&
 		len(v.BindingsTo(topology.QueueNode(q.Name))) == 0 && len(v.Sources(q.Name)) == 0
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -18,10 +17,14 @@ const recently = time.Minute
 // unroutable reports publishes that reached no queue, and those that only an alternate exchange saved.
 func unroutable(v *vhostExam) {
 	for q := range v.unexplained() {
-		if exchange, ok := v.catchesFor(q); ok && q.Ready.Value > 0 && q.Consumers == opt.Some[int64](0) {
+		if q.role == topology.CatchAll && q.Ready.Value > 0 && q.Consumers.Value == 0 {
+			var exchanges []string
+			for _, alternate := range v.CaughtFrom(q.Name) {
+				exchanges = append(exchanges, v.AlternateOf(alternate)...)
+			}
 			v.explain(Warning, q).summary("%s that no binding matched", messages(q.Ready.Value)).
 				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes "+
-					"them.", messages(q.Ready.Value), exchange).
+					"them.", messages(q.Ready.Value), some(sorted(exchanges))).
 				advice("Correct the publisher's key or add the binding, then redrive them with --to-exchange.").
 				fix("only shows their routing keys", v.bolthole("peek", q.Name, "--group-by", "key"))
 		}
@@ -115,17 +118,4 @@ func (v *vhostExam) unroutedSenders() (names []string) {
 func (v *vhostExam) routesAll(exchange string) bool {
 	// No binding is written for this key, so only one that takes any key can match it.
 	return len(v.Route(exchange, "\x00"+strings.Repeat(".\x00", 40), nil).Queues) > 0
-}
-
-// catchesFor names the exchange whose unroutable messages are all that a queue gets.
-func (v *vhostExam) catchesFor(q *queue) (exchange string, ok bool) {
-	for _, b := range v.BindingsTo(topology.QueueNode(q.Name)) {
-		in := v.In(topology.ExchangeNode(b.Source))
-		at := slices.IndexFunc(in, func(e topology.Edge) bool { return e.Kind == topology.Alternate })
-		if x, _ := v.Exchange(b.Source); at < 0 || x.PublishIn.Total.Value > 0 {
-			return "", false
-		}
-		exchange = in[at].From.Name
-	}
-	return exchange, exchange != "" && q.role == topology.Work
 }

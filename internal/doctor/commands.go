@@ -53,14 +53,18 @@ func (v *vhostExam) policyChange(target topology.Node, current string, changes t
 	name, pattern := "bolthole-"+string(target.Kind)+"-"+target.Name, "^"+regexp.QuoteMeta(target.Name)+"$"
 	applyTo, definition, priority := string(target.Kind)+"s", table{}, int64(0)
 	if current != "" {
-		found := v.policyNamed[named{v.vhost, current}]
-		if len(found) == 0 {
+		at := slices.IndexFunc(v.policiesIn[v.vhost], func(p mgmt.Policy) bool { return p.Name == current })
+		if at < 0 {
 			return "", false
 		}
-		maps.Copy(definition, found[0].Definition)
-		priority = found[0].Priority + 1
-		if found[0].Pattern == pattern && found[0].ApplyTo != "all" && current[0] != '-' {
-			name, applyTo, priority = current, found[0].ApplyTo, found[0].Priority // it is this one's own
+		found := v.policiesIn[v.vhost][at]
+		maps.Copy(definition, found.Definition)
+		priority = found.Priority + 1
+		if found.Pattern == pattern && found.ApplyTo != "all" && current[0] != '-' {
+			// It serves nothing else, so it is changed in place.
+			name = current
+			applyTo = found.ApplyTo
+			priority = found.Priority
 		}
 	}
 	maps.Copy(definition, changes)

@@ -23,9 +23,11 @@ var checks = []check{
 	{name: "alarm", inCluster: alarm},
 	{name: "blocked-publishers", inCluster: blockedPublishers, needs: []need{statistics, everyConnection}},
 	{name: "quorum-at-risk", inVhost: quorumAtRisk},
+	{name: "mover-down", inCluster: moverDown},
 
 	{name: "dlx-missing", inVhost: dlxMissing, needs: []need{policies}},
 	{name: "dlx-unroutable", inVhost: dlxUnroutable, needs: []need{policies}},
+	{name: "dead-letters-held", inVhost: deadLettersHeld, needs: []need{statistics}},
 	{name: "dead-letter-cycle", inVhost: deadLetterCycle, needs: []need{policies}},
 	{name: "dlq-drops", inVhost: dlqDrops, needs: []need{policies}},
 
@@ -33,12 +35,15 @@ var checks = []check{
 	{name: "unroutable", inVhost: unroutable, needs: []need{counters}},
 	{name: "unbound-queue", inVhost: unboundQueue, needs: []need{counters}},
 
+	{name: "crash-loop", inVhost: crashLoop, needs: []need{counters, consumers, everyChannel}},
 	{name: "redelivery-storm", inVhost: redeliveryStorm, needs: []need{counters}},
 	{name: "stuck-consumer", inVhost: stuckConsumer, needs: []need{counters, consumers, everyChannel}},
 	{name: "prefetch-hog", inVhost: prefetchHog, needs: []need{statistics, consumers, everyChannel}},
+	{name: "lane-blocked", inVhost: laneBlocked, needs: []need{counters, policies}},
 	{name: "near-max-length", inVhost: nearMaxLength, needs: []need{depths, policies}},
 	{name: "no-consumers", inVhost: noConsumers, needs: []need{consumerCounts}},
 	{name: "falling-behind", inVhost: fallingBehind, needs: []need{counters}},
+	{name: "delayed-retry", inVhost: delayedRetry, needs: []need{statistics}},
 	{name: "dead-letters-waiting", inVhost: deadLettersWaiting, needs: []need{depths}},
 
 	{name: "limit-without-dlx", inVhost: limitWithoutDLX, needs: []need{policies}},
@@ -65,9 +70,10 @@ func Diagnose(f *Facts) Report {
 	for _, vhost := range slices.Sorted(maps.Keys(f.Topologies)) {
 		vhosts = append(vhosts, e.inVhost(vhost))
 	}
-	r := Report{Findings: []Finding{}, Skipped: []Skip{}}
+	r := Report{Findings: []Finding{}, Skipped: []Skip{}, stuck: e.stuck}
 	for _, c := range checks {
-		e.drafts, e.gaps = nil, nil
+		e.drafts = nil
+		e.gaps = nil
 		switch {
 		case slices.ContainsFunc(c.needs, func(met need) bool { return !met(e) }):
 		case c.inCluster != nil:

@@ -13,8 +13,8 @@ const mostFixed = 5
 // draft is a finding as a check writes it.
 type draft struct {
 	Finding
-	cause string // drafts of one check and vhost that share it become one finding
-	size  int64  // of the trouble, in messages; the largest comes first
+	cause named // drafts of one check that share it become one finding
+	size  int64 // of the trouble, in messages; the largest comes first
 }
 
 func (d *draft) summary(format string, args ...any) *draft {
@@ -40,8 +40,15 @@ func (d *draft) fix(does string, commands ...string) *draft {
 	return d.advice("The fix %s.", does)
 }
 
+// causedBy names a cause that lies in the draft's vhost, such as a policy or an exchange.
 func (d *draft) causedBy(cause string) *draft {
-	d.cause = cause
+	d.cause = named{d.Vhost, cause}
+	return d
+}
+
+// causedInCluster names a cause that subjects in any vhost can share, such as a node or a default.
+func (d *draft) causedInCluster(cause string) *draft {
+	d.cause = named{"", cause}
 	return d
 }
 
@@ -50,11 +57,10 @@ func mergeByCause(drafts []*draft) []Finding {
 	slices.SortStableFunc(drafts, func(a, b *draft) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.size, a.size))
 	})
-	causeOf := func(d *draft) named { return named{d.Vhost, d.cause} }
-	groups := groupBy(drafts, causeOf)
+	groups := groupBy(drafts, func(d *draft) named { return d.cause })
 	var findings []Finding
 	for _, d := range drafts {
-		if group := groups[causeOf(d)]; d.cause == "" {
+		if group := groups[d.cause]; d.cause.name == "" {
 			findings = append(findings, d.Finding)
 		} else if group[0] == d {
 			findings = append(findings, merge(group))
@@ -68,10 +74,17 @@ func merge(group []*draft) Finding {
 	if len(group) == 1 {
 		return worst.Finding
 	}
-	var lines []string
+	var lines, others []string
 	for i, d := range group {
-		if i > 0 {
-			worst.Also = append(worst.Also, d.Subject)
+		switch {
+		case d.Vhost != worst.Vhost:
+			worst.Elsewhere = append(worst.Elsewhere, Place{d.Vhost, d.Subject})
+			others = append(others, d.Subject+" in vhost "+d.Vhost)
+		case d.Subject != worst.Subject || d.Kind != worst.Kind:
+			others = append(others, d.Subject)
+			if d.Kind == worst.Kind {
+				worst.Also = append(worst.Also, d.Subject)
+			}
 		}
 		for line := range strings.Lines(d.Fix + "\n") {
 			if i < mostFixed && !slices.Contains(lines, line) {
@@ -79,7 +92,9 @@ func merge(group []*draft) Finding {
 			}
 		}
 	}
-	worst.evidence("The same cause affects %s.", some(worst.Also))
+	if len(others) > 0 {
+		worst.evidence("The same cause affects %s.", some(others))
+	}
 	if len(group) > mostFixed && worst.Fix != group[mostFixed].Fix {
 		worst.advice("It covers the first %d of them.", mostFixed)
 	}

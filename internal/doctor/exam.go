@@ -1,15 +1,12 @@
 package doctor
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -18,41 +15,28 @@ type exam struct {
 	*Facts
 	connections map[string]mgmt.Connection
 	consumersOf map[named][]consumer
-	listedFor   map[named]int // consumers, with bolthole's own
+	listedFor   map[named]int // how many consumers are listed, bolthole's own included
 	readersOf   map[named][]mgmt.StreamConsumer
-	policyNamed map[named][]mgmt.Policy
+	vhosts      map[string]*vhostExam
+
+	policiesIn, operatorPoliciesIn map[string][]mgmt.Policy // by vhost
 
 	lostNodes   map[string]bool // reported as down or cut off
 	alarmRaised bool
+	stuck       map[mgmt.ConsumerID]bool
 
 	drafts []*draft // of the check that is running
 	gaps   []string
 }
 
-// consumer is a subscription, with its channel if the user may see that.
-type consumer struct {
-	mgmt.Consumer
-	channel mgmt.Channel
-	label   string
-}
-
-// held is how many messages the consumer has not acked. The broker counts by channel.
-func (c consumer) held() opt.Opt[int64] {
-	if c.channel.Consumers.Value == 1 || c.channel.Unacked.Value == 0 {
-		return c.channel.Unacked
-	}
-	return opt.Opt[int64]{}
-}
-
 func newExam(f *Facts) *exam {
+	vhostOf := func(p mgmt.Policy) string { return p.Vhost }
 	e := &exam{
-		Facts: f, connections: map[string]mgmt.Connection{}, consumersOf: map[named][]consumer{},
+		Facts: f, connections: f.connectionsByName(), consumersOf: map[named][]consumer{},
 		listedFor: map[named]int{}, lostNodes: map[string]bool{},
-		readersOf:   groupBy(f.Readers.Items, func(r mgmt.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
-		policyNamed: groupBy(f.policies.Items, func(p mgmt.Policy) named { return named{p.Vhost, p.Name} }),
-	}
-	for _, c := range f.Connections.Items {
-		e.connections[c.Name] = c
+		readersOf:  groupBy(f.Readers.Items, func(r mgmt.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
+		policiesIn: groupBy(f.policies.Items, vhostOf), operatorPoliciesIn: groupBy(f.operatorPolicies, vhostOf),
+		vhosts: map[string]*vhostExam{}, stuck: map[mgmt.ConsumerID]bool{},
 	}
 	channels := map[string]mgmt.Channel{}
 	for _, ch := range f.Channels.Items {
@@ -63,16 +47,14 @@ func newExam(f *Facts) *exam {
 		e.listedFor[at]++
 		// A peek or a redrive holds many messages unacked, by design and not for long.
 		if connection := e.connections[c.Connection]; connection.Product != "bolthole" {
-			e.consumersOf[at] = append(e.consumersOf[at], consumer{
-				c, channels[c.Channel], describeClient(connection.ClientName, c.Tag, c.Host),
-			})
+			e.consumersOf[at] = append(e.consumersOf[at], e.newConsumer(c, channels[c.Channel]))
 		}
 	}
 	return e
 }
 
 func (e *exam) report(severity Severity, kind Kind, subject string) *draft {
-	d := &draft{Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}}}
+	d := &draft{Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}, Elsewhere: []Place{}}}
 	e.drafts = append(e.drafts, d)
 	return d
 }
@@ -85,10 +67,10 @@ func (e *exam) skip(format string, args ...any) {
 	}
 }
 
-// look returns a suspect's close-up, and records a skip if there should be one and is not.
+// look returns what was fetched about a suspect. If that failed, it records a skip.
 func look[T any](e *exam, suspectFacts map[named]lookup[T], at named) (value T, ok bool) {
 	c, suspect := suspectFacts[at]
-	if c.err != nil && !errors.Is(c.err, broker.ErrNotFound) { // what has gone since is no trouble
+	if c.failed() {
 		e.skip("%v", c.err)
 	}
 	return c.value, suspect && c.err == nil
@@ -105,6 +87,7 @@ type vhostExam struct {
 	backlogExplained map[string]bool // why a queue does not drain
 	limitExplained   map[string]bool // that a queue's length limit drops messages
 	dropsExplained   map[string]bool // why an exchange routes nowhere
+	heldExplained    map[string]bool // why a queue holds dead letters back
 }
 
 // queue is a queue with all that is known about it.
@@ -125,12 +108,17 @@ func (e *exam) inVhost(vhost string) *vhostExam {
 	v := &vhostExam{
 		exam: e, Topology: t, vhost: vhost, queues: make([]queue, len(t.Queues())),
 		backlogExplained: map[string]bool{}, limitExplained: map[string]bool{}, dropsExplained: map[string]bool{},
+		heldExplained: map[string]bool{},
 	}
+	e.vhosts[vhost] = v
 	for i := range t.Queues() {
 		q := &t.Queues()[i]
 		v.queues[i] = queue{q, t.Settings(q.Name), t.Role(q.Name), e.consumersOf[named{vhost, q.Name}]}
-		if e.seesOnlyItsOwn() { // the queue still counts them
-			hidden := consumer{Consumer: mgmt.Consumer{Active: true, AckRequired: true}, label: "another user's"}
+		if e.seesOnlyItsOwn() { // The queue still counts the consumers that are not listed.
+			hidden := consumer{
+				Consumer: mgmt.Consumer{Active: true, AckRequired: true},
+				hidden:   true, connected: mgmt.HistoryLength, label: "another user's",
+			}
 			missing := int(q.Consumers.Value) - e.listedFor[named{vhost, q.Name}]
 			v.queues[i].consumers = append(v.queues[i].consumers, slices.Repeat([]consumer{hidden}, max(missing, 0))...)
 		}

@@ -31,11 +31,14 @@ type Facts struct {
 	Connections Listing[mgmt.Connection]
 	Readers     Listing[mgmt.StreamConsumer]
 	Nodes       Listing[mgmt.Node]
+	Movers      mgmt.Movers
 
-	policies Listing[mgmt.Policy]
-	alarmed  opt.Opt[bool] // asked only when the nodes do not tell
+	policies         Listing[mgmt.Policy]
+	operatorPolicies []mgmt.Policy
+	alarmed          opt.Opt[bool] // asked only when the nodes do not tell
 	suspectFacts
 
+	now      time.Time
 	patience time.Duration
 	flags    map[string][]string // that lead bolthole to each vhost
 }
@@ -43,7 +46,7 @@ type Facts struct {
 // Gather reads the client's vhost, or every vhost: the lists, then the recent
 // history of what looks suspect in them. It fails only if the topology cannot be read.
 func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
-	f := &Facts{patience: defaultPatience, flags: map[string][]string{}}
+	f := &Facts{now: time.Now(), patience: defaultPatience, flags: map[string][]string{}}
 	var lists sync.WaitGroup
 	lists.Go(func() {
 		f.Consumers.Items, f.Consumers.Err = mgmt.Of(client).Consumers(ctx)
@@ -53,28 +56,39 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 	lists.Go(func() {
 		f.Readers.Items, f.Readers.Err = mgmt.Of(client).StreamConsumers(ctx)
 		f.policies.Items, f.policies.Err = mgmt.Of(client).Policies(ctx)
+		f.operatorPolicies, _ = mgmt.Of(client).OperatorPolicies(ctx) // They only rank a suggested one.
 		f.Nodes.Items, f.Nodes.Err = mgmt.Of(client).Nodes(ctx)
 		if !f.nodesTellAlarms() {
 			f.alarmed = mgmt.Of(client).Alarmed(ctx)
 		}
 	})
+	lists.Go(func() { f.Movers = mgmt.Of(client).Movers(ctx) })
 	var err error
 	f.Overview, f.Topologies, err = topology.LoadEach(ctx, client, mgmt.Of(client).Queues)
 	lists.Wait()
 	if err != nil {
 		return nil, err
 	}
-	for vhost := range f.Topologies {
+	for vhost, t := range f.Topologies {
+		f.Topologies[vhost] = t.WithMovers(vhost, f.Movers)
 		f.flags[vhost] = client.InVhost(vhost).CommandFlags()
 	}
 	f.lookCloser(ctx, client)
 	return f, ctx.Err()
 }
 
-// Subscribers lists the consumers of every protocol, as Client.Subscribers would.
+// Subscribers lists the consumers of every protocol, as API.Subscribers would.
 func (f *Facts) Subscribers() ([]mgmt.Subscriber, error) {
 	return mgmt.JoinSubscribers(f.Consumers.Items, f.Channels.Items, f.Connections.Items, f.Readers.Items),
 		f.Consumers.Err
+}
+
+func (f *Facts) connectionsByName() map[string]mgmt.Connection {
+	byName := make(map[string]mgmt.Connection, len(f.Connections.Items))
+	for _, c := range f.Connections.Items {
+		byName[c.Name] = c
+	}
+	return byName
 }
 
 func (f *Facts) nodesTellAlarms() bool {

@@ -3,7 +3,11 @@
 // No message is ever read.
 package doctor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+)
 
 // Severity says how soon a person should act.
 type Severity int
@@ -31,6 +35,7 @@ const (
 	OfConnection Kind = "connection"
 	OfPolicy     Kind = "policy"
 	OfVhost      Kind = "vhost"
+	OfShovel     Kind = "shovel"
 )
 
 // SummaryWidth is the most columns that a Summary takes, which leaves a row of
@@ -40,16 +45,23 @@ const SummaryWidth = 48
 // Finding is one cause of trouble. Its text holds names as the broker wrote
 // them, so pass it through package safe before it reaches a terminal.
 type Finding struct {
-	Check    string   `json:"check"`
-	Severity Severity `json:"severity"`
-	Kind     Kind     `json:"kind"`
-	Subject  string   `json:"subject"`
-	Also     []string `json:"also"`     // other subjects of the same kind that the cause affects
-	Vhost    string   `json:"vhost"`    // "" when the subject belongs to the cluster
-	Summary  string   `json:"summary"`  // one line, to follow the subject
-	Evidence string   `json:"evidence"` // sentences, with the numbers
-	Advice   string   `json:"advice"`   // what to do, and what Fix does towards it
-	Fix      string   `json:"fix"`      // shell commands to paste, one a line
+	Check     string   `json:"check"`
+	Severity  Severity `json:"severity"`
+	Kind      Kind     `json:"kind"`
+	Subject   string   `json:"subject"`
+	Also      []string `json:"also"`      // other subjects of the same kind that the cause affects
+	Elsewhere []Place  `json:"elsewhere"` // the same, in other vhosts
+	Vhost     string   `json:"vhost"`     // "" when the subject belongs to the cluster
+	Summary   string   `json:"summary"`   // one line, to follow the subject
+	Evidence  string   `json:"evidence"`  // sentences, with the numbers
+	Advice    string   `json:"advice"`    // what to do, and what Fix does towards it
+	Fix       string   `json:"fix"`       // shell commands to paste, one a line
+}
+
+// Place is a subject in a vhost.
+type Place struct {
+	Vhost   string `json:"vhost"`
+	Subject string `json:"subject"`
 }
 
 // Skip names a check that could not look at everything it should.
@@ -62,6 +74,15 @@ type Skip struct {
 type Report struct {
 	Findings []Finding `json:"findings"` // worst first
 	Skipped  []Skip    `json:"skipped"`
+
+	stuck map[mgmt.ConsumerID]bool
+}
+
+// MarkStuck sets Stuck on those of the facts' Subscribers that the stuck-consumer check has found to be.
+func (r Report) MarkStuck(subscribers []mgmt.Subscriber) {
+	for i, s := range subscribers {
+		subscribers[i].Stuck = r.stuck[s.ID] && s.ID != mgmt.ConsumerID{}
+	}
 }
 
 // Reaches reports whether any finding is this severe or worse.

@@ -1,55 +1,42 @@
 package doctor
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// limit is a setting through which a queue gets rid of messages.
-type limit struct {
-	key    string // in a policy
-	short  string
-	text   string
-	source mgmt.Source
-}
+const deliveryLimit = "delivery-limit"
 
-func (l limit) onLength() bool { return l.key == "max-length" || l.key == "max-length-bytes" }
+// nearlyFull is the share of its limit at which a queue is reported. A quorum queue that has refused publishes also
+// goes on refusing them until it is below this share.
+const nearlyFull = 0.8
 
-// limits are those that dead-letter a message if the queue has somewhere to send it.
-func (q *queue) limits() (limits []limit) {
-	if s := q.MessageTTL; s.Set() {
-		limits = append(limits, limit{"message-ttl", "TTL", "a TTL of " + human.Duration(s.Value), s.Source})
-	}
-	if s := q.MaxLength; s.Set() {
-		limits = append(limits, limit{"max-length", "length limit", "a length limit of " + messages(s.Value), s.Source})
-	}
-	if s := q.MaxBytes; s.Set() {
-		limits = append(limits, limit{
-			"max-length-bytes", "size limit", "a size limit of " + human.Bytes(s.Value), s.Source,
-		})
-	}
-	if s := q.DeliveryLimit; s.Set() {
-		limits = append(limits, limit{
-			"delivery-limit", "delivery limit", "a delivery limit of " + human.Count(s.Value), s.Source,
-		})
-	}
-	return limits
-}
-
-// describeLimits words limits for the evidence. They have a cause that other
-// queues can share unless one is the queue's own argument.
-func (q *queue) describeLimits(limits []limit) (text, cause string) {
+// describeLimits words limits for the evidence, and gives the finding the cause that other queues can share with it.
+// A queue's own argument is no such cause, and the broker's default is one for every vhost.
+func (q *queue) describeLimits(d *draft, limits []topology.Limit) string {
 	var parts []string
-	shared := true
+	sources := map[mgmt.Source]bool{}
 	for _, l := range limits {
-		parts = append(parts, l.text+", from "+q.setBy(l.source))
-		shared = shared && l.source != mgmt.FromArgument
+		if l.Key == "" {
+			parts = append(parts, l.Text)
+		} else {
+			parts = append(parts, l.Text+", from "+q.setBy(l.Source))
+		}
+		sources[l.Source] = true
 	}
-	text = some(parts)
-	if shared {
-		cause = text
+	text := some(parts)
+	switch {
+	case sources[mgmt.FromArgument]:
+	case sources[mgmt.FromDefault] && len(sources) == 1:
+		d.causedInCluster(text)
+	default:
+		d.causedBy(text)
 	}
-	return text, cause
+	return text
 }
 
 // lacksDLX reports whether a queue is known to have no dead-letter exchange.
@@ -57,34 +44,48 @@ func (q *queue) lacksDLX() bool {
 	return q.Type != mgmt.Stream && q.PoliciesKnown && !q.DeadLetterExchange.Set()
 }
 
-// yieldsToPolicy reports whether a policy alone decides one of the queue's limits.
-func (q *queue) yieldsToPolicy(key string, source mgmt.Source) bool {
-	return source == mgmt.FromDefault || source == mgmt.FromPolicy && q.Arguments["x-"+key] == nil
+// yieldsToPolicy reports whether a policy alone decides one of the queue's limits. An argument or an operator policy
+// with a looser value would take over as soon as the policy's were gone.
+func (q *queue) yieldsToPolicy(l topology.Limit) bool {
+	return l.Source == mgmt.FromDefault ||
+		l.Source == mgmt.FromPolicy && q.Arguments["x-"+l.Key] == nil && q.Policies.Operator[l.Key] == nil
 }
 
-// fullness is how near a queue is to its length or size limit.
-type fullness struct {
-	key         string
-	used, limit int64
-	source      mgmt.Source
-	write       func(int64) string
-}
-
-func (f fullness) share() float64 { return float64(f.used) / float64(max(f.limit, 1)) }
-
-func (f fullness) nearlyFull() bool { return f.share() >= 0.8 }
-
-// fullness counts ready messages only, as the broker does.
-func (q *queue) fullness() (nearest fullness) {
-	if s := q.MaxLength; s.Set() {
-		nearest = fullness{"max-length", q.Ready.Value, s.Value, s.Source, human.Count[int64]}
-	}
-	if s := q.MaxBytes; s.Set() {
-		if bytes := (fullness{
-			"max-length-bytes", q.ReadyBytes.Value, s.Value, s.Source, human.Bytes[int64],
-		}); bytes.share() > nearest.share() {
-			return bytes
+// liftingPolicy writes the command that takes these limits from a queue. For a delivery limit it is the policy that
+// a refused read proposes, less the other limits. If no policy can do it, obstacle may say what can.
+func (v *vhostExam) liftingPolicy(q *queue, limits []topology.Limit) (command, obstacle string) {
+	changes := table{}
+	for _, l := range limits {
+		if l.Key != deliveryLimit && !q.yieldsToPolicy(l) {
+			return "", ""
 		}
+		changes[l.Key] = nil
 	}
-	return nearest
+	if !slices.ContainsFunc(limits, isDeliveryLimit) {
+		if command, ok := v.queuePolicy(q, changes); ok {
+			return command, ""
+		}
+		return "", ""
+	}
+	without := *q.Queue
+	without.Policies.Own = maps.Clone(q.Policies.Own)
+	maps.DeleteFunc(without.Policies.Own, func(key string, _ any) bool {
+		_, lifted := changes[key]
+		return lifted
+	})
+	lift := guard.PlanLift(without, v.Version(), v.policiesIn[v.vhost], v.operatorPoliciesIn[v.vhost])
+	if lift.Obstacle != "" {
+		return "", lift.Obstacle
+	}
+	return lift.Command(), ""
+}
+
+func isDeliveryLimit(l topology.Limit) bool { return l.Key == deliveryLimit }
+
+// raisingPolicy writes the command that gives a queue twice the room that it needs.
+func (v *vhostExam) raisingPolicy(q *queue, needed int64) (command, newLimit string, ok bool) {
+	f := v.Fullness(q.Name)
+	raised := 2 * max(f.Most, needed, 1)
+	command, ok = v.queuePolicy(q, table{f.Key: raised})
+	return command, f.Format(raised), ok && q.yieldsToPolicy(f.Limit)
 }

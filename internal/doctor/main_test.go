@@ -55,8 +55,9 @@ func newClinic(t *testing.T, b brokertest.Broker) *clinic {
 type cases map[string]func(*clinic)
 
 func TestChecks(t *testing.T) {
+	t.Parallel()
 	runAtOnce(t, brokertest.Shared(t), routingCases, consumerCases, deadLetterCases, lossCases, streamCases, skipCases,
-		referenceSystems)
+		fateCases, sharedPolicyCases, loopCases, referenceSystems)
 }
 
 // runAtOnce gives each case a vhost of its own. They mostly wait for the

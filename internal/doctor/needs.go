@@ -53,15 +53,20 @@ func (e *exam) othersToo(clients string, err error) bool {
 	return true
 }
 
+// storesMessages is false for a stream, and for the queue of an MQTT QoS 0 subscriber, which has nothing to count.
+func storesMessages(q *mgmt.Queue) bool {
+	return q.Type != mgmt.Stream && q.Type != "rabbit_mqtt_qos0_queue"
+}
+
 func depths(e *exam) bool {
 	return e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool {
-		return q.Type != mgmt.Stream && !q.Ready.Known
+		return storesMessages(q) && !q.Ready.Known
 	})
 }
 
 func consumerCounts(e *exam) bool {
 	return statistics(e) && e.unknownFor("the broker has no counts for", func(q *mgmt.Queue) bool {
-		return q.Type != mgmt.Stream && !q.Consumers.Known
+		return storesMessages(q) && !q.Consumers.Known
 	})
 }
 

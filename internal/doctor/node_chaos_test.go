@@ -40,7 +40,7 @@ func TestChaosBlockedPublishers(t *testing.T) {
 		c.findsNothing()
 		c.ctl(n, "set_vm_memory_high_watermark", "absolute", "1000000")
 		f := c.finds("critical alarm "+n.Name,
-			saying("memory alarm", "the limit is 977 KiB", "1 connection, from repeater"))
+			saying("memory alarm", "the limit is 977 KiB", "1 connection, from repeater", "Most goes to"))
 
 		admin := c.client
 		c.client = broker.New(c.User(rabbithole.Permissions{}, "management"))
@@ -128,7 +128,8 @@ func TestChaosStreamProtocolReaders(t *testing.T) {
 
 // The shared node samples ten times as often as a real one, whose figures skip and lag.
 func TestChaosAtTheDefaultStatisticsInterval(t *testing.T) {
-	runAtOnce(t, brokertest.On(brokertest.StartNode(t, node.Options{})), consumerCases, streamCases, referenceSystems)
+	runAtOnce(t, brokertest.On(brokertest.StartNode(t, node.Options{})), consumerCases, loopCases, streamCases,
+		referenceSystems)
 }
 
 func TestChaosWithoutStatistics(t *testing.T) {

@@ -34,10 +34,10 @@ func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool 
 		"dead-letter-exchange": parking, "dead-letter-routing-key": nil,
 	}
 	if q.DeadLetterExchange.Source == mgmt.FromArgument {
-		exchange, keys, changes = q.DeadLetterExchange.Value, []string{parking}, table{
-			"dead-letter-routing-key": parking,
-		}
-		if q.DeadLetterKey.Source == mgmt.FromArgument || !v.routesByKey(exchange) ||
+		exchange = q.DeadLetterExchange.Value
+		keys = []string{parking}
+		changes = table{"dead-letter-routing-key": parking}
+		if q.DeadLetterKey.Source == mgmt.FromArgument || !v.RoutesByKey(exchange) ||
 			v.bindingMatches(exchange, parking) {
 			return false
 		}
@@ -52,11 +52,6 @@ func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool 
 			andThen(v.declareRoute(exchange, parking, keys...), policy))
 	}
 	return ok
-}
-
-func (v *vhostExam) routesByKey(exchange string) bool {
-	x, _ := v.Exchange(exchange)
-	return x.Type == "direct" || x.Type == "topic"
 }
 
 func (v *vhostExam) bindingMatches(exchange, key string) bool {

@@ -19,7 +19,10 @@ import (
 // broker in wide trouble is not asked thousands of times.
 const mostSuspects = 50
 
-var errTooMany = fmt.Errorf("only the %d largest suspects are looked at closely", mostSuspects)
+var (
+	errTooMany       = fmt.Errorf("only the %d largest suspects are looked at closely", mostSuspects)
+	errSomeReceivers = fmt.Errorf("the links of some AMQP 1.0 connections were not read; at most %d are", mostSuspects)
+)
 
 // named is the vhost and name of a queue or an exchange, or a channel's name.
 type named struct{ vhost, name string }
@@ -30,11 +33,18 @@ type lookup[T any] struct {
 	err   error
 }
 
+// failed is false for what has gone since it was listed, which is no trouble.
+func (l lookup[T]) failed() bool { return l.err != nil && !errors.Is(l.err, broker.ErrNotFound) }
+
 // suspectFacts have an entry for every suspect, and none for what the lists show to be well.
 type suspectFacts struct {
 	queuePasts, exchangePasts, channelPasts map[named]lookup[mgmt.History]
 	storedOffsets                           map[named]lookup[map[string]int64]
 	unroutable                              lookup[map[string]mgmt.History] // by vhost
+	nodeMemory                              map[named]lookup[mgmt.NodeMemory]
+
+	receivers    map[mgmt.ConsumerID]mgmt.Receiver
+	receiversErr error
 }
 
 type suspect struct {
@@ -46,6 +56,13 @@ type suspect struct {
 type suspects struct{ queues, exchanges, channels, streams []suspect }
 
 func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
+	var short []suspect
+	for _, n := range f.Nodes.Items {
+		if n.MemoryAlarm {
+			short = append(short, suspect{named{"", n.Name}, n.MemoryUsed.Value})
+		}
+	}
+	f.nodeMemory = fetchEach(ctx, client, short, mgmt.API.NodeMemory)
 	if !f.Overview.Statistics {
 		return
 	}
@@ -57,14 +74,22 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 	f.exchangePasts = fetchEach(ctx, client, found.exchanges, mgmt.API.ExchangeHistory)
 	f.channelPasts = fetchEach(ctx, client, found.channels, mgmt.API.ChannelHistory)
 	f.storedOffsets = fetchEach(ctx, client, found.streams, mgmt.API.StoredOffsets)
+	f.joinReceivers(fetchEach(ctx, client, f.amqp10Suspects(), mgmt.API.Receivers))
 }
 
 func (f *Facts) findSuspects() suspects {
 	var queues, exchanges, channels, streams []suspect
+	connections := f.connectionsByName()
+	byCredit := map[named]bool{} // Such a queue can stall with nothing unacked.
+	for _, c := range f.Consumers.Items {
+		if c.Speaks(connections[c.Connection]) == mgmt.AMQP10 {
+			byCredit[named{c.Vhost, c.Queue}] = true
+		}
+	}
 	for vhost, t := range f.Topologies {
 		for _, q := range t.Queues() {
-			s := suspect{named{vhost, q.Name}, q.Messages().Value}
-			if isSuspect(t, q) {
+			s := suspect{named{vhost, q.Name}, q.Messages().Value + q.HeldDead.Value}
+			if isSuspect(t, q) || byCredit[s.named] && q.Ready.Value > 0 {
 				queues = append(queues, s)
 			}
 			if q.Type == mgmt.Stream && f.Readers.Err == nil && retains(t.Settings(q.Name)) && s.size > 0 {
@@ -94,12 +119,17 @@ func isSuspect(t *topology.Topology, q mgmt.Queue) bool {
 	if q.Type == mgmt.Stream {
 		return q.Consumers.Value > 0 && q.Ready.Value >= backlog
 	}
-	if q.Consumers.Value == 0 {
-		expiresUnread := t.Settings(q.Name).MessageTTL.Set() && q.Publish.Total.Value > 0
-		return t.Role(q.Name) != topology.RetryLane && (q.Messages().Value > 0 || expiresUnread) || mayHoldTransient(q)
+	role, settings := t.Role(q.Name), t.Settings(q.Name)
+	switch {
+	case q.HeldDead.Value > 0 || mayHoldTransient(q):
+		return true
+	case q.Consumers.Value > 0:
+		return q.Ready.Value >= backlog || q.Unacked.Value > 0 && q.Ack.Rate.Value == 0 || mayLoop(q) ||
+			q.Redeliver.Rate.Value > 0
+	case role == topology.RetryLane:
+		return q.Ready.Value > 0 && expiresByMessage(role, settings)
 	}
-	return q.Ready.Value >= backlog || mayHoldTransient(q) ||
-		q.Unacked.Value > 0 && (q.Ack.Rate.Value == 0 || q.Redeliver.Total.Value >= storm) || q.Redeliver.Rate.Value > 0
+	return q.Messages().Value > 0 || settings.MessageTTL.Set() && q.Publish.Total.Value > 0
 }
 
 func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []suspect,
@@ -123,13 +153,13 @@ func fetchEach[T any](ctx context.Context, client *broker.Client, suspects []sus
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			all[s.named] = (lookup[T]{value, err})
+			all[s.named] = lookup[T]{value, err}
 			if errors.Is(err, broker.ErrNotFound) {
 				return nil
 			}
 			return err
 		})
 	}
-	_ = group.Wait() // each close-up holds its own error
+	_ = group.Wait() // Each lookup holds its own error.
 	return all
 }

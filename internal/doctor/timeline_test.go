@@ -109,7 +109,7 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		f.Consumers.Items = append(f.Consumers.Items, consumer)
 		f.Channels.Items = append(f.Channels.Items, mgmt.Channel{
 			Name: channel, Vhost: vhost, Consumers: opt.Some[int64](1), Unacked: opt.Some(t.held.at(0)),
-			Deliver: t.delivered().flow(age), Ack: t.acked.flow(age),
+			Deliver: t.delivered().flow(age), Ack: t.acked.flow(age), Redeliver: t.requeued.flow(age),
 		})
 		channelPasts[channel] = mgmt.History{
 			Unacked: mgmt.Series{t.held.at(0)}, Delivered: t.delivered().series(age), Acked: t.acked.series(age),
