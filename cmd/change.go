@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -82,22 +82,25 @@ func (a *app) changeQueue(ch *change) func(*cobra.Command, []string) error {
 }
 
 func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error {
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
-	req.Context, req.Conventions = t.context, t.conventions
 	status := a.newStatus()
 	req.Notice = status.notice
 	if ch.yes && !ch.dryRun {
 		var plan *redrive.Plan
-		result, err := redrive.Run(ctx, t.client, req, func(p *redrive.Plan) { plan = p; _ = printLines(a.err, p.Lines()) }, status.moving)
+		announce := func(p *redrive.Plan) {
+			plan = p
+			_ = printLines(a.err, p.Lines())
+		}
+		result, err := redrive.Run(ctx, client, req, announce, status.moving)
 		status.clear()
 		return a.summarise(plan, result, err)
 	}
 
 	if !ch.dryRun {
-		if err := a.mayAsk(ctx, t.client, req); err != nil {
+		if err := a.mayAsk(ctx, client, req); err != nil {
 			return err
 		}
 	}
@@ -105,7 +108,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 	var plan *redrive.Plan
 	err = a.offeringLift(ctx, &req.Request, func() (err error) {
 		defer status.clear()
-		plan, err = redrive.Prepare(ctx, t.client, req)
+		plan, err = redrive.Prepare(ctx, client, req)
 		return err
 	})
 	if err != nil {
@@ -128,7 +131,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 }
 
 // mayAsk refuses, before any message is read, a change that nobody could confirm.
-func (a *app) mayAsk(ctx context.Context, c *broker.Client, req redrive.Request) error {
+func (a *app) mayAsk(ctx context.Context, c *inspect.Client, req redrive.Request) error {
 	if err := c.MayChange(); err != nil || a.canAsk() {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -18,7 +19,7 @@ func printLines(w io.Writer, lines []string) error {
 }
 
 type changeResult struct {
-	versioned
+	view.Versioned
 	Run        opt.Opt[string] `json:"run"`
 	DryRun     bool            `json:"dry_run"`
 	Scanned    int             `json:"scanned"`
@@ -54,8 +55,8 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 	switch {
 	case a.wantsJSON():
 		doc := changeResult{
-			Run: unlessZero(r.Run), DryRun: r.DryRun, Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
-			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...), Backup: unlessZero(r.Backup), Restore: unlessZero(r.Restore),
+			Run: view.UnlessZero(r.Run), DryRun: r.DryRun, Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
+			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...), Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore),
 			Offset: r.Offset, Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
 			Effects: append(effect.List{}, r.Effects...),
 		}

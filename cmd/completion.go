@@ -8,8 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
@@ -19,12 +18,12 @@ const completionTimeout = 2 * time.Second
 // addCompletions lets the shell complete names, in c and the commands below it.
 // A command's usage line says what its first argument is.
 func (a *app) addCompletions(c *cobra.Command) {
-	queues, exchanges := a.askBroker(queueNames), a.askBroker(exchangeNames)
+	queues, exchanges := a.askBroker(queueNames), a.askBroker(inspect.Exchanges)
 	contexts := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		return offer(a.contextNames(), typed)
 	}
 	for flag, names := range map[string]cobra.CompletionFunc{
-		"to-queue": queues, "to-exchange": exchanges, "vhost": a.askBroker(vhostNames), "context": contexts,
+		"to-queue": queues, "to-exchange": exchanges, "vhost": a.askBroker(inspect.Vhosts), "context": contexts,
 	} {
 		if c.Flags().Lookup(flag) != nil || c.PersistentFlags().Lookup(flag) != nil {
 			_ = c.RegisterFlagCompletionFunc(flag, names) // fails only if the command has its own
@@ -41,7 +40,7 @@ func (a *app) addCompletions(c *cobra.Command) {
 	case argument == "EXCHANGE":
 		first = exchanges
 	case argument == "NAME":
-		first = a.askBroker(queueNames, exchangeNames)
+		first = a.askBroker(queueNames, inspect.Exchanges)
 	}
 	if first != nil && c.ValidArgsFunction == nil {
 		c.ValidArgsFunction = func(c *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -57,14 +56,15 @@ func (a *app) addCompletions(c *cobra.Command) {
 }
 
 // askBroker completes from the management API. Tab is no place for errors, so it then offers nothing.
-func (a *app) askBroker(lists ...func(context.Context, *broker.Client) []string) cobra.CompletionFunc {
+func (a *app) askBroker(lists ...func(context.Context, *inspect.Client) ([]string, error)) cobra.CompletionFunc {
 	return func(c *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(c.Context(), completionTimeout)
 		defer cancel()
 		var names []string
-		if t, err := a.connect(ctx); err == nil {
+		if client, err := a.connect(ctx); err == nil {
 			for _, list := range lists {
-				names = append(names, list(ctx, t.client)...)
+				listed, _ := list(ctx, client)
+				names = append(names, listed...)
 			}
 		}
 		return offer(names, typed)
@@ -80,23 +80,10 @@ func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp
 }
 
-func queueNames(ctx context.Context, client *broker.Client) (names []string) {
-	queues, _ := mgmt.Of(client).QueueCounts(ctx)
-	for _, q := range queues {
+func queueNames(ctx context.Context, client *inspect.Client) (names []string, err error) {
+	counts, err := inspect.Counts(ctx, client, 0)
+	for _, q := range counts.Queues {
 		names = append(names, q.Name)
 	}
-	return names
-}
-
-func exchangeNames(ctx context.Context, client *broker.Client) (names []string) {
-	exchanges, _ := mgmt.Of(client).Exchanges(ctx)
-	for _, x := range exchanges {
-		names = append(names, x.Name)
-	}
-	return names
-}
-
-func vhostNames(ctx context.Context, client *broker.Client) []string {
-	names, _ := mgmt.Of(client).Vhosts(ctx)
-	return names
+	return names, err
 }

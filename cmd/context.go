@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/config"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (a *app) contextCommand() *cobra.Command {
@@ -78,7 +79,7 @@ func (a *app) listContexts(*cobra.Command, []string) error {
 	switch {
 	case a.wantsJSON():
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Contexts []contextRow `json:"contexts"`
 		}{Contexts: rows})
 	case len(rows) == 0:
@@ -99,7 +100,7 @@ func (a *app) showContext(_ *cobra.Command, args []string) error {
 	}
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Settings []config.Value `json:"settings"`
 			Notes    []string       `json:"notes"`
 		}{Settings: s.Values, Notes: append([]string{}, s.Notes...)})
@@ -125,7 +126,8 @@ func (a *app) useContext(_ *cobra.Command, args []string) error {
 		return saveProblem(err)
 	}
 	if s, err := resolve(nil); err == nil {
-		if url := valueOf(s, "url").Source; strings.HasPrefix(url, "BOLTHOLE_") || s.Context != args[0] {
+		byVariable := func(v config.Value) bool { return v.Key == "url" && strings.HasPrefix(v.Source, "BOLTHOLE_") }
+		if slices.ContainsFunc(s.Values, byVariable) || s.Context != args[0] {
 			a.warn("BOLTHOLE_* variables in this shell override it; see: bolthole context show")
 		}
 	}
@@ -169,7 +171,7 @@ func (a *app) addContextCommand() *cobra.Command {
 func (a *app) reportSaved(name, sentence string) error {
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Context string `json:"context"`
 		}{Context: name})
 	}
@@ -184,4 +186,15 @@ func saveProblem(err error) error {
 		return err
 	}
 	return problem.New(problem.Usage, "%w", err)
+}
+
+func resolve(flags map[string]string) (*config.Settings, error) {
+	if err := checkNotEmpty(flags); err != nil {
+		return nil, err
+	}
+	settings, err := config.Resolve(flags)
+	if err != nil {
+		return nil, problem.New(problem.Usage, "%w", err)
+	}
+	return settings, nil
 }

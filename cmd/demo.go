@@ -1,31 +1,16 @@
 package cmd
 
 import (
-	"context"
-	"crypto/rand"
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/demo"
-	"github.com/bolthole-dev/bolthole/internal/node"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui"
 )
 
-const (
-	everySystem  = "all"
-	defaultLogin = "guest" // RabbitMQ's own user and password, which a URL need not give
-)
-
-// demoNode makes counts follow within a second. Samples must be kept as often
-// as they are taken, or rates read 0 between them; 605 s is RabbitMQ's own span.
-var demoNode = node.Options{
-	Config:   []string{"cluster_name = demo", "collect_statistics_interval = 1000"},
-	Advanced: "[{rabbitmq_management_agent, [{sample_retention_policies, [{global, [{605, 1}]}, {basic, [{605, 1}]}, {detailed, [{605, 1}]}]}]}].",
-}
+const everySystem = "all"
 
 func (a *app) demoCommand() *cobra.Command {
 	var list, headless bool
@@ -80,7 +65,7 @@ func (a *app) listSystems() error {
 		Summary string `json:"summary"`
 	}
 	var result struct {
-		versioned
+		view.Versioned
 		Systems []row `json:"systems"`
 	}
 	text := newTable("SYSTEM", "WHAT IT SHOWS")
@@ -95,12 +80,6 @@ func (a *app) listSystems() error {
 	return text.print(a.out)
 }
 
-// playing is a system of the demo and where it runs.
-type playing struct {
-	*demo.Running
-	opts broker.Options
-}
-
 func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) error {
 	ctx := c.Context()
 	if err := checkDemoFlags(c); err != nil {
@@ -110,54 +89,31 @@ func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) er
 		return problem.New(problem.Usage, "the demo's UI needs a terminal").Then("To run it without one, add --headless")
 	}
 
-	var opts broker.Options
-	var err error
-	vhostFor := func(system string) string { return system }
+	var lent *inspect.Client
 	if c.Flags().Changed("url") {
-		if opts, err = a.lentBroker(ctx); err != nil {
+		var err error
+		if lent, err = a.connect(ctx); err != nil {
 			return err
-		}
-		suffix := strings.ToLower(rand.Text()[:6])
-		vhostFor = func(system string) string { return "bolthole-demo-" + system + "-" + suffix }
-	} else {
-		logged := demoNode
-		logged.Log = a.err
-		n, err := node.Start(ctx, logged)
-		if err != nil {
-			return err
-		}
-		defer n.Close()
-		opts = broker.Options{
-			AMQP: []string{fmt.Sprintf("amqp://127.0.0.1:%d", n.AMQPPort)}, API: []string{n.API()},
-			User: defaultLogin, Password: defaultLogin, APIUser: defaultLogin, APIPassword: defaultLogin,
+		} else if lent.ReadOnly() {
+			return errDemoReadOnly
 		}
 	}
-
-	var all []playing
-	for _, s := range systems {
-		opts.Vhost = vhostFor(s.Name)
-		remove, err := demo.CreateVhost(opts)
-		if err != nil {
-			return err
+	stage := demo.Stage{Lent: lent, Log: a.err}
+	defer func() {
+		if err := stage.Close(); err != nil {
+			a.warn("%v", err)
 		}
-		defer func() {
-			if err := remove(); err != nil {
-				a.warn("%v", err)
-			}
-		}()
-		r, err := s.Start(ctx, opts)
-		if err != nil {
-			return err
-		}
-		defer r.Stop()
-		all = append(all, playing{r, opts})
+	}()
+	if err := stage.Play(ctx, systems); err != nil {
+		return err
 	}
 	if headless {
-		return a.runHeadless(ctx, all)
+		return a.runHeadless(ctx, &stage)
 	}
+	endOutage := func() (string, error) { return stage.EndOutage(), nil }
 	return tui.Run(ctx, tui.Options{
-		Client: broker.New(all[0].opts), Context: "demo", Force: a.force,
-		Extra: []tui.Action{{Key: "O", Label: "end the outage", Do: func() (string, error) { return endOutage(all), nil }}},
+		Client: stage.Client(), Context: "demo", Force: a.force,
+		Extra: []tui.Action{{Key: "O", Label: "end the outage", Do: endOutage}},
 	})
 }
 
@@ -178,24 +134,4 @@ func checkDemoFlags(c *cobra.Command) error {
 			Then("Give both, or neither for a private broker")
 	}
 	return nil
-}
-
-// lentBroker is the broker that --url and --api name.
-func (a *app) lentBroker(ctx context.Context) (broker.Options, error) {
-	t, err := a.connect(ctx)
-	if err != nil {
-		return broker.Options{}, err
-	}
-	if t.client.ReadOnly() {
-		return broker.Options{}, errDemoReadOnly
-	}
-	return t.client.Options(), nil
-}
-
-// endOutage repairs every system, and says what that means for the first.
-func endOutage(all []playing) string {
-	for _, p := range all {
-		p.EndOutage()
-	}
-	return all[0].Recovery
 }

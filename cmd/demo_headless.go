@@ -5,18 +5,19 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"os/signal"
 	"slices"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/demo"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // runHeadless says how to reach the demo, and plays it until ctx ends.
-func (a *app) runHeadless(ctx context.Context, all []playing) error {
+func (a *app) runHeadless(ctx context.Context, stage *demo.Stage) error {
 	signalled := make(chan os.Signal, 1)
 	kill := notifyEndOfOutage(signalled)
 	defer signal.Stop(signalled)
@@ -27,7 +28,7 @@ func (a *app) runHeadless(ctx context.Context, all []playing) error {
 		}
 	}()
 
-	if err := a.printDemoSettings(all, kill); err != nil {
+	if err := a.printDemoSettings(stage, kill); err != nil {
 		return err
 	}
 	select {
@@ -36,12 +37,12 @@ func (a *app) runHeadless(ctx context.Context, all []playing) error {
 	case <-ctx.Done():
 	}
 	if ctx.Err() == nil {
-		fmt.Fprintln(a.err, "The outage is over.", endOutage(all))
+		fmt.Fprintln(a.err, "The outage is over.", stage.EndOutage())
 	}
 	<-ctx.Done()
 
 	did := newTable("SYSTEM", ">TIMES", "WHAT HAPPENED")
-	for _, p := range all {
+	for _, p := range stage.Playing {
 		counts := p.Counts()
 		for _, what := range slices.Sorted(maps.Keys(counts)) {
 			did.add(p.Name, human.Count(counts[what]), what)
@@ -53,27 +54,18 @@ func (a *app) runHeadless(ctx context.Context, all []playing) error {
 }
 
 // printDemoSettings writes shell text in which all but the exports are comments.
-func (a *app) printDemoSettings(all []playing, kill string) error {
-	opts := all[0].opts
-	amqpURL, err := withUser(opts.AMQP[0], opts.User)
+func (a *app) printDemoSettings(stage *demo.Stage, kill string) error {
+	amqpURL, apiURL, err := stage.Addresses()
 	if err != nil {
 		return err
 	}
-	apiURL := opts.API[0]
-	if opts.APIUser != opts.User {
-		if apiURL, err = withUser(apiURL, opts.APIUser); err != nil {
-			return err
-		}
-	}
-	amqpURL += "/" + opts.Vhost
-
 	if a.wantsJSON() {
 		vhosts := map[string]string{}
-		for _, p := range all {
-			vhosts[p.Name] = p.opts.Vhost
+		for _, p := range stage.Playing {
+			vhosts[p.Name] = p.Vhost
 		}
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			URL    string            `json:"url"`
 			API    string            `json:"api"`
 			Vhosts map[string]string `json:"vhosts"`
@@ -82,30 +74,18 @@ func (a *app) printDemoSettings(all []playing, kill string) error {
 	}
 
 	lines := []string{"export BOLTHOLE_URL=" + safe.Word(amqpURL), "export BOLTHOLE_API=" + safe.Word(apiURL)}
-	if opts.Password != defaultLogin || opts.APIPassword != defaultLogin {
+	if stage.NeedsPassword() {
 		lines = append(lines, "# Passwords are never printed: also export BOLTHOLE_PASSWORD.")
 	}
 	lines = append(lines, "", "# Paste that into another shell, and try:")
-	for _, p := range all {
+	for _, p := range stage.Playing {
 		look := append([]string{"bolthole"}, p.Look...)
-		if len(all) > 1 {
-			look = append(look, "--vhost", p.opts.Vhost)
+		if len(stage.Playing) > 1 {
+			look = append(look, "--vhost", p.Vhost)
 		}
 		lines = append(lines, "#   "+safe.Command(look...))
 	}
 	lines = append(lines, "# To end the outage, press Enter here"+kill, "# Ctrl-C stops the demo and removes all that it made.", "")
 	_, err = fmt.Fprint(a.out, strings.Join(lines, "\n"))
 	return err
-}
-
-// withUser puts a user's name into an address, unless that is the default one.
-func withUser(address, user string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil {
-		return "", err
-	}
-	if user != defaultLogin {
-		u.User = url.User(user)
-	}
-	return u.String(), nil
 }

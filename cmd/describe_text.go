@@ -5,190 +5,107 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
-// titledTable indents a table under a title. A table without rows leaves nothing.
-func titledTable(title string, t *table) string {
-	if len(t.rows) == 1 {
-		return ""
+func queueSections(d *view.QueueDescription) []string {
+	var facts view.Facts
+	if role := d.Role.Value; role != topology.Work {
+		facts.Add("role", string(role)+view.If(len(d.Sources) > 0, " for "+fewSources(d.Queue)))
 	}
-	var rows, out strings.Builder
-	_ = t.print(&rows) // a Builder does not fail
-	out.WriteString(safe.Line(title) + "\n")
-	for line := range strings.Lines(rows.String()) {
-		if line != "\n" {
-			out.WriteString("  " + line)
-		}
-	}
-	return out.String()
-}
-
-// factTable takes labels and values by turns, and leaves out those with no value.
-func factTable(title string, facts ...string) string {
-	t := newTable("", "")
-	for fact := range slices.Chunk(facts, 2) {
-		if fact[1] != "" {
-			t.add(fact...)
-		}
-	}
-	return titledTable(title, t)
-}
-
-func textIf(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-func (d declaration) lifetime() string {
-	return joinFacts(cmp.Or(textIf(d.Durable, "durable"), "transient"), textIf(d.AutoDelete, "auto-delete"))
-}
-
-func (d *queueDescription) sections(t *topology.Topology) []string {
-	q := d.queue
-	role := textIf(d.Role.Value != topology.Work, string(d.Role.Value))
-	if role != "" && len(d.Sources) > 0 {
-		role += " for " + fewNames(d.Sources)
-	}
+	facts.Add("messages", messageCounts(d))
+	facts.Add("rates", queueRates(d))
+	facts.Add("state", view.Join(cmp.Or(alarm(d.Queue), d.State.Value), view.Join(d.Traits...)))
+	facts = append(facts, d.Facts...)
 	var members []string
 	for _, m := range d.Members {
-		online := m.Online.Format(func(up bool) string { return cmp.Or(textIf(up, "online"), "✗ offline") })
-		members = append(members, textIf(len(members) == 0, "members"), m.Node+"  "+joinFacts(online, textIf(m.Leader, "leader")))
+		online := m.Online.Format(func(up bool) string { return cmp.Or(view.If(up, "online"), "✗ offline") })
+		members = append(members, m.Node+"  "+view.Join(online, view.If(m.Leader, "leader")))
 	}
-	facts := factTable(fmt.Sprintf("%s  %s%s in vhost %s", q.Name, q.Type, textIf(q.Type != mgmt.Stream, " queue"), q.Vhost), append([]string{
-		"role", role,
-		"messages", d.messages(),
-		"rates", d.rates(),
-		"state", joinFacts(cmp.Or(d.alarm(), q.State), d.lifetime(), textIf(q.Exclusive, "exclusive")),
-		"partition of", partitionOf(t, q.Name),
-		"policy", cmp.Or(q.Policies.Name, textIf(!q.Policies.Known, "unknown")),
-		"operator policy", q.Policies.OperatorName,
-		"node", textIf(len(members) == 0, q.Node),
-	}, members...)...)
+	facts.Add("members", members...)
 
 	settings := newTable("", "", "")
-	others := maps.Clone(q.Arguments)
-	delete(others, "x-queue-type")
 	for _, row := range d.Settings {
-		source := row.Source
-		switch argument, given := others["x-"+row.Name]; {
-		case !given || row.From == mgmt.FromArgument:
-		case row.From == "":
-			source = fmt.Sprint("the argument is ", argument)
-		default:
-			source += fmt.Sprint(", over the argument's ", argument)
-		}
-		delete(others, "x-"+row.Name)
-		settings.add(row.Name, row.Value, source)
+		settings.add(row.Name, row.Value, row.Source)
 	}
-	return []string{facts, titledTable("Settings", settings), argumentTable("Other arguments", others), d.consumerTable(), d.offsetTable()}
+	offsets := newTable("NAME", ">OFFSET")
+	for _, name := range slices.Sorted(maps.Keys(d.StoredOffsets)) {
+		offsets.add(name, human.Count(d.StoredOffsets[name]))
+	}
+	title := fmt.Sprintf("%s  %s%s in vhost %s", d.Name, d.Type.Value, view.If(!d.IsStream(), " queue"), d.Vhost)
+	return []string{
+		factTable(title, facts), titledTable("Settings", settings), factTable("Other arguments", d.OtherArguments),
+		consumerTable(d), titledTable("Stored offsets", offsets),
+	}
 }
 
-func (d *queueDescription) messages() string {
-	q := d.queue
-	if q.Type == mgmt.Stream {
-		return q.Ready.Format(human.Count) + " kept"
+func messageCounts(d *view.QueueDescription) string {
+	if d.IsStream() {
+		return d.Ready.Format(human.Count) + " kept"
 	}
-	emptyIn := topology.EmptyIn(q)
-	return joinFacts(q.Ready.Format(human.Count)+" ready", q.Unacked.Format(human.Count)+" unacked", q.Hidden(),
-		textIf(q.Bytes.Value > 0, human.Bytes(q.Bytes.Value)), textIf(q.Growth.Value != 0, signedRate(q.Growth.Value)+"/s"),
-		textIf(q.Growth.Value < 0 && emptyIn != "", "empty in "+emptyIn))
+	return view.Join(d.Ready.Format(human.Count)+" ready", d.Unacked.Format(human.Count)+" unacked", d.Hidden,
+		view.If(d.Bytes.Value > 0, human.Bytes(d.Bytes.Value)),
+		view.If(d.Growth.Value != 0, view.SignedRate(d.Growth.Value)+"/s"),
+		view.If(d.Growth.Value < 0 && d.EmptyIn() != "", "empty in "+d.EmptyIn()))
 }
 
-func (d *queueDescription) rates() string {
-	q := d.queue
-	if !q.Publish.Rate.Known {
+func rate(perSecond opt.Opt[float64], what string) string {
+	return perSecond.Format(topology.Rate) + "/s " + what
+}
+
+func queueRates(d *view.QueueDescription) string {
+	if !d.PublishRate.Known {
 		return "unknown"
 	}
-	rate := func(f mgmt.Flow, what string) string { return f.Rate.Format(topology.Rate) + "/s " + what }
-	return joinFacts(rate(q.Publish, "published"), rate(q.Deliver, "delivered"), rate(q.Ack, "acked"), rate(q.Redeliver, "redelivered"))
+	return view.Join(rate(d.PublishRate, "published"), rate(d.DeliverRate, "delivered"), rate(d.AckRate, "acked"),
+		rate(d.RedeliverRate, "redelivered"))
 }
 
-func partitionOf(t *topology.Topology, stream string) string {
-	for _, b := range t.BindingsTo(topology.QueueNode(stream)) {
-		if s, ok := t.SuperStream(b.Source); ok {
-			return fmt.Sprintf("super stream %s, skew %s", s.Name, diagram.Skew(s))
-		}
-	}
-	return ""
-}
-
-func argumentTable(title string, arguments map[string]any) string {
-	t := newTable("", "")
-	for _, name := range slices.Sorted(maps.Keys(arguments)) {
-		t.add(name, fmt.Sprint(arguments[name]))
-	}
-	return titledTable(title, t)
-}
-
-func (d *queueDescription) consumerTable() string {
+func consumerTable(d *view.QueueDescription) string {
 	if len(d.Subscribers) == 0 {
 		switch count := d.Consumers; {
 		case count.Value > 0:
 			return fmt.Sprintf("Consumers\n  %s, not listed\n", human.Count(count.Value))
-		case count.Known || d.Subscribers != nil && !d.queue.Down():
+		case count.Known || d.Subscribers != nil && !d.Down:
 			return "Consumers\n  none\n"
 		}
 		return "Consumers\n  unknown\n"
 	}
-	isStream := d.queue.Type == mgmt.Stream
 	t := newTable("CONNECTION", "HOST", "USER", ">PREFETCH", ">UNACKED", "ACK", "STATE")
-	if isStream {
+	if d.IsStream() {
 		t = newTable("CONNECTION", "HOST", "NAME", ">OFFSET", ">LAG", "STATE")
 	}
-	for _, s := range d.Subscribers {
-		connection, host, state := cmp.Or(s.Connection, "?"), cmp.Or(s.Host, "?"), cmp.Or(textIf(s.Active, "active"), "standby")
-		if isStream {
-			t.add(connection, host, s.Tag, s.Offset.Format(human.Count), s.Lag.Format(human.Count), state)
-			continue
+	for _, c := range d.Subscribers {
+		connection, host := cmp.Or(c.Connection, "?"), cmp.Or(c.Host, "?")
+		if d.IsStream() {
+			t.add(connection, host, c.Tag, c.Offset.Format(human.Count), c.Lag.Format(human.Count), c.State())
+		} else {
+			t.add(connection, host, cmp.Or(c.User, "?"), c.PrefetchText(), c.Unacked.Format(human.Count), c.AckMode(),
+				c.State())
 		}
-		prefetch := cmp.Or(textIf(s.AutoAck || s.Prefetch == opt.Some[int64](0), "unlimited"), s.Prefetch.Format(human.Count))
-		t.add(connection, host, cmp.Or(s.User, "?"), prefetch, s.Unacked.Format(human.Count), cmp.Or(textIf(s.AutoAck, "auto"), "manual"), state)
 	}
-	noOffset := isStream && slices.ContainsFunc(d.Subscribers, func(s mgmt.Subscriber) bool { return !s.Offset.Known })
-	return titledTable("Consumers", t) + textIf(noOffset,
-		"  Offsets need the stream protocol and the rabbitmq_stream_management plugin.\n")
+	noOffset := d.IsStream() && slices.ContainsFunc(d.Subscribers, func(c view.Consumer) bool { return !c.Offset.Known })
+	return titledTable("Consumers", t) +
+		view.If(noOffset, "  Offsets need the stream protocol and the rabbitmq_stream_management plugin.\n")
 }
 
-func (d *queueDescription) offsetTable() string {
-	t := newTable("NAME", ">OFFSET")
-	for _, name := range slices.Sorted(maps.Keys(d.StoredOffsets)) {
-		t.add(name, human.Count(d.StoredOffsets[name]))
-	}
-	return titledTable("Stored offsets", t)
-}
-
-func (d *exchangeDescription) sections(t *topology.Topology) []string {
-	e, kind := d.exchange, d.Type+" exchange"
-	alternate := textIf(e.AlternateUnknown, "unknown")
-	if e.Alternate.Set() {
-		alternate = fmt.Sprintf("%s, by %s", topology.ExchangeNode(e.Alternate.Value).Label(), e.Alternate.Source)
-	}
-	var messages, partitions string
+func exchangeSections(t *topology.Topology, d *view.ExchangeDescription) []string {
+	var facts view.Facts
+	var partitions string
 	if s := d.SuperStream; s != nil {
-		kind = "super stream"
-		messages = fmt.Sprintf("%s in %s, skew %s", s.Messages.Format(human.Count), human.Plural(len(s.Partitions), "partition"), diagram.Skew(*s))
+		facts.Add("messages", fmt.Sprintf("%s in %s, skew %s",
+			s.Messages.Format(human.Count), human.Plural(len(s.Partitions), "partition"), diagram.Skew(*s)))
 		partitions = partitionTable(t, *s)
 	}
-	others := maps.Clone(e.Arguments)
-	delete(others, "alternate-exchange")
-	delete(others, "x-super-stream")
-	return []string{factTable(fmt.Sprintf("%s  %s in vhost %s", topology.ExchangeNode(e.Name).Label(), kind, e.Vhost),
-		"messages", messages,
-		"rates", textIf(d.InRate.Known, fmt.Sprintf("%s/s published, %s/s routed", d.InRate.Format(topology.Rate), d.OutRate.Format(topology.Rate))),
-		"state", joinFacts(d.lifetime(), textIf(e.Internal, "internal")),
-		"policy", e.Policy,
-		"alternate", alternate,
-	), argumentTable("Arguments", others), partitions}
+	facts.Add("rates", view.If(d.InRate.Known, view.Join(rate(d.InRate, "published"), rate(d.OutRate, "routed"))))
+	facts.Add("state", view.Join(d.Traits...))
+	title := fmt.Sprintf("%s  %s in vhost %s", topology.ExchangeNode(d.Name).Label(), d.Kind(), d.Vhost)
+	return []string{factTable(title, append(facts, d.Facts...)), factTable("Arguments", d.OtherArguments), partitions}
 }
 
 func partitionTable(t *topology.Topology, s topology.SuperStream) string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
@@ -44,28 +44,18 @@ func (a *app) runDoctor(ctx context.Context, failOn string, allVhosts bool) erro
 	if !ok {
 		return problem.New(problem.Usage, "--fail-on cannot be %q", failOn).Then("Use warning or critical.")
 	}
-	if allVhosts && a.connection.given()["vhost"] != "" {
-		return problem.New(problem.Usage, "--all-vhosts and --vhost contradict each other").Then("Give one of them.")
-	}
-	t, err := a.connect(ctx)
+	client, err := a.connectAcross(ctx, allVhosts)
 	if err != nil {
 		return err
 	}
-	if allVhosts {
-		t.client = t.client.InVhost(broker.AllVhosts)
-	}
-	facts, err := doctor.Gather(ctx, t.client)
+	report, err := inspect.Diagnose(ctx, client)
 	if err != nil {
 		return err
 	}
-	report := doctor.Diagnose(facts)
 	if a.wantsJSON() {
-		err = a.printJSON(struct {
-			versioned
-			doctor.Report
-		}{Report: report})
+		err = a.printJSON(report)
 	} else {
-		_, err = io.WriteString(a.out, reportText(report, t.client.Vhost()))
+		_, err = io.WriteString(a.out, reportText(report, client.Vhost()))
 	}
 	if err == nil && report.Reaches(level) {
 		return exitFindings

@@ -6,23 +6,22 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // proseWidth fits any terminal. Commands are never wrapped, so that they can be pasted.
 const proseWidth = 79
 
-var severityMarks = map[doctor.Severity]string{doctor.Critical: "✗", doctor.Warning: "!", doctor.Info: "i"}
-
-func reportText(r doctor.Report, vhost string) string {
+func reportText(r *view.Diagnosis, vhost string) string {
 	var text strings.Builder
 	prose := func(s string) { text.WriteString(paragraph(s)) }
 	for _, f := range r.Findings {
-		fmt.Fprintf(&text, "%s %s: %s\n  %s · %s", severityMarks[f.Severity], safe.Line(f.Subject), safe.Line(f.Summary), f.Severity, f.Check)
-		if vhost == broker.AllVhosts && f.Vhost != "" {
+		fmt.Fprintf(&text, "%s %s: %s\n  %s · %s", view.Mark(f.Severity), safe.Line(f.Subject), safe.Line(f.Summary), f.Severity, f.Check)
+		if vhost == inspect.AllVhosts && f.Vhost != "" {
 			text.WriteString(" · vhost " + safe.Line(f.Vhost))
 		}
 		text.WriteString("\n")
@@ -34,27 +33,16 @@ func reportText(r doctor.Report, vhost string) string {
 		text.WriteString("\n")
 	}
 
-	var reasons []string
-	skipped := map[string][]string{}
-	for _, s := range r.Skipped {
-		skipped[s.Reason] = append(skipped[s.Reason], s.Check)
-		if len(skipped[s.Reason]) == 1 {
-			reasons = append(reasons, s.Reason)
-		}
-	}
-	for _, reason := range reasons {
+	for _, group := range r.SkipGroups() {
 		text.WriteString("? Skipped, wholly or in part\n")
-		prose(strings.Join(skipped[reason], ", ") + ": " + reason)
+		prose(strings.Join(group.Checks, ", ") + ": " + group.Reason)
 		text.WriteString("\n")
 	}
 	return text.String() + verdict(r, vhost) + "\n"
 }
 
-func verdict(r doctor.Report, vhost string) string {
-	counts := map[doctor.Severity]int{}
-	for _, f := range r.Findings {
-		counts[f.Severity]++
-	}
+func verdict(r *view.Diagnosis, vhost string) string {
+	counts := r.Tally()
 	found := "nothing found"
 	if len(r.Findings) > 0 {
 		found = fmt.Sprintf("%d critical, %s, %d info", counts[doctor.Critical], human.Plural(counts[doctor.Warning], "warning"), counts[doctor.Info])
@@ -64,7 +52,7 @@ func verdict(r doctor.Report, vhost string) string {
 		checks += fmt.Sprintf(", %d of them skipped", len(r.Skipped))
 	}
 	where := "Vhost " + safe.Line(vhost)
-	if vhost == broker.AllVhosts {
+	if vhost == inspect.AllVhosts {
 		where = "Every vhost"
 	}
 	return fmt.Sprintf("%s: %s (%s).", where, found, checks)

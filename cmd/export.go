@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 type exportOptions struct {
@@ -43,7 +44,7 @@ leave them in their queue. jq reads the file, and import publishes it.
 }
 
 type exportResult struct {
-	versioned
+	view.Versioned
 	File     string         `json:"file"`
 	Scanned  int            `json:"scanned"`
 	Matched  int            `json:"matched"`
@@ -61,17 +62,17 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	if opts.flags.Changed("file") && opts.file == "" {
 		return problem.New(problem.Usage, "--file is empty").Then("Leave it out to write to standard output.")
 	}
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
+	req.Progress, req.Notice = status.scanning, status.notice
 	var snapshot *inspect.Snapshot
 	write := func(w io.Writer) error {
 		return a.offeringLift(ctx, &req, func() (err error) {
 			defer status.clear()
-			snapshot, err = inspect.Export(ctx, t.client, req, w)
+			snapshot, err = inspect.Export(ctx, client, req, w)
 			return err
 		})
 	}

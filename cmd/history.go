@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (a *app) historyCommand() *cobra.Command {
@@ -32,14 +33,14 @@ Journals are in BOLTHOLE_STATE_DIR, else in the XDG state folder.`,
 }
 
 func (a *app) listRuns() error {
-	runs, err := journal.List()
+	runs, err := inspect.History()
 	if err != nil {
 		a.warn("%v", err)
 	}
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
-			Runs []journal.Run `json:"runs"`
+			view.Versioned
+			Runs []view.Run `json:"runs"`
 		}{Runs: runs})
 	}
 	if len(runs) == 0 {
@@ -55,57 +56,22 @@ func (a *app) listRuns() error {
 }
 
 func (a *app) showRun(name string) error {
-	r, err := journal.Read(name)
+	r, err := inspect.FindRun(name)
 	if err != nil {
 		return err
 	}
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
-			journal.Run
+			view.Versioned
+			view.Run
 		}{Run: r})
 	}
 	var out strings.Builder
-	field := func(name string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				fmt.Fprintf(&out, "%-10s %s\n", name, safe.Line(value))
-				name = ""
-			}
+	for _, fact := range view.RunFacts(&r, func(at time.Time) string { return at.Format(time.RFC3339) }) {
+		for i, value := range fact.Values {
+			fmt.Fprintf(&out, "%-10s %s\n", view.If(i == 0, fact.Label), safe.Line(value))
 		}
 	}
-	known := func(n *int) string {
-		if n == nil {
-			return "?"
-		}
-		return human.Count(*n)
-	}
-	field("run", r.Run)
-	if p := r.Policy; p != nil {
-		field("action", fmt.Sprintf("%s on %s", r.Action, r.Source))
-		field("policy", p.Lines()...)
-	} else {
-		field("action", fmt.Sprintf("%s from %s to %s", r.Action, r.Source, r.Target))
-		field("selection", cmp.Or(r.Selection, "all"))
-	}
-	field("reason", r.Reason)
-	field("by", fmt.Sprintf("%s on %s, as broker user %s", cmp.Or(r.User, "?"), cmp.Or(r.Host, "?"), cmp.Or(r.BrokerUser, "?")))
-	field("broker", fmt.Sprintf("%s, vhost %s", r.Broker, r.Vhost))
-	field("context", r.Context)
-	field("started", r.Started.Format(time.RFC3339))
-	if r.Ended != nil {
-		field("ended", r.Ended.Format(time.RFC3339))
-	}
-	if r.Outcome == journal.Unfinished {
-		field("outcome", "unfinished: it was killed, or is still going")
-	} else {
-		field("outcome", append([]string{string(r.Outcome)}, strings.Split(r.Error, "\n")...)...)
-	}
-	field("counts", fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
-		known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
-	field("backup", r.Backup)
-	field("warnings", r.Warnings...)
-	field("in doubt", r.InDoubtIDs...)
 	_, err = fmt.Fprint(a.out, out.String())
 	return err
 }

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -32,15 +32,6 @@ func (a *app) checkOutput(c *cobra.Command) error {
 
 func (a *app) wantsJSON() bool { return a.output == "json" }
 
-// versioned is embedded first in every JSON result; its zero value reads "version": 1.
-type versioned struct {
-	Version jsonVersion `json:"version"`
-}
-
-type jsonVersion struct{}
-
-func (jsonVersion) MarshalJSON() ([]byte, error) { return []byte("1"), nil }
-
 func (a *app) printJSON(result any) error {
 	var doc bytes.Buffer
 	enc := json.NewEncoder(&doc)
@@ -58,55 +49,24 @@ func (a *app) warn(format string, args ...any) {
 	fmt.Fprintln(a.err, "warning:", safe.Block(fmt.Sprintf(format, args...)))
 }
 
+func (a *app) warnEach(warnings []string) {
+	for _, warning := range warnings {
+		a.warn("%s", warning)
+	}
+}
+
+// terminalSize has no bounds for a file or a pipe, or a terminal that reports none.
+func terminalSize(stream io.Writer) (width, height int) {
+	if f, ok := stream.(*os.File); ok {
+		if width, height, err := term.GetSize(int(f.Fd())); err == nil && width > 0 && height > 0 {
+			return width, height
+		}
+	}
+	return math.MaxInt32, math.MaxInt32
+}
+
 // isTerminal reports whether a stream is one that a person is looking at or typing into.
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
-}
-
-// table lines up rows of text. A title that starts with ">" aligns its column right.
-type table struct {
-	right []bool
-	rows  [][]string
-}
-
-func newTable(titles ...string) *table {
-	t := &table{rows: [][]string{nil}}
-	for _, title := range titles {
-		title, right := strings.CutPrefix(title, ">")
-		t.right, t.rows[0] = append(t.right, right), append(t.rows[0], title)
-	}
-	return t
-}
-
-// add takes one cell for each column, as the broker wrote it.
-func (t *table) add(cells ...string) {
-	row := make([]string, len(cells))
-	for i, cell := range cells {
-		row[i] = safe.Line(cell)
-	}
-	t.rows = append(t.rows, row)
-}
-
-func (t *table) print(w io.Writer) error {
-	widths := make([]int, len(t.right))
-	for _, row := range t.rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
-	}
-	var text strings.Builder
-	for _, row := range t.rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			pad := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
-			cells[i] = cell + pad
-			if t.right[i] {
-				cells[i] = pad + cell
-			}
-		}
-		text.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
 }

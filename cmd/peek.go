@@ -10,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 const peekLimit = 100
@@ -59,16 +60,16 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 	if (grouped || len(req.IDs) > 0) && !opts.flags.Changed("limit") {
 		req.Limit = 0
 	}
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
+	req.Progress, req.Notice = status.scanning, status.notice
 	var snapshot *inspect.Snapshot
 	err = a.offeringLift(ctx, &req, func() (err error) {
 		defer status.clear()
-		snapshot, err = inspect.Peek(ctx, t.client, req)
+		snapshot, err = inspect.Peek(ctx, client, req)
 		return err
 	})
 	if err != nil {
@@ -80,10 +81,10 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 		groups, _ = letter.GroupBy(snapshot.Letters, opts.groupBy)
 	}
 	letters := snapshot.Letters[:min(len(snapshot.Letters), listed)]
-	snapshot.Warnings = append(snapshot.Warnings, cautions(snapshot.Letters)...)
+	snapshot.Warnings = append(snapshot.Warnings, view.Cautions(snapshot.Letters)...)
 	switch {
 	case a.wantsJSON():
-		return a.scanEnd(snapshot, a.printJSON(newPeekResult(snapshot, letters, groups)))
+		return a.scanEnd(snapshot, a.printJSON(view.PeekOf(queue, snapshot.Report, letters, groups)))
 	case len(letters) == 0:
 	case grouped:
 		err = groupTable(opts.groupBy, groups).print(a.out)
@@ -98,21 +99,10 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 	return a.scanEnd(snapshot, err)
 }
 
-// cautions are what reading has done to messages in the eyes of their framework.
-func cautions(letters []*letter.Letter) (all []string) {
-	seen := map[string]bool{"": true}
-	for _, l := range letters {
-		if caution := l.Failure.Caution; !seen[caution] {
-			seen[caution], all = true, append(all, caution)
-		}
-	}
-	return all
-}
-
 func peekSummary(s *inspect.Snapshot, req inspect.Request) string {
 	read := "Read " + human.Plural(s.Scanned, "message")
 	switch {
-	case s.Complete && s.Scanned == 0 && s.Queue.Type == "stream":
+	case s.Complete && s.Scanned == 0 && s.Queue.Type == view.Stream:
 		return "The stream has no messages from " + cmp.Or(req.From, "first") + " on."
 	case s.Complete && s.Scanned == 0:
 		return "No messages are ready."

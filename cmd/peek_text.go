@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,8 +18,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
-	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // excerpt is the start of a text, on one line.
@@ -136,13 +135,9 @@ func describeLetter(l *letter.Letter) string {
 	if l.Offset.Known {
 		field("offset", strconv.FormatInt(l.Offset.Value, 10))
 	}
-	field("history", deathLines(l.Deaths)...)
-	field("properties", valueLines(l.Message.Properties())...)
-	headers := maps.Clone(l.Message.Headers)
-	maps.DeleteFunc(headers, func(name string, value any) bool {
-		return name == "x-death" && len(l.Deaths) > 0 || f.Stack != "" && message.Text(value) == f.Stack
-	})
-	field("headers", valueLines(headers)...)
+	field("history", journeyLines(l)...)
+	field("properties", fieldLines(view.Properties(l))...)
+	field("headers", fieldLines(view.Headers(l))...)
 	block("stack trace, root cause first", framework.RootCauseFirst(f.Stack))
 	body, err := l.Body()
 	if err != nil {
@@ -152,25 +147,21 @@ func describeLetter(l *letter.Letter) string {
 	return out.String()
 }
 
-func deathLines(deaths []message.Death) (lines []string) {
-	for _, d := range slices.Backward(deaths) {
+func journeyLines(l *letter.Letter) (lines []string) {
+	for _, step := range view.Journey(l) {
 		at := "time unknown"
-		if !d.Time.IsZero() {
-			at = d.Time.UTC().Format(time.RFC3339)
+		if !step.At.IsZero() {
+			at = step.At.UTC().Format(time.RFC3339)
 		}
-		lines = append(lines, fmt.Sprintf("%s  %s x%d in %s", at, d.Reason, d.Count, d.Queue))
+		lines = append(lines, fmt.Sprintf("%s  %s x%d in %s", at, step.What, step.Count, step.Queue)+
+			view.If(step.ParkedBy != "", ", and parked by "+step.ParkedBy))
 	}
 	return lines
 }
 
-func valueLines(values map[string]any) (lines []string) {
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		text, ok := message.Plain(values[name]).(string)
-		if !ok {
-			doc, _ := json.Marshal(message.Plain(values[name]))
-			text = string(doc)
-		}
-		lines = append(lines, name+": "+text)
+func fieldLines(fields []view.Field) (lines []string) {
+	for _, f := range fields {
+		lines = append(lines, f.Name+": "+cmp.Or(view.If(f.InError, "(shown as the error or its stack trace)"), f.Value))
 	}
 	return lines
 }
@@ -179,8 +170,11 @@ func valueLines(values map[string]any) (lines []string) {
 const deepestIndent = 64
 
 func readableBody(body []byte) string {
-	if !utf8.Valid(body) {
+	switch view.FormOf(body) {
+	case view.AsHex:
 		return hex.Dump(body)
+	case view.AsText:
+		return string(body)
 	}
 	depth, deepest := 0, 0
 	for _, b := range body {

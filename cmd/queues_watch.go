@@ -5,18 +5,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 const (
@@ -28,12 +27,12 @@ const (
 
 // watchQueues lists until it is interrupted, one listing at a time. Only the
 // first has to succeed: after that the broker is expected back.
-func (a *app) watchQueues(ctx context.Context, client *broker.Client, o queuesOptions) error {
+func (a *app) watchQueues(ctx context.Context, client *inspect.Client, o queuesOptions) error {
 	w := &queueWatch{app: a, options: o, client: client}
 	w.inPlace = isTerminal(a.out) && !a.wantsJSON() && !slices.Contains([]string{"", "dumb"}, os.Getenv("TERM"))
 	for {
 		began, pause := time.Now(), o.interval
-		list, failure := o.list(ctx, client)
+		list, failure := inspect.Queues(ctx, client, o.QueueRequest)
 		warnings := list.Warnings
 		switch {
 		case ctx.Err() != nil:
@@ -59,10 +58,10 @@ func (a *app) watchQueues(ctx context.Context, client *broker.Client, o queuesOp
 type queueWatch struct {
 	*app
 	options queuesOptions
-	client  *broker.Client
+	client  *inspect.Client
 	inPlace bool // each listing replaces the one before it
 
-	last   queueList
+	last   view.QueueList
 	warned []string
 	drawn  bool
 }
@@ -133,14 +132,4 @@ func (w *queueWatch) redraw(warnings []string, stale bool) error {
 	w.drawn = true
 	_, err := io.WriteString(w.out, out.String()+ansi.EraseScreenBelow)
 	return err
-}
-
-// terminalSize has no bounds for a file or a pipe, or a terminal that reports none.
-func terminalSize(stream io.Writer) (width, height int) {
-	if f, ok := stream.(*os.File); ok {
-		if width, height, err := term.GetSize(int(f.Fd())); err == nil && width > 0 && height > 0 {
-			return width, height
-		}
-	}
-	return math.MaxInt32, math.MaxInt32
 }

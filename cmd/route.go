@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (a *app) routeCommand() *cobra.Command {
@@ -34,62 +35,41 @@ The default exchange is '' or amq.default. A fanout or headers exchange needs no
 }
 
 func (a *app) runRoute(ctx context.Context, args, headerPairs []string) error {
-	key := strings.Join(args[1:], "")
-	if err := topology.CheckKey(key); err != nil {
-		return err
-	}
 	headers, err := topology.ParseHeaders(headerPairs)
 	if err != nil {
 		return err
 	}
-	to, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
-	t, err := topology.Load(ctx, to.client)
+	r, err := inspect.Route(ctx, client, args[0], strings.Join(args[1:], ""), headers)
 	if err != nil {
 		return err
 	}
-	found, err := findNodes(to.client, t, args[0], topology.ExchangeKind)
-	if err != nil {
-		return err
-	}
-	exchange, _ := t.Exchange(found[0].Name)
-	if len(args) == 1 && exchange.Type != "fanout" && exchange.Type != "headers" {
-		return problem.New(problem.Usage, "%s is a %s exchange, which routes by key", found[0].Label(), exchange.Type).
+	if kind := r.ExchangeType(); len(args) == 1 && kind != "fanout" && kind != "headers" {
+		name := topology.ExchangeNode(r.Exchange).Label()
+		return problem.New(problem.Usage, "%s is a %s exchange, which routes by key", name, kind).
 			Then("Give the routing key after it; '' is the empty one.")
 	}
-	x := t.Explain(exchange.Name, key, headers)
 	if a.wantsJSON() {
-		return a.printJSON(struct {
-			versioned
-			Exchange string          `json:"exchange"`
-			Key      string          `json:"key"`
-			Queues   []string        `json:"queues"`
-			Complete bool            `json:"complete"`
-			Hops     []topology.Hop  `json:"hops"`
-			Nearest  []topology.Miss `json:"nearest"`
-			Warnings []string        `json:"warnings"`
-		}{
-			Exchange: exchange.Name, Key: key, Queues: x.Queues, Complete: x.Complete,
-			Hops: append([]topology.Hop{}, x.Hops...), Nearest: x.Nearest, Warnings: append(x.Notes, x.Unknown...),
-		})
+		return a.printJSON(r)
 	}
-	_, err = io.WriteString(a.out, a.drawRoute(t, x))
+	_, err = io.WriteString(a.out, a.drawRoute(r))
 	return err
 }
 
-func (a *app) drawRoute(t *topology.Topology, x topology.Explanation) string {
+func (a *app) drawRoute(r view.Route) string {
 	var out strings.Builder
-	text := a.treeText(t)
+	text := a.treeText(r.Topology)
 	text.Again = "reached already"
-	fmt.Fprintf(&out, "%s\n%s\n", text.Tree(x.Tree), safe.Line(routeVerdict(x)))
-	for _, line := range append(x.Unknown, x.Notes...) {
+	fmt.Fprintf(&out, "%s\n%s\n", text.Tree(r.Tree), safe.Line(r.Verdict(len(r.Queues))))
+	for _, line := range r.Warnings {
 		fmt.Fprintf(&out, "  %s\n", safe.Line(line))
 	}
-	for _, exchange := range x.DeadEnds {
+	for _, exchange := range r.DeadEnds {
 		nearest := newTable("  BINDING", "TO", "")
-		for _, miss := range x.Nearest {
+		for _, miss := range r.Nearest {
 			if miss.From == exchange {
 				nearest.add("  "+miss.Binding, miss.To.Label(), miss.Why)
 			}
@@ -100,17 +80,4 @@ func (a *app) drawRoute(t *topology.Topology, x topology.Explanation) string {
 		}
 	}
 	return out.String()
-}
-
-func routeVerdict(x topology.Explanation) string {
-	reached := fmt.Sprintf("Reaches %s: %s", human.Plural(len(x.Queues), "queue"), strings.Join(x.Queues, ", "))
-	switch {
-	case x.Complete && len(x.Queues) == 0:
-		return "Reaches no queue: the broker drops it, or returns it if it is mandatory."
-	case x.Complete:
-		return reached
-	case len(x.Queues) == 0:
-		return "Where it goes is unknown:"
-	}
-	return reached + ", and perhaps more:"
 }

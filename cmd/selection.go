@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
 const filterHelp = `A filter sees: ` + letter.Fields + `.
@@ -34,13 +34,13 @@ type selection struct {
 
 // register adds the flags. Those about reading a queue are left out for a file.
 func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
-	s.flags, s.scanBytes, s.maxBody = c.Flags(), hold.DefaultMaxBytes, letter.DefaultMaxBody
+	s.flags, s.scanBytes, s.maxBody = c.Flags(), scan.DefaultScanBytes, letter.DefaultMaxBody
 	s.flags.StringVar(&s.filter, "filter", "", "select the messages for which `EXPR` is true")
 	s.flags.StringSliceVar(&s.request.IDs, "id", nil, "select the message with this `ID`, as peek shows it; may be repeated")
 	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
 	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`")
 	if ofQueue {
-		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(hold.DefaultMaxHeld)+" are held)")
+		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(scan.DefaultScan)+" are held)")
 		s.flags.Var(&s.scanBytes, "scan-bytes", "hold at most `SIZE` of messages unacked")
 		s.flags.BoolVar(&s.request.LiftLimit, "lift-limit", false, "first set a policy that takes the queue's delivery limit away")
 		s.flags.StringVar(&s.request.From, "from", "", "in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
@@ -64,7 +64,7 @@ func (s *selection) parse(queue string, force bool) (req inspect.Request, err er
 		req.IDs[i] = strings.ToLower(strings.TrimSpace(id))
 	}
 	if s.flags.Changed("filter") {
-		req.Filter, err = letter.NewFilter(s.filter)
+		req.Filter, err = inspect.ParseFilter(s.filter)
 	}
 	return req, err
 }
@@ -89,9 +89,7 @@ func (a *app) scanEnd(snapshot *inspect.Snapshot, err error) error {
 	if snapshot == nil {
 		return err
 	}
-	for _, warning := range snapshot.Warnings {
-		a.warn("%s", warning)
-	}
+	a.warnEach(snapshot.Warnings)
 	_, cause := effect.Split(err) // the warnings have told them
 	switch harmed := snapshot.Did.Harmed(); {
 	case err == nil && (snapshot.Cut || harmed):

@@ -3,16 +3,14 @@ package cmd
 import (
 	"fmt"
 	"io"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/term"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
@@ -41,10 +39,8 @@ func (s *status) show(text string, news bool) {
 	text = safe.Line(text)
 	switch {
 	case terminal && since >= redrawEvery:
-		if width, _, err := term.GetSize(int(s.w.(*os.File).Fd())); err == nil && width > 0 {
-			text = ansi.Truncate(text, width-1, "")
-		}
-		fmt.Fprint(s.w, "\r", text, ansi.EraseLineRight)
+		width, _ := terminalSize(s.w)
+		fmt.Fprint(s.w, "\r", ansi.Truncate(text, width-1, ""), ansi.EraseLineRight)
 		s.drawn = true
 	case !terminal && (since >= plainLineEvery || news):
 		fmt.Fprintln(s.w, text)
@@ -82,10 +78,11 @@ func (s *status) moving(p redrive.Progress) {
 	parts := []string{outOf(p.Done, p.Total)}
 	if p.Waiting != "" {
 		parts = append(parts, p.Waiting)
-	} else if parts = append(parts, human.Count(int(p.Rate+0.5))+"/s"); p.Left > 0 {
-		parts = append(parts, human.Duration(max(p.Left, time.Second))+" left")
+	} else {
+		left := human.Duration(max(p.Left, time.Second)) + " left"
+		parts = append(parts, human.Count(int(p.Rate+0.5))+"/s", view.If(p.Left > 0, left))
 	}
-	s.show(strings.Join(parts, ", "), p.Waiting != "" && !s.waiting)
+	s.show(view.Join(parts...), p.Waiting != "" && !s.waiting)
 	s.waiting = p.Waiting != ""
 }
 

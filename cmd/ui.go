@@ -19,20 +19,16 @@ func (a *app) runUI(c *cobra.Command, _ []string) error {
 			Then("Send them back:       bolthole redrive QUEUE --dry-run").
 			Then("Every command:        bolthole --help")
 	}
-	t, err := a.connect(c.Context())
+	client, err := a.connect(c.Context())
 	if err != nil {
 		return err
 	}
 	debug.SetGCPercent(20) // the UI is mostly idle, and may share a pod's memory limit with the broker
-	opts := uiOptions(t)
-	opts.Force, opts.Contexts = a.force, a.contextNames()
-	opts.Switch = func(ctx context.Context, name string) (tui.Options, error) {
-		t, err := a.connectTo(ctx, name)
-		return uiOptions(t), err
-	}
-	return tui.Run(c.Context(), opts)
-}
-
-func uiOptions(t target) tui.Options {
-	return tui.Options{Client: t.client, Context: t.context, Colour: t.colour, Conventions: t.conventions}
+	return tui.Run(c.Context(), tui.Options{
+		Client: client, Force: a.force, Contexts: a.contextNames(),
+		Switch: func(ctx context.Context, name string) (tui.Options, error) {
+			client, err := a.connectTo(ctx, name)
+			return tui.Options{Client: client}, err
+		},
+	})
 }

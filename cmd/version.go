@@ -7,6 +7,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // release is set by the linker in a release build.
@@ -19,7 +21,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			built := struct {
-				versioned
+				view.Versioned
 				Release  string `json:"release"`
 				Go       string `json:"go"`
 				Platform string `json:"platform"`

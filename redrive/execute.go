@@ -76,7 +76,8 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 		earlyRefreshes: rate.NewLimiter(rate.Every(refreshEvery), 1),
 	}
 	r.start = transfer.NewRun(p.client, string(p.req.action()), p.req.Queue)
-	r.start.Context, r.start.Reason, r.start.Target = p.req.Context, p.req.Reason, p.req.target()
+	r.start.Context = cmp.Or(p.req.Context, r.start.Context)
+	r.start.Reason, r.start.Target = p.req.Reason, p.req.target()
 	r.start.Selection = safe.Command(p.asked.Flags()...)
 	var err error
 	r.survey, err = openSurvey(ctx, p.client, p.req, r.start.Run, true)

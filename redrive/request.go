@@ -43,7 +43,8 @@ type Request struct {
 	KeepRetries, Verbatim, MoveUserID bool
 	Body                              []byte // replaces the body of the one selected message
 
-	Reason, Context string // for the journal
+	Reason  string // for the journal
+	Context string // for the journal; the default is the context that the client came from
 }
 
 // action is the command that a Request stands for.

@@ -202,6 +202,7 @@ func (a *app) switchContext(name string) {
 		if err != nil {
 			a.fail(err)
 		} else if a.undisturbed(l) {
+			next.fillFromProfile()
 			a.opts.Context, a.opts.Colour, a.opts.Conventions = next.Context, next.Colour, next.Conventions
 			a.opts.Force = false // it was given for another broker
 			a.switchTo(next.Client)

@@ -2,6 +2,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -86,6 +87,7 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
+	opts.fillFromProfile()
 	a := &app{ctx: ctx, opts: opts, now: time.Now, actions: actionTable(opts.Extra)}
 	a.theme = newTheme(a.getenv, profile)
 	a.show(opts.Client)
@@ -120,4 +122,9 @@ func (f *exitSummary) String() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.text.String()
+}
+
+func (o *Options) fillFromProfile() {
+	profile := o.Client.Profile()
+	o.Context, o.Colour = cmp.Or(o.Context, profile.Context), cmp.Or(o.Colour, profile.Colour)
 }

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/config"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -44,6 +45,15 @@ type Options struct {
 
 	Flags []string // the flags that led here, without secrets; see CommandFlags
 	Hints []string // closing lines of a connection error, such as where the settings came from
+
+	Profile Profile
+}
+
+// Profile is what the settings say of a broker besides how to reach it.
+type Profile struct {
+	Context     string // the name of the context in use, or ""
+	Colour      string // which marks the context in the UI
+	Conventions []config.Convention
 }
 
 // Client reaches one vhost of one broker. It connects when first used, holds
@@ -110,6 +120,9 @@ func (c *Client) InVhost(vhost string) *Client {
 // CommandFlags are the global flags with which a suggested bolthole command,
 // run in the same environment, reaches this broker and vhost. They hold no secret.
 func (c *Client) CommandFlags() []string { return slices.Clone(c.opts.Flags) }
+
+// Profile is the one that the client was made with.
+func (c *Client) Profile() Profile { return c.opts.Profile }
 
 // Vhost is the vhost the client works in.
 func (c *Client) Vhost() string { return c.opts.Vhost }

@@ -59,9 +59,12 @@ func Duration(d time.Duration) string {
 const AFew = 5
 
 // Few lists the first few names, and counts the rest.
-func Few(names []string) string {
-	if len(names) > AFew {
-		return fmt.Sprintf("%s and %s more", strings.Join(names[:AFew], ", "), Count(len(names)-AFew))
+func Few(names []string) string { return Some(names, AFew) }
+
+// Some lists at most so many names, and counts the rest.
+func Some(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %s more", strings.Join(names[:most], ", "), Count(len(names)-most))
 	}
 	return strings.Join(names, ", ")
 }

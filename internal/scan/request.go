@@ -8,10 +8,25 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
+
+// The bounds of a Request that gives none.
+const (
+	DefaultScan      = hold.DefaultMaxHeld
+	DefaultScanBytes = hold.DefaultMaxBytes
+)
+
+// CheckStart refuses text that Request.From cannot be.
+func CheckStart(from string) error {
+	_, err := stream.ParseStart(from)
+	return err
+}
 
 // Request says which messages are meant. Zero values mean no restriction, or the default bound.
 type Request struct {
@@ -29,6 +44,7 @@ type Request struct {
 	LiftLimit bool   // first take the queue's delivery limit away, with a policy
 	From      string // where in a stream to begin
 
+	// Conventions, if not nil, take the place of those in the client's profile.
 	Conventions []framework.Convention
 	// Progress, if not nil, is called now and then on the scanning goroutine.
 	Progress func(scanned, depth int)
@@ -68,4 +84,15 @@ func (r Request) check() error {
 		return problem.New(problem.Usage, "a limit or a bound is negative")
 	}
 	return nil
+}
+
+func (r Request) conventions(c *broker.Client) []framework.Convention {
+	if r.Conventions != nil {
+		return r.Conventions
+	}
+	var all []framework.Convention
+	for _, convention := range c.Profile().Conventions {
+		all = append(all, framework.Convention(convention))
+	}
+	return all
 }

@@ -41,7 +41,7 @@ func (s *Source) Copies() bool { return s.copies != nil }
 func newSource(ctx context.Context, c *broker.Client, name string, req Request) *Source {
 	s := &Source{Name: name, client: c}
 	s.Topology = sync.OnceValues(func() (*topology.Topology, error) { return topology.Load(ctx, c) })
-	s.Parser = letter.Parser{Frameworks: framework.NewReader(routes{s}, req.Conventions...), MaxBody: req.MaxBody}
+	s.Parser = letter.Parser{Frameworks: framework.NewReader(routes{s}, req.conventions(c)...), MaxBody: req.MaxBody}
 	return s
 }
 
@@ -60,7 +60,7 @@ func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, err
 		noAPI := err
 		s.Queue = mgmt.Queue{Name: req.Queue}
 		s.Topology = func() (*topology.Topology, error) { return nil, noAPI }
-		s.Parser.Frameworks = framework.NewReader(nil, req.Conventions...)
+		s.Parser.Frameworks = framework.NewReader(nil, req.conventions(c)...)
 	} else if err != nil {
 		return nil, err
 	}

@@ -21,11 +21,19 @@ func Load(ctx context.Context, client *broker.Client) (*Topology, error) {
 
 // LoadWith is Load with another way to list the queues.
 func LoadWith(ctx context.Context, client *broker.Client, listQueues ListQueues) (*Topology, error) {
-	if client.Vhost() == broker.AllVhosts {
-		return nil, problem.New(problem.Usage, "messages are routed within one vhost").Then("Name it with --vhost")
+	if err := CheckOneVhost(client); err != nil {
+		return nil, err
 	}
 	_, each, err := LoadEach(ctx, client, listQueues)
 	return each[client.Vhost()], err
+}
+
+// CheckOneVhost refuses a client that covers every vhost.
+func CheckOneVhost(client *broker.Client) error {
+	if client.Vhost() == broker.AllVhosts {
+		return problem.New(problem.Usage, "messages are routed within one vhost").Then("Name it with --vhost")
+	}
+	return nil
 }
 
 // LoadEach reads every vhost that the client covers, with one request for each kind of list.

@@ -67,7 +67,7 @@ type Transfer struct {
 func NewRun(c *broker.Client, action, source string) journal.Start {
 	start := journal.Start{
 		Run: state.NewID(), Action: action, Started: time.Now().UTC(), Source: source,
-		BrokerUser: c.User(), Broker: c.Address(), Vhost: c.Vhost(),
+		BrokerUser: c.User(), Broker: c.Address(), Context: c.Profile().Context, Vhost: c.Vhost(),
 	}
 	// A container may know neither; history then shows them as unknown.
 	if host, err := os.Hostname(); err == nil {

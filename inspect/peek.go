@@ -1,5 +1,3 @@
-// Package inspect reads messages and leaves them where they are. Nothing is
-// held once a call returns, so a person can take their time over the result.
 package inspect
 
 import (
@@ -9,8 +7,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
@@ -20,6 +16,9 @@ import (
 
 // Request says which messages are meant.
 type Request = scan.Request
+
+// ParseFilter compiles a condition for Request.Filter, written as --filter takes it.
+func ParseFilter(condition string) (*letter.Filter, error) { return letter.NewFilter(condition) }
 
 // Snapshot is the selected messages of a queue, as they were at one moment.
 type Snapshot struct {
@@ -31,7 +30,7 @@ type Snapshot struct {
 
 // Peek reads the selected messages. Once it has begun to read, it returns a
 // Snapshot even with an error: its warnings say what became of the queue.
-func Peek(ctx context.Context, c *broker.Client, req Request) (*Snapshot, error) {
+func Peek(ctx context.Context, c *Client, req Request) (*Snapshot, error) {
 	source, err := scan.OpenQueue(ctx, c, req)
 	if err != nil {
 		return nil, err
@@ -41,7 +40,7 @@ func Peek(ctx context.Context, c *broker.Client, req Request) (*Snapshot, error)
 
 func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, error) {
 	var letters []*letter.Letter
-	count, bytes := cmp.Or(req.Scan, hold.DefaultMaxHeld), cmp.Or(req.ScanBytes, hold.DefaultMaxBytes)
+	count, bytes := cmp.Or(req.Scan, scan.DefaultScan), cmp.Or(req.ScanBytes, scan.DefaultScanBytes)
 	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
 		letters, bytes = append(letters, item.Letter), bytes-item.Message.Size()
 		return !source.Copies() || len(letters) < count && bytes > 0 // a queue's hold keeps the bound itself
@@ -65,7 +64,7 @@ func read(ctx context.Context, source *scan.Source, req Request, visit func(*sca
 // Export writes the selected messages as lossless JSON Lines. A queue gets its
 // messages back before the first is written, so a slow reader of w holds none.
 // A stream is written as it is read, and so has no scan bound.
-func Export(ctx context.Context, c *broker.Client, req Request, w io.Writer) (*Snapshot, error) {
+func Export(ctx context.Context, c *Client, req Request, w io.Writer) (*Snapshot, error) {
 	source, err := scan.OpenQueue(ctx, c, req)
 	if err != nil {
 		return nil, err

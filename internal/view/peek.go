@@ -1,37 +1,40 @@
-package cmd
+package view
 
 import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
-type peekResult struct {
-	versioned
-	Queue    string        `json:"queue"`
-	Scanned  int           `json:"scanned"`
-	Matched  int           `json:"matched"`
-	Complete bool          `json:"complete"`
-	Renewed  int           `json:"renewed"`
-	Warnings []string      `json:"warnings"`
-	Effects  effect.List   `json:"effects"`
-	Groups   []groupResult `json:"groups,omitzero"`
-	Messages []peekMessage `json:"messages"`
+// Peek is what one read of a queue found.
+type Peek struct {
+	Versioned
+	Queue    string      `json:"queue"`
+	Scanned  int         `json:"scanned"`
+	Matched  int         `json:"matched"`
+	Complete bool        `json:"complete"`
+	Renewed  int         `json:"renewed"`
+	Warnings []string    `json:"warnings"`
+	Effects  effect.List `json:"effects"`
+	Groups   []Group     `json:"groups,omitzero"`
+	Messages []Message   `json:"messages"`
 }
 
-type groupResult struct {
+// Group is the messages that share a value.
+type Group struct {
 	Value  opt.Opt[string]    `json:"value"`
 	Count  int                `json:"count"`
 	Oldest opt.Opt[time.Time] `json:"oldest"`
 	IDs    []string           `json:"ids"`
 }
 
-type peekMessage struct {
+// Message is a letter as JSON gives it.
+type Message struct {
 	ID          string             `json:"id"`
 	MessageID   string             `json:"message_id"`
 	Exchange    string             `json:"exchange"`
@@ -56,26 +59,21 @@ type peekMessage struct {
 	BodyError   string             `json:"body_error,omitempty"`
 }
 
-// unlessZero is null in JSON for "" and its like.
-func unlessZero[T comparable](value T) opt.Opt[T] {
-	var zero T
-	return opt.Opt[T]{Value: value, Known: value != zero}
-}
-
-func newPeekResult(s *inspect.Snapshot, letters []*letter.Letter, groups []letter.Group) peekResult {
-	r := peekResult{
-		Queue: s.Queue.Name, Scanned: s.Scanned, Matched: s.Matched, Complete: s.Complete, Renewed: s.Renewed,
+// PeekOf lists the letters and, unless groups is nil, counts the whole scan by them.
+func PeekOf(queue string, s scan.Report, letters []*letter.Letter, groups []letter.Group) Peek {
+	r := Peek{
+		Queue: queue, Scanned: s.Scanned, Matched: s.Matched, Complete: s.Complete, Renewed: s.Renewed,
 		Warnings: append([]string{}, s.Warnings...), Effects: append(effect.List{}, s.Did...),
-		Messages: make([]peekMessage, len(letters)),
+		Messages: make([]Message, len(letters)),
 	}
 	for i, l := range letters {
-		r.Messages[i] = newPeekMessage(l)
+		r.Messages[i] = messageOf(l)
 	}
 	if groups != nil {
-		r.Groups = make([]groupResult, len(groups))
+		r.Groups = make([]Group, len(groups))
 	}
 	for i, g := range groups {
-		r.Groups[i] = groupResult{Value: unlessZero(g.Value), Count: len(g.Letters), Oldest: unlessZero(g.Oldest.UTC())}
+		r.Groups[i] = Group{Value: UnlessZero(g.Value), Count: len(g.Letters), Oldest: UnlessZero(g.Oldest.UTC())}
 		for _, l := range g.Letters {
 			r.Groups[i].IDs = append(r.Groups[i].IDs, l.ID)
 		}
@@ -83,12 +81,12 @@ func newPeekResult(s *inspect.Snapshot, letters []*letter.Letter, groups []lette
 	return r
 }
 
-func newPeekMessage(l *letter.Letter) peekMessage {
+func messageOf(l *letter.Letter) Message {
 	f := l.Failure
-	m := peekMessage{
+	m := Message{
 		ID: l.ID, MessageID: l.Message.MessageId, Exchange: l.Exchange, Key: l.Key,
-		Origin: unlessZero(l.Origin), Reason: unlessZero(string(l.Reason)), DiedAt: unlessZero(l.DiedAt.UTC()),
-		Framework: unlessZero(f.Framework), Error: unlessZero(l.ErrorText()), ErrorType: unlessZero(f.ErrorType), Stack: unlessZero(f.Stack),
+		Origin: UnlessZero(l.Origin), Reason: UnlessZero(string(l.Reason)), DiedAt: UnlessZero(l.DiedAt.UTC()),
+		Framework: UnlessZero(f.Framework), Error: UnlessZero(l.ErrorText()), ErrorType: UnlessZero(f.ErrorType), Stack: UnlessZero(f.Stack),
 		Retries: opt.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives, ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
 		Deaths: l.Deaths, Properties: l.Message.Properties(), Headers: message.Plain(l.Message.Headers), Size: len(l.Message.Body),
 	}
@@ -105,4 +103,15 @@ func newPeekMessage(l *letter.Letter) peekMessage {
 		m.BodyBase64 = body
 	}
 	return m
+}
+
+// Cautions are what reading has done to letters in the eyes of their frameworks, each said once.
+func Cautions(letters []*letter.Letter) (all []string) {
+	seen := map[string]bool{"": true}
+	for _, l := range letters {
+		if caution := l.Failure.Caution; !seen[caution] {
+			seen[caution], all = true, append(all, caution)
+		}
+	}
+	return all
 }
