@@ -42,7 +42,8 @@ func (ch *change) registerSending() {
 	f.StringArrayVar(&ch.headers, "set-header", nil, "set the text header `NAME=VALUE` on each copy; may be repeated")
 	f.BoolVar(&req.KeepRetries, "keep-retries", false, "keep retry counters such as x-retry-count")
 	f.BoolVar(&req.Verbatim, "verbatim", false, "do not restore what a framework changed when it parked the message")
-	f.BoolVar(&req.MoveUserID, "move-user-id", false, "carry another user's user_id in a header, since the broker would refuse it")
+	f.BoolVar(&req.MoveUserID, "move-user-id", false,
+		"carry another user's user_id in a header, since the broker would refuse it")
 }
 
 func (ch *change) parse(source string, force bool) (req redrive.Request, err error) {
@@ -50,7 +51,8 @@ func (ch *change) parse(source string, force bool) (req redrive.Request, err err
 	req.EmptyKey = ch.flags.Changed("key") && req.Key == ""
 	for _, flag := range []string{"to-queue", "to-exchange"} {
 		if ch.flags.Changed(flag) && ch.flags.Lookup(flag).Value.String() == "" {
-			return req, problem.New(problem.Usage, "--%s is empty", flag).Then("Leave it out to send each message to its origin.")
+			return req, problem.New(problem.Usage, "--%s is empty", flag).
+				Then("Leave it out to send each message to its origin.")
 		}
 	}
 	for _, flag := range []string{"rate", "max-depth", "canary"} {

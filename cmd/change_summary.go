@@ -55,9 +55,11 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 	switch {
 	case a.wantsJSON():
 		doc := changeResult{
-			Run: view.UnlessZero(r.Run), DryRun: r.DryRun, Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
-			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...), Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore),
-			Offset: r.Offset, Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
+			Run: view.UnlessZero(r.Run), DryRun: r.DryRun,
+			Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
+			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...),
+			Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore), Offset: r.Offset,
+			Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
 			Effects: append(effect.List{}, r.Effects...),
 		}
 		if errors.Is(err, context.Canceled) {

@@ -74,7 +74,8 @@ func (a *app) askBroker(lists ...func(context.Context, *inspect.Client) ([]strin
 // offer leaves out names that a terminal or a completion script would act on.
 func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
 	names = slices.DeleteFunc(names, func(name string) bool {
-		return name == "" || !strings.HasPrefix(name, typed) || safe.Line(name) != name || strings.ContainsAny(name, "$`<>")
+		return name == "" || !strings.HasPrefix(name, typed) || safe.Line(name) != name ||
+			strings.ContainsAny(name, "$`<>")
 	})
 	slices.Sort(names)
 	return slices.Compact(names), cobra.ShellCompDirectiveNoFileComp

@@ -65,7 +65,8 @@ func (a *app) connect(ctx context.Context) (*inspect.Client, error) {
 // connectAcross is connect for a command that has --all-vhosts.
 func (a *app) connectAcross(ctx context.Context, allVhosts bool) (*inspect.Client, error) {
 	if _, named := a.connection.given()["vhost"]; allVhosts && named {
-		return nil, problem.New(problem.Usage, "--all-vhosts and --vhost contradict each other").Then("Give one of them.")
+		return nil, problem.New(problem.Usage, "--all-vhosts and --vhost contradict each other").
+			Then("Give one of them.")
 	}
 	client, err := a.connect(ctx)
 	if err == nil && allVhosts {

@@ -29,7 +29,8 @@ func checkStrayURL(c *cobra.Command, args []string) error {
 	})
 	for _, word := range words {
 		if at := urlPassword.FindStringIndex(word); at != nil && at[0] == 0 {
-			return errors.New(hidePasswords(word) + " is in the wrong place: the broker's address goes in --url or --api")
+			return errors.New(hidePasswords(word) +
+				" is in the wrong place: the broker's address goes in --url or --api")
 		}
 	}
 	return nil

@@ -31,7 +31,9 @@ Contexts live in ~/.config/bolthole/config.yaml, or the file that BOLTHOLE_CONFI
 	}
 	c.AddCommand(
 		&cobra.Command{Use: "list", Short: "List the saved contexts", Args: cobra.NoArgs, RunE: a.listContexts},
-		&cobra.Command{Use: "use NAME", Short: "Make a context the default", Args: cobra.ExactArgs(1), RunE: a.useContext},
+		&cobra.Command{
+			Use: "use NAME", Short: "Make a context the default", Args: cobra.ExactArgs(1), RunE: a.useContext,
+		},
 		a.addContextCommand(),
 		&cobra.Command{
 			Use:   "show [NAME]",
@@ -140,7 +142,8 @@ func (a *app) addContextCommand() *cobra.Command {
 	own.String("password-command", "", "get the password by running `COMMAND`")
 	own.String("token-env", "", "read an OAuth 2 token from the variable `NAME`")
 	own.String("token-command", "", "get an OAuth 2 token by running `COMMAND`")
-	own.String("colour", "", "mark the context in the UI with `COLOUR`: red, yellow, green, cyan, blue, magenta or #rrggbb")
+	own.String("colour", "",
+		"mark the context in the UI with `COLOUR`: red, yellow, green, cyan, blue, magenta or #rrggbb")
 	c := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Save the connection flags under a name",
@@ -159,7 +162,8 @@ func (a *app) addContextCommand() *cobra.Command {
 				return saveProblem(err)
 			}
 			if urlPassword.MatchString(settings["url"]) || urlPassword.MatchString(settings["api"]) {
-				a.warn("the URL's password is saved as it is; --password-env, --password-file and --password-command avoid that")
+				a.warn("the URL's password is saved as it is; --password-env, --password-file and --password-command " +
+					"avoid that")
 			}
 			return a.reportSaved(args[0], fmt.Sprintf("Added context %s to %s.", args[0], path))
 		},

@@ -86,7 +86,8 @@ func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) er
 		return err
 	}
 	if !headless && (!isTerminal(a.in) || !isTerminal(a.out)) {
-		return problem.New(problem.Usage, "the demo's UI needs a terminal").Then("To run it without one, add --headless")
+		return problem.New(problem.Usage, "the demo's UI needs a terminal").
+			Then("To run it without one, add --headless")
 	}
 
 	var lent *inspect.Client
@@ -117,7 +118,8 @@ func (a *app) runDemo(c *cobra.Command, systems []demo.System, headless bool) er
 	})
 }
 
-var errDemoReadOnly = problem.New(problem.Refused, "the demo cannot run read-only: it declares queues and publishes messages")
+var errDemoReadOnly = problem.New(problem.Refused,
+	"the demo cannot run read-only: it declares queues and publishes messages")
 
 func checkDemoFlags(c *cobra.Command) error {
 	flags := c.Flags()
@@ -125,7 +127,8 @@ func checkDemoFlags(c *cobra.Command) error {
 		return errDemoReadOnly
 	}
 	if flags.Changed("vhost") {
-		return problem.New(problem.Usage, "the demo makes a vhost of its own and uses no other").Then("Leave out --vhost")
+		return problem.New(problem.Usage, "the demo makes a vhost of its own and uses no other").
+			Then("Leave out --vhost")
 	}
 	// An empty value, as from an unset shell variable, must not fall back on a context.
 	named := flags.Lookup("url").Value.String() != "" && flags.Lookup("api").Value.String() != ""

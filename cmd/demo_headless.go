@@ -85,7 +85,8 @@ func (a *app) printDemoSettings(stage *demo.Stage, kill string) error {
 		}
 		lines = append(lines, "#   "+safe.Command(look...))
 	}
-	lines = append(lines, "# To end the outage, press Enter here"+kill, "# Ctrl-C stops the demo and removes all that it made.", "")
+	lines = append(lines, "# To end the outage, press Enter here"+kill,
+		"# Ctrl-C stops the demo and removes all that it made.", "")
 	_, err = fmt.Fprint(a.out, strings.Join(lines, "\n"))
 	return err
 }

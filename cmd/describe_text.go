@@ -89,7 +89,8 @@ func consumerTable(d *view.QueueDescription) string {
 				c.State())
 		}
 	}
-	noOffset := d.IsStream() && slices.ContainsFunc(d.Subscribers, func(c view.Consumer) bool { return !c.Offset.Known })
+	noOffset := d.IsStream() &&
+		slices.ContainsFunc(d.Subscribers, func(c view.Consumer) bool { return !c.Offset.Known })
 	return titledTable("Consumers", t) +
 		view.If(noOffset, "  Offsets need the stream protocol and the rabbitmq_stream_management plugin.\n")
 }
@@ -115,7 +116,8 @@ func partitionTable(t *topology.Topology, s topology.SuperStream) string {
 		share := s.Messages.Format(func(total int64) string {
 			return fmt.Sprintf("%.0f%%", 100*float64(p.Messages.Value)/float64(max(total, 1)))
 		})
-		rows.add(p.Stream, p.Key, p.Messages.Format(human.Count), share, q.Consumers.Format(human.Count), cmp.Or(q.Leader, "?"))
+		rows.add(p.Stream, p.Key, p.Messages.Format(human.Count), share, q.Consumers.Format(human.Count),
+			cmp.Or(q.Leader, "?"))
 	}
 	return titledTable("Partitions", rows)
 }

@@ -33,9 +33,11 @@ The exit code is 5 if any finding is at or above --fail-on.`,
 		Args: cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error { return a.runDoctor(c.Context(), failOn, allVhosts) },
 	}
-	c.Flags().StringVar(&failOn, "fail-on", "critical", "exit with 5 at a finding of this `SEVERITY` or worse: warning or critical")
+	c.Flags().StringVar(&failOn, "fail-on", "critical",
+		"exit with 5 at a finding of this `SEVERITY` or worse: warning or critical")
 	c.Flags().BoolVarP(&allVhosts, "all-vhosts", "A", false, "every vhost that the user may see")
-	_ = c.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(slices.Sorted(maps.Keys(failLevels)), cobra.ShellCompDirectiveNoFileComp))
+	_ = c.RegisterFlagCompletionFunc("fail-on",
+		cobra.FixedCompletions(slices.Sorted(maps.Keys(failLevels)), cobra.ShellCompDirectiveNoFileComp))
 	return c
 }
 

@@ -20,7 +20,8 @@ func reportText(r *view.Diagnosis, vhost string) string {
 	var text strings.Builder
 	prose := func(s string) { text.WriteString(paragraph(s)) }
 	for _, f := range r.Findings {
-		fmt.Fprintf(&text, "%s %s: %s\n  %s · %s", view.Mark(f.Severity), safe.Line(f.Subject), safe.Line(f.Summary), f.Severity, f.Check)
+		fmt.Fprintf(&text, "%s %s: %s\n  %s · %s", view.Mark(f.Severity), safe.Line(f.Subject), safe.Line(f.Summary),
+			f.Severity, f.Check)
 		if vhost == inspect.AllVhosts && f.Vhost != "" {
 			text.WriteString(" · vhost " + safe.Line(f.Vhost))
 		}
@@ -45,7 +46,8 @@ func verdict(r *view.Diagnosis, vhost string) string {
 	counts := r.Tally()
 	found := "nothing found"
 	if len(r.Findings) > 0 {
-		found = fmt.Sprintf("%d critical, %s, %d info", counts[doctor.Critical], human.Plural(counts[doctor.Warning], "warning"), counts[doctor.Info])
+		found = fmt.Sprintf("%d critical, %s, %d info", counts[doctor.Critical],
+			human.Plural(counts[doctor.Warning], "warning"), counts[doctor.Info])
 	}
 	checks := human.Plural(len(doctor.Checks()), "check")
 	if len(r.Skipped) > 0 {

@@ -39,7 +39,8 @@ leave them in their queue. jq reads the file, and import publishes it.
 		RunE: func(c *cobra.Command, args []string) error { return a.export(c.Context(), args[0], opts) },
 	}
 	opts.register(c, 0, true)
-	c.Flags().StringVar(&opts.file, "file", "", "write to `FILE`, which only its owner can read, not to standard output")
+	c.Flags().StringVar(&opts.file, "file", "",
+		"write to `FILE`, which only its owner can read, not to standard output")
 	return c
 }
 
@@ -86,7 +87,8 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	case err != nil:
 	case toFile && a.wantsJSON():
 		err = a.printJSON(exportResult{
-			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
+			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete,
+			Offset:   snapshot.Offset,
 			Warnings: append([]string{}, snapshot.Warnings...), Effects: append(effect.List{}, snapshot.Did...),
 		})
 	default:

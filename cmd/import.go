@@ -64,7 +64,8 @@ func rereadable(in io.Reader) (io.ReadSeeker, error) {
 	}
 	all, err := io.ReadAll(io.LimitReader(in, mostPiped+1))
 	if len(all) > mostPiped {
-		return nil, fmt.Errorf("more than %s cannot be piped in; save it to a file, and import that", human.Bytes(mostPiped))
+		return nil, fmt.Errorf("more than %s cannot be piped in; save it to a file, and import that",
+			human.Bytes(mostPiped))
 	}
 	return bytes.NewReader(all), err
 }

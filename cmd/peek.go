@@ -41,7 +41,8 @@ refuses to read. --lift-limit takes the limit away with a policy.
 		RunE: func(c *cobra.Command, args []string) error { return a.peek(c.Context(), args[0], opts) },
 	}
 	opts.register(c, peekLimit, true)
-	c.Flags().StringVar(&opts.groupBy, "group-by", "", "count the whole scan by `FIELD`: error, origin, reason, key, headers.NAME or json.PATH")
+	c.Flags().StringVar(&opts.groupBy, "group-by", "",
+		"count the whole scan by `FIELD`: error, origin, reason, key, headers.NAME or json.PATH")
 	c.Flags().BoolVar(&opts.full, "full", false, "show each message's history, headers and body, as --id does")
 	return c
 }

@@ -87,7 +87,8 @@ func letterTable(letters []*letter.Letter) *table {
 func groupTable(field string, groups []letter.Group) *table {
 	t := newTable(">COUNT", ">OLDEST", "FIRST ID", strings.ToUpper(safe.Line(field)))
 	for _, g := range groups {
-		t.add(human.Count(len(g.Letters)), cmp.Or(ago(g.Oldest), "-"), g.Letters[0].ID, cmp.Or(excerpt(g.Value, 200), "(none)"))
+		t.add(human.Count(len(g.Letters)), cmp.Or(ago(g.Oldest), "-"), g.Letters[0].ID,
+			cmp.Or(excerpt(g.Value, 200), "(none)"))
 	}
 	return t
 }
@@ -115,7 +116,8 @@ func describeLetter(l *letter.Letter) string {
 	}
 	block := func(name, text string) {
 		if text != "" {
-			fmt.Fprintf(&out, "  %s\n    %s\n", name, strings.ReplaceAll(safe.Block(strings.TrimRight(text, "\n")), "\n", "\n    "))
+			fmt.Fprintf(&out, "  %s\n    %s\n", name,
+				strings.ReplaceAll(safe.Block(strings.TrimRight(text, "\n")), "\n", "\n    "))
 		}
 	}
 	f := l.Failure
@@ -130,7 +132,8 @@ func describeLetter(l *letter.Letter) string {
 		field("redriven", human.Plural(l.Redrives, "time"))
 	}
 	if l.ReturnsLeft.Known {
-		field("budget", human.Plural(l.ReturnsLeft.Value, "more return")+" before the delivery limit, as this read found it")
+		field("budget",
+			human.Plural(l.ReturnsLeft.Value, "more return")+" before the delivery limit, as this read found it")
 	}
 	if l.Offset.Known {
 		field("offset", strconv.FormatInt(l.Offset.Value, 10))
@@ -161,7 +164,8 @@ func journeyLines(l *letter.Letter) (lines []string) {
 
 func fieldLines(fields []view.Field) (lines []string) {
 	for _, f := range fields {
-		lines = append(lines, f.Name+": "+cmp.Or(view.If(f.InError, "(shown as the error or its stack trace)"), f.Value))
+		lines = append(lines,
+			f.Name+": "+cmp.Or(view.If(f.InError, "(shown as the error or its stack trace)"), f.Value))
 	}
 	return lines
 }

@@ -49,7 +49,8 @@ A figure that the broker does not report is "?", and null in JSON.`,
 
 func (a *app) runQueues(ctx context.Context, o queuesOptions) error {
 	if o.interval < shortestInterval {
-		return problem.New(problem.Usage, "--interval %s is too short", o.interval).Then("Give %s or more.", shortestInterval)
+		return problem.New(problem.Usage, "--interval %s is too short", o.interval).
+			Then("Give %s or more.", shortestInterval)
 	}
 	client, err := a.connectAcross(ctx, o.allVhosts)
 	if err != nil {
@@ -83,7 +84,8 @@ func (o queuesOptions) nothingFound(client *inspect.Client) string {
 	}
 	switch {
 	case o.Pattern != "":
-		return fmt.Sprintf("No %s in %s matches %q. A pattern is part of a name or, with * or ?, a whole name.", what, where, o.Pattern)
+		return fmt.Sprintf("No %s in %s matches %q. A pattern is part of a name or, with * or ?, a whole name.", what,
+			where, o.Pattern)
 	case o.allVhosts:
 		return fmt.Sprintf("No %s in %s.", what, where)
 	}

@@ -19,7 +19,8 @@ func (o queuesOptions) table(list view.QueueList) *table {
 	if o.Dead {
 		t := newTable(withVhost("VHOST", "QUEUE", "TYPE", ">READY", ">UNACKED", ">CONS", ">GROWTH/s", "FROM")...)
 		for _, q := range list.Queues {
-			cells := append(counts(q, ""), q.Growth.Format(view.SignedRate), view.Join(alarm(q), q.Hidden, fewSources(q)))
+			cells := append(counts(q, ""), q.Growth.Format(view.SignedRate),
+				view.Join(alarm(q), q.Hidden, fewSources(q)))
 			t.add(withVhost(q.Vhost, cells...)...)
 		}
 		return t
@@ -48,7 +49,8 @@ func (o queuesOptions) table(list view.QueueList) *table {
 		at := place{q.Vhost, q.Name}
 		_, waiting := listed[at]
 		if s, isPartition := superStreamOf[at]; isPartition && waiting {
-			t.add(withVhost(s.Vhost, s.Name, "super", s.Messages.Format(human.Count), "", "", "", "", "skew "+diagram.Skew(s))...)
+			t.add(withVhost(s.Vhost, s.Name, "super", s.Messages.Format(human.Count), "", "", "", "",
+				"skew "+diagram.Skew(s))...)
 			for _, p := range s.Partitions {
 				addOnce(place{s.Vhost, p.Stream}, "  ")
 			}

@@ -93,7 +93,8 @@ func (w *queueWatch) title() string {
 	if w.options.allVhosts {
 		where = "all vhosts"
 	}
-	return safe.Line(fmt.Sprintf("%s  %s  %s", w.last.Time.Local().Format(time.TimeOnly), where, human.Plural(len(w.last.Queues), "queue")))
+	return safe.Line(fmt.Sprintf("%s  %s  %s", w.last.Time.Local().Format(time.TimeOnly), where,
+		human.Plural(len(w.last.Queues), "queue")))
 }
 
 func (w *queueWatch) rows() string {
@@ -118,7 +119,8 @@ func (w *queueWatch) redraw(warnings []string, stale bool) error {
 	}
 	lines = append(lines, strings.Split(strings.TrimSuffix(w.rows(), "\n"), "\n")...)
 	if room := max(height-1, 2); len(lines) > room {
-		lines = append(lines[:room-1], fmt.Sprintf("and %s more; narrow the list with a PATTERN or --dead", human.Count(len(lines)-room+1)))
+		lines = append(lines[:room-1],
+			fmt.Sprintf("and %s more; narrow the list with a PATTERN or --dead", human.Count(len(lines)-room+1)))
 	}
 
 	var out strings.Builder

@@ -30,16 +30,19 @@ func TestCommandReferenceIsCurrent(t *testing.T) {
 func commandReference(root *cobra.Command) string {
 	root.InitDefaultCompletionCmd()
 	var page strings.Builder
-	fmt.Fprintf(&page, "# Commands\n\n<!-- Written by `go generate ./cmd` from the commands' help. -->\n\n%s\n\n", root.Long)
+	fmt.Fprintf(&page, "# Commands\n\n<!-- Written by `go generate ./cmd` from the commands' help. -->\n\n%s\n\n",
+		root.Long)
 	page.WriteString("| Command | What it does |\n|---|---|\n")
 	commands := referenceCommands(root)
 	for _, c := range commands {
-		fmt.Fprintf(&page, "| [%s](#%s) | %s |\n", referenceTitle(c), strings.ReplaceAll(referenceTitle(c), " ", "-"), tableCell.Replace(c.Short))
+		fmt.Fprintf(&page, "| [%s](#%s) | %s |\n", referenceTitle(c), strings.ReplaceAll(referenceTitle(c), " ", "-"),
+			tableCell.Replace(c.Short))
 	}
 	page.WriteString("\n## Global flags\n" + flagTable(root.PersistentFlags()))
 	for _, c := range commands {
 		// The help is laid out for a terminal, so it stays as it is.
-		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n\n%s\n```\n", referenceTitle(c), c.UseLine(), strings.TrimSpace(cmp.Or(c.Long, c.Short+".")))
+		fmt.Fprintf(&page, "\n## %s\n\n```text\n%s\n\n%s\n```\n", referenceTitle(c), c.UseLine(),
+			strings.TrimSpace(cmp.Or(c.Long, c.Short+".")))
 		page.WriteString(flagTable(c.LocalFlags()))
 		if c.Example != "" {
 			fmt.Fprintf(&page, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+c.Example, "\n  ", "\n"))
@@ -81,7 +84,8 @@ func flagTable(flags *pflag.FlagSet) string {
 		if slices.Contains([]string{"", "0", "0s", "false", "[]"}, f.DefValue) {
 			preset = ""
 		}
-		rows += fmt.Sprintf("| `%s` | %s | %s |\n", strings.ReplaceAll(name, "|", `\|`), preset, tableCell.Replace(meaning))
+		rows += fmt.Sprintf("| `%s` | %s | %s |\n", strings.ReplaceAll(name, "|", `\|`), preset,
+			tableCell.Replace(meaning))
 	})
 	return rows
 }

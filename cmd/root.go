@@ -77,7 +77,8 @@ With no command, bolthole opens its terminal UI.`,
 
 	flags := root.PersistentFlags()
 	a.connection.register(flags)
-	flags.BoolVar(&a.force, "force", false, "read a queue even where reading could delete messages; endangered ones go to a rescue file")
+	flags.BoolVar(&a.force, "force", false,
+		"read a queue even where reading could delete messages; endangered ones go to a rescue file")
 	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json")
 
 	root.AddCommand(

@@ -30,7 +30,8 @@ The default exchange is '' or amq.default. A fanout or headers exchange needs no
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(c *cobra.Command, args []string) error { return a.runRoute(c.Context(), args, headers) },
 	}
-	c.Flags().StringArrayVarP(&headers, "header", "H", nil, "a header as `NAME=TEXT`, or NAME:=JSON for a number or a boolean; may be repeated")
+	c.Flags().StringArrayVarP(&headers, "header", "H", nil,
+		"a header as `NAME=TEXT`, or NAME:=JSON for a number or a boolean; may be repeated")
 	return c
 }
 
@@ -75,7 +76,8 @@ func (a *app) drawRoute(r view.Route) string {
 			}
 		}
 		if len(nearest.rows) > 1 {
-			fmt.Fprintf(&out, "\nNo binding of %s matches. The nearest:\n", safe.Line(topology.ExchangeNode(exchange).Label()))
+			fmt.Fprintf(&out, "\nNo binding of %s matches. The nearest:\n",
+				safe.Line(topology.ExchangeNode(exchange).Label()))
 			_ = nearest.print(&out) // a Builder does not fail
 		}
 	}

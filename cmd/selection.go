@@ -36,14 +36,18 @@ type selection struct {
 func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
 	s.flags, s.scanBytes, s.maxBody = c.Flags(), scan.DefaultScanBytes, letter.DefaultMaxBody
 	s.flags.StringVar(&s.filter, "filter", "", "select the messages for which `EXPR` is true")
-	s.flags.StringSliceVar(&s.request.IDs, "id", nil, "select the message with this `ID`, as peek shows it; may be repeated")
+	s.flags.StringSliceVar(&s.request.IDs, "id", nil,
+		"select the message with this `ID`, as peek shows it; may be repeated")
 	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
 	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`")
 	if ofQueue {
-		s.flags.IntVar(&s.request.Scan, "scan", 0, "look at no more than `N` messages (default: until "+human.Count(scan.DefaultScan)+" are held)")
+		s.flags.IntVar(&s.request.Scan, "scan", 0,
+			"look at no more than `N` messages (default: until "+human.Count(scan.DefaultScan)+" are held)")
 		s.flags.Var(&s.scanBytes, "scan-bytes", "hold at most `SIZE` of messages unacked")
-		s.flags.BoolVar(&s.request.LiftLimit, "lift-limit", false, "first set a policy that takes the queue's delivery limit away")
-		s.flags.StringVar(&s.request.From, "from", "", "in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
+		s.flags.BoolVar(&s.request.LiftLimit, "lift-limit", false,
+			"first set a policy that takes the queue's delivery limit away")
+		s.flags.StringVar(&s.request.From, "from", "",
+			"in a stream, begin at `START`: first, last, an offset, a time or a duration ago")
 	}
 }
 

@@ -65,7 +65,8 @@ func findNodes(c *Client, t *topology.Topology, name string, kinds ...topology.K
 	if len(found) > 0 {
 		return found, nil
 	}
-	err := problem.New(problem.Failed, "%s %.300q was %w in vhost %q", strings.Join(wanted, " or "), name, broker.ErrNotFound, c.Vhost())
+	err := problem.New(problem.Failed, "%s %.300q was %w in vhost %q", strings.Join(wanted, " or "), name,
+		broker.ErrNotFound, c.Vhost())
 	suggest := func(words ...string) string {
 		return safe.Command(slices.Concat([]string{"bolthole"}, words, c.CommandFlags())...)
 	}

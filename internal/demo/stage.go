@@ -20,8 +20,9 @@ const defaultLogin = "guest"
 // privateNode makes counts follow within a second. Samples must be kept as often
 // as they are taken, or rates read 0 between them; 605 s is RabbitMQ's own span.
 var privateNode = node.Options{
-	Config:   []string{"cluster_name = demo", "collect_statistics_interval = 1000"},
-	Advanced: "[{rabbitmq_management_agent, [{sample_retention_policies, [{global, [{605, 1}]}, {basic, [{605, 1}]}, {detailed, [{605, 1}]}]}]}].",
+	Config: []string{"cluster_name = demo", "collect_statistics_interval = 1000"},
+	Advanced: "[{rabbitmq_management_agent, [{sample_retention_policies, [{global, [{605, 1}]}, {basic, [{605, 1}]}, " +
+		"{detailed, [{605, 1}]}]}]}].",
 }
 
 // Stage plays systems on one broker, each in a vhost of its own.

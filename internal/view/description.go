@@ -88,7 +88,9 @@ func DescribeQueue(t *topology.Topology, name string) *QueueDescription {
 			d.Settings[i].Source += ", over the argument's " + Value(argument)
 		}
 	}
-	declared := Declaration{Durable: q.Durable, AutoDelete: q.AutoDelete, Arguments: q.Arguments, Policy: q.Policies.Name}
+	declared := Declaration{
+		Durable: q.Durable, AutoDelete: q.AutoDelete, Arguments: q.Arguments, Policy: q.Policies.Name,
+	}
 	declared.Facts.Add("partition of", partitionOf(t, name))
 	declared.Facts.Add("policy", cmp.Or(q.Policies.Name, If(!q.Policies.Known, "unknown")))
 	declared.Facts.Add("operator policy", q.Policies.OperatorName)

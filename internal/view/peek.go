@@ -86,9 +86,12 @@ func messageOf(l *letter.Letter) Message {
 	m := Message{
 		ID: l.ID, MessageID: l.Message.MessageId, Exchange: l.Exchange, Key: l.Key,
 		Origin: UnlessZero(l.Origin), Reason: UnlessZero(string(l.Reason)), DiedAt: UnlessZero(l.DiedAt.UTC()),
-		Framework: UnlessZero(f.Framework), Error: UnlessZero(l.ErrorText()), ErrorType: UnlessZero(f.ErrorType), Stack: UnlessZero(f.Stack),
-		Retries: opt.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives, ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
-		Deaths: l.Deaths, Properties: l.Message.Properties(), Headers: message.Plain(l.Message.Headers), Size: len(l.Message.Body),
+		Framework: UnlessZero(f.Framework), Error: UnlessZero(l.ErrorText()), ErrorType: UnlessZero(f.ErrorType),
+		Stack:   UnlessZero(f.Stack),
+		Retries: opt.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives,
+		ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
+		Deaths: l.Deaths, Properties: l.Message.Properties(), Headers: message.Plain(l.Message.Headers),
+		Size: len(l.Message.Body),
 	}
 	for name, value := range m.Properties {
 		m.Properties[name] = message.Plain(value)
