@@ -59,7 +59,7 @@ func letterTable(letters []*letter.Letter) *table {
 		{">OFFSET", func(l *letter.Letter) string {
 			return strings.Trim(l.Offset.Format(func(n int64) string { return strconv.FormatInt(n, 10) }), "?")
 		}},
-		{">AGE", func(l *letter.Letter) string { return ago(l.DiedAt) }},
+		{">AGE", func(l *letter.Letter) string { return ago(view.AgeFrom(l)) }},
 		{"ORIGIN", func(l *letter.Letter) string { return l.Origin }},
 		{"REASON", func(l *letter.Letter) string { return string(l.Reason) }},
 		{">DEATHS", func(l *letter.Letter) string { return positive(l.DeathCount()) }},

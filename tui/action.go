@@ -27,14 +27,14 @@ type actionGroup struct {
 	actions []action
 }
 
-// on makes an action for every screen that is an S.
+// on makes an action for every screen that is an S. keys has spaces between them.
 func on[S any](keys, label, help string, do func(S)) action {
 	return onKey(keys, label, help, func(a *app, _ string) { do(a.top().(S)) }).only(is[S])
 }
 
-// with is on for a handler that needs the app.
-func with[S any](keys, label, help string, do func(*app, S)) action {
-	return onKey(keys, label, help, func(a *app, _ string) { do(a, a.top().(S)) }).only(is[S])
+// with is like on, for a handler that also needs the shell.
+func with[S any](keys, label, help string, do func(*shell, S)) action {
+	return onKey(keys, label, help, func(a *app, _ string) { do(a.shell, a.top().(S)) }).only(is[S])
 }
 
 func everywhere(keys, label, help string, do func(*app)) action {
@@ -99,7 +99,7 @@ func because[S any](reason func(S) string) func(*app) string {
 }
 
 func (act action) whyNot(a *app) string {
-	if a.running != nil && !act.duringRun {
+	if a.running && !act.duringRun {
 		return "A run is under way; esc stops it."
 	}
 	for _, disabled := range act.disabled {
@@ -149,11 +149,24 @@ func (a *app) press(key string) {
 			continue
 		}
 		if why := act.whyNot(a); why != "" {
-			a.refuse(why)
-			a.notice.until = a.now().Add(noticeTime) // the reason may pass
+			a.refuseForNow(why)
 		} else {
 			act.do(a, key)
 		}
 		return
 	}
+}
+
+// atSubject makes a handler for the queue or exchange in hand.
+func atSubject(do func(*shell, place)) func(*shell, pointer) {
+	return func(a *shell, s pointer) {
+		if p, ok := s.subject(); ok {
+			do(a, p)
+		}
+	}
+}
+
+// where is like is, for screens of which something holds.
+func where[S any](holds func(S) bool) func(screen) bool {
+	return func(s screen) bool { return is[S](s) && holds(s.(S)) }
 }

@@ -1,88 +1,27 @@
 package tui
 
 import (
-	"context"
 	"slices"
-	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 )
 
-// screen is one page of the UI. What else it can do, it says by having the
-// methods below; the action table finds them by type.
-type screen interface {
-	// title is the screen's part of the trail, and its state for the right of the rule.
-	title() (name string, state line)
-	view(width, height int) []line
-}
-
-type (
-	scroller interface {
-		move(by int)
-		pageSize() int
-		position() line
-	}
-	filterable interface {
-		filter() string
-		setFilter(text string) error
-	}
-	// A refresher is rebuilt when it comes to the top and when a poll brings news.
-	refresher interface{ refresh() }
-	// A previewer describes its current row in whatever room its list leaves.
-	previewer interface {
-		preview() document
-		rowsWanted(width int) int
-	}
-	// An opener says what enter leads to, or "" if it leads nowhere.
-	opener interface {
-		opens() string
-		open()
-	}
-	closer interface{ close() }
-)
-
-// app is the Bubble Tea model. Everything in it belongs to the update loop:
-// other goroutines reach it through post.
+// app is the Bubble Tea model: the tabs, the frame around the screens, and the keys.
 type app struct {
-	ctx  context.Context
-	opts Options
-	now  func() time.Time
-	send func(tea.Msg)
-	work sync.WaitGroup
-	cmds []tea.Cmd
+	*shell
+	opts    Options
+	actions []actionGroup
 
-	theme         theme
-	width, height int
-	actions       []actionGroup
+	theme  theme
+	height int
 
-	live    *live
-	tab     int
-	stack   []screen           // of the tab in view
-	parked  [tabCount][]screen // of the others
-	prompt  *prompt
-	notice  notice
-	running *runPage
-	fatal   error
+	tab    int
+	parked [tabCount][]screen // the stacks of the tabs that are not in view
 
-	// holding is locked while messages are held, so that a read cannot begin
-	// before one that was abandoned has given its messages back.
-	holding sync.Mutex
-
-	// exitSummary is printed once the screen is gone, so that a run's outcome outlives it.
-	exitSummary exitSummary
+	polling task
+	fatal   error // why the first broker never answered
 }
-
-// notice is a remark above the footer. It goes at the next key.
-type notice struct {
-	text  []line
-	until time.Time // zero: it waits for a key
-}
-
-const noticeTime = 12 * time.Second
-
-// posted is work for the update loop.
-type posted func()
 
 type tick struct{}
 
@@ -100,59 +39,46 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case posted:
 		msg()
 	case tick:
-		if !a.notice.until.IsZero() && a.now().After(a.notice.until) {
-			a.notice = notice{}
-		}
+		a.expireNotice()
 		a.later(nextTick())
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		a.theme.light = !msg.IsDark()
-		a.theme.mix()
+		a.theme.setLight(!msg.IsDark())
 	case tea.PasteMsg:
 		if a.prompt != nil {
-			a.prompt.update(a, msg)
+			a.answer(msg)
 		}
 	case tea.KeyPressMsg:
-		a.notice = (notice{})
-		if a.prompt != nil {
-			a.prompt.update(a, msg)
+		a.dismissNotice()
+		if key := msg.String(); a.prompt == nil || slices.Contains(scrollKeys, key) {
+			a.press(key)
 		} else {
-			a.press(msg.String())
+			a.answer(msg)
 		}
 	}
-	cmds := a.cmds
-	a.cmds = nil
-	return a, tea.Batch(cmds...)
+	return a, a.takeCommands()
 }
 
-func (a *app) later(cmd tea.Cmd) { a.cmds = append(a.cmds, cmd) }
+// scrollKeys move through a list even while a prompt is open.
+var scrollKeys = []string{"up", "down", "pgup", "pgdown"}
 
-func (a *app) top() screen { return a.stack[len(a.stack)-1] }
-
-func (a *app) push(s screen) {
-	a.stack = append(a.stack, s)
-	a.refresh()
-}
-
-func (a *app) pop() {
-	a.unwind(len(a.stack) - 1)
-	a.refresh()
-}
-
-func (a *app) unwind(depth int) {
-	for _, s := range a.stack[depth:] {
-		if c, ok := s.(closer); ok {
-			c.close()
-		}
-	}
-	a.stack = slices.Delete(a.stack, depth, len(a.stack))
-}
-
-func (a *app) refresh() {
-	if r, ok := a.top().(refresher); ok {
-		r.refresh()
-	}
+// startPolling keeps the live data current. If mustAnswer, a broker that never answers ends the program.
+func (a *app) startPolling(mustAnswer bool) {
+	l, ctx := a.live, a.polling.restart(a.ctx)
+	go l.poll(ctx, func(change func(*live)) {
+		a.post(func() {
+			if ctx.Err() != nil {
+				return
+			}
+			change(l)
+			if mustAnswer && l.polledAt.IsZero() {
+				a.fatal = l.err
+				a.quit()
+			}
+			a.refresh()
+		})
+	})
 }
 
 // back undoes the last step: a filter, then a screen, then the tab.
@@ -167,21 +93,4 @@ func (a *app) back() {
 	}
 }
 
-func (a *app) askFilter(f filterable) {
-	before := f.filter()
-	p := &prompt{label: "/", change: f.setFilter, submit: f.setFilter, cancel: func() { _ = f.setFilter(before) }}
-	if custom, ok := f.(interface{ tailor(*prompt) }); ok {
-		custom.tailor(p)
-	}
-	a.ask(p, before)
-}
-
 func (a *app) quit() { a.later(tea.Quit) }
-
-func (a *app) say(format string, args ...any) {
-	a.notice = notice{[]line{cat(good.of("✓ "), hang, plain.f(format, args...))}, a.now().Add(noticeTime)}
-}
-
-func (a *app) refuse(why string) { a.notice = notice{text: []line{caution(why)}} }
-
-func (a *app) fail(err error) { a.notice = notice{text: errorLines(err)} }

@@ -5,12 +5,15 @@ import (
 	"time"
 )
 
-// post has the update loop call f. Only other goroutines may use it.
-func (a *app) post(f func()) { a.send(posted(f)) }
+// posted is work for the update loop.
+type posted func()
 
-// background runs slow outside the update loop and then done inside it. Run
-// waits for slow, which may be holding messages, and drops done if ctx has ended.
-func background[T any](ctx context.Context, a *app, slow func() (T, error), done func(T, error)) {
+// post has the update loop call f. Only other goroutines may use it.
+func (a *shell) post(f func()) { a.send(posted(f)) }
+
+// background runs slow outside the update loop and then, unless ctx has ended, done
+// inside it. The program does not exit before slow returns, which may be holding messages.
+func background[T any](ctx context.Context, a *shell, slow func() (T, error), done func(T, error)) {
 	a.work.Go(func() {
 		result, err := slow()
 		a.post(func() {
@@ -24,6 +27,7 @@ func background[T any](ctx context.Context, a *app, slow func() (T, error), done
 // task is a screen's background work, of which only the newest counts.
 type task struct{ cancel context.CancelFunc }
 
+// restart ends the work under way, and returns the context for the next.
 func (t *task) restart(parent context.Context) (ctx context.Context) {
 	t.close()
 	ctx, t.cancel = context.WithCancel(parent)
@@ -39,7 +43,7 @@ func (t *task) close() {
 // relay returns a function that passes the newest of its values to the update
 // loop a few times a second, until ctx ends. It never waits, so a stalled
 // terminal cannot hold up work that has messages in hand.
-func relay[T any](ctx context.Context, a *app, show func(T)) func(T) {
+func relay[T any](ctx context.Context, a *shell, show func(T)) func(T) {
 	newest := make(chan T, 1)
 	a.work.Go(func() {
 		for {
@@ -68,6 +72,7 @@ func relay[T any](ctx context.Context, a *app, show func(T)) func(T) {
 	}
 }
 
+// rest sleeps, unless ctx ends first.
 func rest(ctx context.Context, pause time.Duration) {
 	select {
 	case <-ctx.Done():

@@ -12,26 +12,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
-func TestTheFilterBarTellsTextFromExpressions(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]string{
-		"timeout": "text", "429": "text", "error": "text", "json.acme": "text", "resource <id> not found": "text", `"key == 1"`: "text",
-		"not found": "text", "error while saving": "text", "tenant=acme": "text", "true": "text",
-		`key == "a"`: "expression", `retries>=5`: "expression", `!(error contains "x")`: "expression", `"a" in headers`: "expression",
-		`key ==`: "error", `reasn == "x"`: "error", `key = "a"`: "error", `age < 2h`: "error",
-	} {
-		got := "text"
-		if filter, err := parseFilter(text); err != nil {
-			got = "error"
-		} else if filter.String() == text {
-			got = "expression"
-		}
-		if got != want {
-			t.Errorf("%s is taken as %s, want %s", text, got, want)
-		}
-	}
-}
-
 func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)
@@ -83,9 +63,9 @@ func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
 func TestAFindingsFiguresStayWithItsSubject(t *testing.T) {
 	t.Parallel()
 	s := shop(t, shopClient(t))
-	old := s.live.survey
-	old.report.Findings[1].Also = []string{"orders"}
-	s.live.takeSurvey(newSurvey(&old.Facts, old.report, nil, night))
+	diagnosis := s.live.survey.Diagnosis
+	diagnosis.Findings[1].Also = []string{"orders"}
+	s.live.takeSurvey(newSurvey(diagnosis, night))
 	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") || strings.Contains(text, "8,311") {
 		t.Error(text)
 	}
@@ -121,17 +101,5 @@ func TestCopyingAndSavingABody(t *testing.T) {
 	s.press("w"+clearLine+path+enter, "Saved the body").press("w"+clearLine+path+enter, "is already there")
 	if saved, err := os.ReadFile(path); err != nil || string(saved) != body {
 		t.Errorf("saved %q, %v", saved, err)
-	}
-}
-
-func TestJSONIsShownAsItWasWritten(t *testing.T) {
-	t.Parallel()
-	var rows []string
-	for _, l := range jsonLines([]byte(`{"b":12345678901234567890,"a":[ ],"b":{"c\":":"x,{"},"cut`)) {
-		rows = append(rows, l.String())
-	}
-	want := []string{`{`, `  "b": 12345678901234567890,`, `  "a": [],`, `  "b": {`, `    "c\":": "x,{"`, `  },`, `  "cut`}
-	if !slices.Equal(rows, want) {
-		t.Errorf("got %q", rows)
 	}
 }

@@ -1,52 +1,26 @@
 package tui
 
 import (
-	"bytes"
 	"encoding/hex"
-	"encoding/json"
 	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
-
-// bodyForm is a way to show a body.
-type bodyForm int
-
-const (
-	asJSON bodyForm = iota
-	asText
-	asHex
-	bodyForms
-)
-
-func (f bodyForm) String() string { return [...]string{"JSON", "text", "hex"}[f] }
 
 // bodyShown is how much of a body is laid out; saving gives all of it.
 const bodyShown = 1 << 20
 
-func bestForm(body []byte) bodyForm {
-	switch {
-	case json.Valid(body):
-		return asJSON
-	case isText(body):
-		return asText
-	}
-	return asHex
-}
-
-func isText(body []byte) bool { return utf8.Valid(body) && !bytes.Contains(body, []byte{0}) }
-
 // bodyLines lays out the first limit bytes of a body.
-func bodyLines(body []byte, form bodyForm, limit int) []line {
+func bodyLines(body []byte, form view.BodyForm, limit int) []line {
 	var lines []line
 	switch shown := body[:min(len(body), limit)]; {
 	case len(body) == 0:
 		return []line{dim.of("empty")}
-	case form == asJSON:
+	case form == view.AsJSON:
 		lines = jsonLines(shown)
-	case form == asText:
+	case form == view.AsText:
 		lines = plain.lines(string(shown))
 	default:
 		for row := range strings.Lines(hex.Dump(shown)) {

@@ -3,13 +3,10 @@ package tui
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 const causeColumn = 2
@@ -32,7 +29,7 @@ func oneOrSome(values []string) line {
 func newCauseTable(s *letterList) table[*cause] {
 	groupedBy := func(field string) func() bool { return func() bool { return s.shown.field == field } }
 	return newTable(func(c *cause) string { return c.Value },
-		column[*cause]{title: "COUNT", right: true, cell: func(c *cause) line { return strong.of(count(len(c.Letters))) }},
+		column[*cause]{title: "COUNT", right: true, cell: func(c *cause) line { return strong.of(human.Count(len(c.Letters))) }},
 		column[*cause]{spare: 4, cell: func(c *cause) line { return bar(int64(len(c.Letters)), int64(len(s.shown.letters)), 8, bad) }},
 		column[*cause]{least: 44, cell: (*cause).name},
 		column[*cause]{title: "ORIGIN", least: 14, name: true, spare: 1, hidden: groupedBy("origin"), cell: func(c *cause) line { return oneOrSome(c.origins) }},
@@ -52,7 +49,7 @@ func newMessageTable(s *letterList) table[*letter.Letter] {
 		column[message]{title: "OFFSET", right: true, hidden: func() bool { return !s.isStream() }, cell: func(l message) line { return figure(l.Offset) }},
 		column[message]{title: "ID", cell: func(l message) line { return accent.of(l.ID) }},
 		column[message]{title: "AGE", right: true, spare: 2, cell: func(l message) line {
-			return s.a.age(cmp.Or(l.DiedAt, l.Failure.At, l.Message.Timestamp))
+			return s.a.age(view.AgeFrom(l))
 		}},
 		column[message]{title: "KEY", least: 14, name: true, spare: 1, cell: func(l message) line { return orNone(l.Key) }},
 		column[message]{title: "ORIGIN", least: 14, name: true, spare: 4, hidden: alive, cell: func(l message) line { return dim.of(cmp.Or(l.Origin, none)) }},
@@ -80,7 +77,7 @@ func (s *letterList) describeCause(c *cause) (d document) {
 	}
 	first := c.Letters[0]
 	if c.redriven > 0 {
-		d.field("redriven", warning.f("%s of these have been redriven before, and failed again", count(c.redriven)))
+		d.field("redriven", warning.f("%s of these have been redriven before, and failed again", human.Count(c.redriven)))
 	}
 	if text := first.ErrorText(); text != c.Value {
 		d.field("first error", plain.of(brief(text)))
@@ -92,52 +89,4 @@ func (s *letterList) describeCause(c *cause) (d document) {
 	d.add(indented(2, bodyGlimpse(first))...)
 	s.a.journey(&d, first)
 	return d
-}
-
-func (s *letterList) chooseGrouping() {
-	option := func(name, field, note string) *choice {
-		return &choice{name, dim.of(note), func() {
-			if _, err := letter.NewGrouping(field); err != nil && field != "" {
-				s.a.fail(err)
-				return
-			}
-			s.field = field
-			s.resift()
-		}}
-	}
-	choices := []*choice{
-		option("error", "error", "without its ids and numbers"), option("origin", "origin", "the queue where it failed"),
-		option("reason", "reason", "why the broker dead-lettered it"), option("key", "key", "its original routing key"),
-		option("nothing", "", "list the messages"),
-	}
-	for _, field := range fieldsOf(s.shown.letters) {
-		choices = append(choices, option(field, field, ""))
-	}
-	for _, field := range []string{"exchange", "type", "framework", "retries", "redrives"} {
-		choices = append(choices, option(field, field, ""))
-	}
-	s.a.pick("Group by", "Or type any field or expression, such as json.user.id", choices,
-		func(text string) *choice { return option(text, text, "as typed") })
-}
-
-// fieldsOf lists the JSON fields and the headers of the first few letters.
-func fieldsOf(letters []*letter.Letter) []string {
-	const sample, smallBody = 20, 16 << 10
-	inBodies, inHeaders := map[string]bool{}, map[string]bool{}
-	for _, l := range letters[:min(len(letters), sample)] {
-		for name := range l.Message.Headers {
-			if !isDeathHeader(name) {
-				inHeaders["headers."+name] = true
-			}
-		}
-		var fields map[string]json.RawMessage
-		if len(l.Message.Body) <= smallBody && json.Unmarshal(l.Message.Body, &fields) == nil {
-			for name := range fields {
-				if !strings.ContainsAny(name, "- .") {
-					inBodies["json."+name] = true
-				}
-			}
-		}
-	}
-	return append(slices.Sorted(maps.Keys(inBodies)), slices.Sorted(maps.Keys(inHeaders))...)
 }

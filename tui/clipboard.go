@@ -2,12 +2,8 @@ package tui
 
 import (
 	"context"
-	"errors"
 	"io"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,19 +33,11 @@ func commandLine(words []string, names ...string) string {
 	return safe.Command(append(words, names...)...)
 }
 
-type clipper interface{ clipping() clipping }
-
-func nothingToCopy(c clipper) string {
-	if c.clipping().what == "" {
-		return "There is nothing here to copy."
-	}
-	return ""
-}
-
 // clipboardLimit fits the 100,000 bytes of base64 after which terminals drop OSC 52 in silence.
 const clipboardLimit = 74_000
 
-func (a *app) copy(from clipper) {
+// copy sends what a screen offers to the terminal's clipboard.
+func (a *shell) copy(from clipper) {
 	c := from.clipping()
 	if len(c.text) > clipboardLimit {
 		a.refuse("At " + human.Bytes(len(c.text)) + ", " + c.what + " is more than a terminal's clipboard takes; w saves it to a file.")
@@ -73,7 +61,8 @@ func (a *app) copy(from clipper) {
 	a.say("Copied %s. If your terminal ignores that, w saves it to a file.", c.what)
 }
 
-func (a *app) save(from clipper) {
+// save asks for a file, and writes to it what a screen offers.
+func (a *shell) save(from clipper) {
 	c := from.clipping()
 	a.ask(&prompt{label: "Save " + c.what + " as:", submit: func(path string) error {
 		path, err := writeNew(path, func(w io.Writer) error {
@@ -85,44 +74,4 @@ func (a *app) save(from clipper) {
 		}
 		return err
 	}}, fileName(c.file))
-}
-
-var notInFileNames = regexp.MustCompile(`^[.-]+|[^\pL\pN._-]+`)
-
-// fileName keeps a name from the broker from choosing a folder.
-func fileName(name string) string { return notInFileNames.ReplaceAllString(name, "_") }
-
-// newPath makes a typed path absolute, and refuses one that is taken.
-func newPath(path string) (string, error) {
-	if path == "" {
-		return "", usage("give the file a name")
-	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		path = filepath.Join(home, rest)
-	}
-	if _, err := os.Lstat(path); err == nil {
-		return "", usage("%s is already there; choose another name", path)
-	}
-	return filepath.Abs(path)
-}
-
-// writeNew makes a private file, never over another, and returns its full path.
-func writeNew(path string, write func(io.Writer) error) (string, error) {
-	path, err := newPath(path)
-	if err != nil {
-		return "", err
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return "", err
-	}
-	if err := errors.Join(write(f), f.Close()); err != nil {
-		_ = os.Remove(path)
-		return "", err
-	}
-	return path, nil
 }

@@ -1,19 +1,19 @@
 package tui
 
 import (
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // describeCluster is always three lines: a heading, the nodes and the traffic.
-func (a *app) describeCluster() []line {
+func (a *shell) describeCluster() []line {
 	l := a.live
-	o := l.survey.Overview
+	o := l.survey.Facts.Overview
 	var ready, unacked sum[int64]
 	var in, out sum[float64]
 	for _, row := range l.queues {
-		if row.isQueue() && row.kind != mgmt.Stream {
+		if row.isQueue() && row.kind != view.Stream {
 			ready.add(row.ready)
 			unacked.add(row.unacked)
 			in.add(row.in)
@@ -31,7 +31,7 @@ func (a *app) describeCluster() []line {
 }
 
 func describeNodes(l *live) line {
-	nodes := l.survey.Nodes.Items
+	nodes := l.survey.Facts.Nodes.Items
 	if !l.surveyed() {
 		return dim.of("…")
 	} else if len(nodes) == 0 {

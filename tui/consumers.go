@@ -3,22 +3,22 @@ package tui
 import (
 	"cmp"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
-type subscriber = *mgmt.Subscriber
+type subscriber = *view.Consumer
 
 // consumerList is the Consumers tab.
 type consumerList struct {
 	table[subscriber]
 	search
-	a       *app
+	a       *shell
 	readers bool // some have a lag
 }
 
-func newConsumerList(a *app) *consumerList {
+func newConsumerList(a *shell) *consumerList {
 	s := &consumerList{a: a}
 	text := func(title string, least, spare int, of func(subscriber) string) column[subscriber] {
 		return column[subscriber]{
@@ -46,8 +46,8 @@ func prefetchOf(c subscriber) line {
 	switch {
 	case c.Offset.Known:
 		return dim.of(none)
-	case c.Prefetch == opt.Some[int64](0):
-		return warning.of("no limit")
+	case c.Unlimited():
+		return warning.of(c.PrefetchText())
 	}
 	return figure(c.Prefetch)
 }
@@ -64,16 +64,16 @@ func ackMode(c subscriber) line {
 	case c.Offset.Known:
 		return dim.of(none)
 	case c.AutoAck:
-		return warning.of("auto")
+		return warning.of(c.AckMode())
 	}
-	return dim.of("manual")
+	return dim.of(c.AckMode())
 }
 
 func activity(c subscriber) line {
 	if c.Active {
-		return good.of("active")
+		return good.of(c.State())
 	}
-	return dim.of("standby")
+	return dim.of(c.State())
 }
 
 // subscriberLine is a consumer in one line, without what is usual.
@@ -96,7 +96,7 @@ func subscriberLine(c subscriber) line {
 
 func (s *consumerList) refresh() {
 	var rows []subscriber
-	all := s.a.live.survey.subscribers
+	all := s.a.live.survey.Consumers
 	s.readers = false
 	for i := range all {
 		if c := &all[i]; s.words.in(c.Queue, c.Connection, c.Host, c.Tag, c.User) {
@@ -120,11 +120,11 @@ func (s *consumerList) view(width, height int) []line {
 		return placard(width, why...)
 	case len(s.rows) > 0:
 		return s.table.view(width, height)
-	case !survey.Overview.Statistics:
+	case !survey.Facts.Overview.Statistics:
 		return placard(width, caution("The consumers are unknown: the broker's statistics are off."),
 			dim.of("  They need management.disable_stats and management_agent.disable_metrics_collector to be false."))
-	case survey.Consumers.Err != nil:
-		return placard(width, errorLines(survey.Consumers.Err)...)
+	case survey.Facts.Consumers.Err != nil:
+		return placard(width, errorLines(survey.Facts.Consumers.Err)...)
 	case s.text != "":
 		return placard(width, dim.of("No consumer matches. Esc clears the search."))
 	}

@@ -3,13 +3,12 @@ package tui
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/topology/diagram"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // mostListed bounds each list in a detail page; the graph and the Consumers tab have the rest.
@@ -19,23 +18,27 @@ const mostListed = 12
 type detailPage struct {
 	pager
 	task
-	a  *app
+	a  *shell
 	at place
 
 	offsets map[string]int64 // that a stream's readers have stored
 	askedAt int              // the number of the survey
 }
 
-func (a *app) describe(p place) { a.push(&detailPage{a: a, at: p}) }
+// describe opens the details of a queue or an exchange.
+func (a *shell) describe(p place) { a.push(&detailPage{a: a, at: p}) }
 
 func (s *detailPage) refresh() {
 	a := s.a
-	if l := a.live; s.askedAt != l.surveys && s.at.isQueue() && l.survey.knows(s.at).kind == mgmt.Stream {
+	if l := a.live; s.askedAt != l.surveys && s.at.isQueue() && l.survey.knows(s.at).kind == view.Stream {
 		ctx, client := s.restart(a.ctx), a.live.client.InVhost(s.at.vhost)
 		s.askedAt = l.surveys
 		// Without the plugin there are none to show, and the overview lists the skipped check.
-		background(ctx, a, func() (map[string]int64, error) { return mgmt.Of(client).StoredOffsets(ctx, s.at.Name) },
-			func(offsets map[string]int64, _ error) { s.offsets = offsets; a.refresh() })
+		ask := func() (map[string]int64, error) { return inspect.StoredOffsets(ctx, client, s.at.Name) }
+		background(ctx, a, ask, func(offsets map[string]int64, _ error) {
+			s.offsets = offsets
+			a.refresh()
+		})
 	}
 	s.show(a.details(s.at, s.offsets))
 }
@@ -59,27 +62,40 @@ func nameOf(s pointer) clipping {
 	return clipping{}
 }
 
-func (a *app) previewOf(s pointer) document {
+func (a *shell) previewOf(s pointer) document {
 	if p, ok := s.subject(); ok {
 		return a.details(p, nil)
 	}
 	return nil
 }
 
-func (a *app) details(p place, offsets map[string]int64) (d document) {
+// details draws the description that the describe command prints, with live figures in place of its counts.
+func (a *shell) details(p place, offsets map[string]int64) (d document) {
 	l := a.live
-	t, ab := l.survey.topology(p.vhost), l.survey.knows(p)
-	d.add(cat(nodeName(p.Node), gap(2), hang, traits(t, p.Node)))
-	if l.surveyed() && !t.Has(p.Node) && l.rows[p] == nil {
-		d.item(bad.of("✗"), plain.f("There is no such %s.", p.Kind))
+	t := l.survey.topology(p.vhost)
+	title := func(trouble string, traits ...string) {
+		words := []line{}
+		for _, trait := range traits {
+			words = append(words, dim.of(trait))
+		}
+		d.add(cat(nodeName(p.Node), gap(2), hang, dotted(dotted(words...), bad.of(trouble))))
+		for _, f := range l.survey.knows(p).findings {
+			d.item(severityMark(f.Severity), plain.of(summaryFor(f, p.Name)))
+		}
 	}
-	for _, f := range ab.findings {
-		d.item(severityMark(f.Severity), plain.of(summaryFor(f, p.Name)))
-	}
-	if p.isQueue() {
-		a.queueDetails(&d, p, offsets)
-	} else {
-		a.exchangeDetails(&d, p)
+	switch {
+	case !t.Has(p.Node) || !l.surveyed():
+		title("")
+		a.undescribed(&d, p)
+	case p.isQueue():
+		q := view.DescribeQueue(t, p.Name)
+		role := view.If(q.Role.Value != topology.Work, string(q.Role.Value))
+		title(q.Trouble, append([]string{string(q.Type.Value), role}, q.Traits...)...)
+		queueDetails(&d, a.live.row(p), q, offsets)
+	default:
+		e := view.DescribeExchange(t, p.Name)
+		title("", append([]string{e.Kind()}, e.Traits...)...)
+		a.exchangeDetails(&d, p, e)
 	}
 	a.edgeDetails(&d, "Fed by", p.vhost, t.In(p.Node), true)
 	if _, partitioned := l.survey.superStreams[p]; !partitioned {
@@ -88,78 +104,50 @@ func (a *app) details(p place, offsets map[string]int64) (d document) {
 	return d
 }
 
-func nodeName(n topology.Node) line {
-	if n.Kind == topology.ExchangeKind {
-		return exchangeName.of(n.Label())
+// undescribed is for a name that the survey does not have: it is new, gone, or known only over AMQP.
+func (a *shell) undescribed(d *document, p place) {
+	l := a.live
+	if l.surveyed() && l.rows[p] == nil {
+		d.item(bad.of("✗"), plain.f("There is no such %s.", p.Kind))
 	}
-	return strong.of(n.Name)
+	if p.isQueue() {
+		flowDetails(d, l.row(p))
+	}
+	if l.noAPI != nil {
+		d.add(nil, caution("Its type, settings and routes are unknown without the management API."))
+	}
 }
 
-func traits(t *topology.Topology, n topology.Node) line {
-	var words []line
-	add := func(has bool, word string) {
-		if has {
-			words = append(words, dim.of(word))
-		}
-	}
-	if q, ok := t.Queue(n.Name); ok && n.Kind == topology.QueueKind {
-		add(true, string(q.Type))
-		add(t.Role(n.Name) != topology.Work, string(t.Role(n.Name)))
-		add(q.Durable, "durable")
-		add(!q.Durable, "not durable")
-		add(q.AutoDelete, "auto-delete")
-		add(q.Exclusive, "exclusive")
-		words = append(words, bad.of(topology.Trouble(q)))
-	} else if e, ok := t.Exchange(n.Name); ok && n.Kind == topology.ExchangeKind {
-		add(true, e.Type+" exchange")
-		add(e.Durable, "durable")
-		add(e.AutoDelete, "auto-delete")
-		add(e.Internal, "internal")
-	}
-	return dotted(words...)
-}
-
-func (a *app) flowDetails(d *document, row *queueRow) {
+func flowDetails(d *document, row *queueRow) {
 	d.field("now", row.counts())
 	if row.in.Known || row.out.Known {
 		d.field("rates", dotted(cat(perSecond(row.in), dim.of("/s in")), cat(perSecond(row.out), dim.of("/s out"))))
 	}
 	if row.growth.Known && row.ready.Value > 0 {
 		var empty line
-		if row.growth.Value < 0 && row.kind != mgmt.Stream {
+		if row.growth.Value < 0 && row.kind != view.Stream {
 			empty = cat(dim.of("empty in "), row.emptyIn())
 		}
 		d.field("trend", join(gap(2), row.sparkline(min(len(row.trend), 24)), dotted(growthOf(row.growth), empty)))
 	}
 }
 
-func (a *app) queueDetails(d *document, p place, offsets map[string]int64) {
-	row, t := a.live.row(p), a.live.survey.topology(p.vhost)
-	a.flowDetails(d, row)
-	q, ok := t.Queue(p.Name)
-	if !ok {
-		if a.live.noAPI != nil {
-			d.add(nil, caution("Its type, settings and routes are unknown without the management API."))
-		}
-		return
-	}
-	if hidden := q.Hidden(); hidden != "" {
-		d.field("also holds", warning.of(hidden))
-	}
+func queueDetails(d *document, row *queueRow, q *view.QueueDescription, offsets map[string]int64) {
+	flowDetails(d, row)
+	d.field("also holds", warning.of(q.Hidden))
 	if q.Bytes.Value > 0 {
 		d.field("size", plain.of(human.Bytes(q.Bytes.Value)))
 	}
-	if len(row.sources) > 0 {
-		d.field("failures of", plain.of(listed(row.sources, mostListed)))
-	}
+	d.field("failures of", plain.of(human.Some(row.sources, mostListed)))
+	d.facts(q.Facts)
 	var members []line
-	for _, r := range topology.Replicas(q) {
+	for _, r := range q.Members {
 		members = append(members, replicaLine(r))
 	}
 	d.field("members", dotted(members...))
 
 	d.section("Settings")
-	settings, width := topology.SettingRows(q, t.Version()), labelWidth
+	settings, width := q.Settings, labelWidth
 	for _, s := range settings {
 		width = max(width, len(s.Name))
 	}
@@ -170,6 +158,7 @@ func (a *app) queueDetails(d *document, p place, offsets map[string]int64) {
 		}
 		d.wideField(s.Name, width, join(gap(2), value, accent.of(s.Source)))
 	}
+	otherArguments(d, q.Declaration)
 	if len(row.subscribers) > 0 {
 		d.section("Consumers")
 		listSome(d, row.subscribers, subscriberLine)
@@ -195,35 +184,35 @@ func replicaLine(r topology.Replica) line {
 	return cat(plain.of(r.Node+" "), state)
 }
 
-func (a *app) exchangeDetails(d *document, p place) {
-	if super, ok := a.live.survey.superStreams[p]; ok {
-		whole := a.live.row(p)
-		a.flowDetails(d, whole)
-		d.section("Partitions", dim.of("skew "+diagram.Skew(super)))
-		for _, partition := range super.Partitions {
-			held := a.live.row(queueAt(p.vhost, partition.Stream)).ready
-			d.add(cat(gap(2), bar(held.Value, whole.ready.Value, 16, accent), figure(held).fitRight(11), gap(2), hang, plain.of(partition.Stream)))
-		}
-		return
-	}
-	e, _ := a.live.survey.topology(p.vhost).Exchange(p.Name)
-	if e.PublishIn.Rate.Known {
-		d.field("rates", dotted(cat(perSecond(e.PublishIn.Rate), dim.of("/s published")), cat(perSecond(e.PublishOut.Rate), dim.of("/s routed"))))
-	}
-	if e.Alternate.Set() {
-		d.field("alternate", join(gap(2), nodeName(topology.ExchangeNode(e.Alternate.Value)), accent.of(string(e.Alternate.Source))))
-	} else if e.AlternateUnknown {
-		d.field("alternate", warning.of("unknown"))
-	}
-	d.field("policy", plain.of(e.Policy))
-	for _, name := range slices.Sorted(maps.Keys(e.Arguments)) {
-		if !strings.HasSuffix(name, "alternate-exchange") {
-			d.field(name, valueLine(message.Plain(e.Arguments[name])))
-		}
+func otherArguments(d *document, declared *view.Declaration) {
+	if len(declared.OtherArguments) > 0 {
+		d.section("Other arguments")
+		d.facts(declared.OtherArguments)
 	}
 }
 
-func (a *app) edgeDetails(d *document, title, vhost string, edges []topology.Edge, incoming bool) {
+func (a *shell) exchangeDetails(d *document, p place, e *view.ExchangeDescription) {
+	whole := a.live.row(p)
+	if e.SuperStream != nil {
+		flowDetails(d, whole)
+	} else if e.InRate.Known {
+		published, routed := cat(perSecond(e.InRate), dim.of("/s published")), cat(perSecond(e.OutRate), dim.of("/s routed"))
+		d.field("rates", dotted(published, routed))
+	}
+	d.facts(e.Facts)
+	otherArguments(d, &e.Declaration)
+	if e.SuperStream == nil {
+		return
+	}
+	d.section("Partitions", dim.of("skew "+diagram.Skew(*e.SuperStream)))
+	for _, partition := range e.SuperStream.Partitions {
+		held := a.live.row(queueAt(p.vhost, partition.Stream)).ready
+		share := bar(held.Value, whole.ready.Value, 16, accent)
+		d.add(cat(gap(2), share, figure(held).fitRight(11), gap(2), hang, plain.of(partition.Stream)))
+	}
+}
+
+func (a *shell) edgeDetails(d *document, title, vhost string, edges []topology.Edge, incoming bool) {
 	if len(edges) == 0 {
 		return
 	}
@@ -243,6 +232,6 @@ func listSome[T any](d *document, items []T, draw func(T) line) {
 		d.add(cat(gap(2), draw(item)))
 	}
 	if len(items) > mostListed {
-		d.add(dim.f("  and %s more", count(len(items)-mostListed)))
+		d.add(dim.f("  and %s more", human.Count(len(items)-mostListed)))
 	}
 }

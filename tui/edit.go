@@ -12,20 +12,22 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bolthole-dev/bolthole/internal/state"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (s *letterPage) cannotEdit() string {
 	switch {
 	case s.body.lines == nil:
 		return "The body is still being decoded."
-	case s.body.err != nil || !s.body.isText:
+	case s.body.err != nil || s.body.best == view.AsHex:
 		return "This body is not text. To change it, export the message, edit the file and import it."
 	}
 	return ""
 }
 
 // edit opens the body, or the user's last draft of it, in their editor.
-func (s *letterPage) edit() {
+// If they change it, send gets the message and its new body.
+func (s *letterPage) edit(send func(selection, []byte)) {
 	a := s.list.a
 	file, err := state.Create("edits", state.NewID()+s.body.extension())
 	if err != nil {
@@ -40,18 +42,18 @@ func (s *letterPage) edit() {
 	}
 	editor := strings.Fields(cmp.Or(strings.TrimSpace(a.getenv("VISUAL")), strings.TrimSpace(a.getenv("EDITOR")), "vi"))
 	command := exec.Command(editor[0], append(editor[1:], file.Name())...)
-	command.Env = a.opts.Env
+	command.Env = a.env
 	a.later(tea.ExecProcess(command, func(failed error) tea.Msg {
 		text, err := os.ReadFile(file.Name())
 		_ = os.Remove(file.Name())
 		if failed != nil {
 			err = fmt.Errorf("the editor %s failed: %w\n  Nothing was sent. Name another in EDITOR", editor[0], failed)
 		}
-		return posted(func() { s.edited(string(text), err) })
+		return posted(func() { s.edited(string(text), err, send) })
 	}))
 }
 
-func (s *letterPage) edited(text string, err error) {
+func (s *letterPage) edited(text string, err error, send func(selection, []byte)) {
 	a := s.list.a
 	if err != nil {
 		a.fail(err)
@@ -64,11 +66,11 @@ func (s *letterPage) edited(text string, err error) {
 		a.refuse("The body is unchanged, so nothing was sent; r redrives it as it is.")
 	case s.draft == "":
 		a.refuse("The body is empty, so nothing was sent.")
-	case broken && s.body.json:
+	case broken && s.body.best == view.AsJSON:
 		a.refuse(fmt.Sprintf("Nothing was sent: line %d is no longer JSON (%v). E returns to your draft.",
 			1+strings.Count(s.draft[:syntax.Offset], "\n"), syntax))
 	default:
-		a.redriveWith(s.selection(), []byte(s.draft))
+		send(s.selection(), []byte(s.draft))
 	}
 }
 

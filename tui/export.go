@@ -12,10 +12,10 @@ import (
 	"github.com/bolthole-dev/bolthole/redrive"
 )
 
-// export writes letters from the snapshot, so it does not read the queue again.
-func (a *app) export(from selector) {
+// planExport opens the plan to write letters from the snapshot. It does not read the queue again.
+func planExport(from selector) {
 	sel := from.selection()
-	s, path := &runPage{sel: sel, verb: "export"}, fileName(sel.at.Name+a.now().Format("-20060102-150405.jsonl"))
+	s, path := &runPage{sel: sel, verb: "export"}, fileName(sel.at.Name+sel.a.now().Format("-20060102-150405.jsonl"))
 	s.options = []option{s.setting("file", "", func() string { return path }, func(text string) error {
 		path = text
 		return nil

@@ -2,22 +2,21 @@ package tui
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
-	"time"
+
+	"charm.land/bubbles/v2/progress"
+	"charm.land/lipgloss/v2"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // What stands for a value that the broker did not give, and for one that does not apply.
 const unknown, none = "?", "–"
-
-func count(n int) string { return human.Count(n) }
 
 // figure dims zeros, so that the eye finds the rest.
 func figure(n opt.Opt[int64]) line {
@@ -52,7 +51,7 @@ func growthOf(r opt.Opt[float64]) line {
 	case text == "0":
 		return dim.of("steady")
 	case r.Value > 0:
-		return warning.f("+%s/s", text)
+		return warning.of(view.SignedRate(r.Value) + "/s")
 	default:
 		return good.f("%s/s", text)
 	}
@@ -76,16 +75,6 @@ func (s sum[T]) draw(figure func(opt.Opt[T]) line, what string) line {
 	return cat(total, dim.of(what))
 }
 
-// largestFirst orders unknown figures last.
-func largestFirst[T cmp.Ordered](a, b opt.Opt[T]) int {
-	if a.Known == b.Known {
-		return cmp.Compare(b.Value, a.Value)
-	} else if a.Known {
-		return -1
-	}
-	return 1
-}
-
 // sparkline draws the newest samples from their least up. A change that is small beside the whole looks small.
 func sparkline(samples []int64, width int) line {
 	samples = samples[max(len(samples)-width, 0):]
@@ -102,30 +91,17 @@ func sparkline(samples []int64, width int) line {
 	return shade.of(string(bars)).fitRight(width)
 }
 
-// bar shows a share of a whole; any share but none shows.
+// bar shows a share of a whole. Any share but none fills a cell, and only the whole fills all.
 func bar(part, whole int64, width int, shade tone) line {
-	full := int(min(part*int64(width)/max(whole, 1), int64(width)))
+	cells := int(min(part*int64(width)/max(whole, 1), int64(width)))
 	if part > 0 {
-		full = max(full, 1)
+		cells = max(cells, 1)
 	}
-	return cat(shade.of(strings.Repeat("━", full)), faint.of(strings.Repeat("─", max(width-full, 0))))
-}
-
-func (a *app) age(t time.Time) line {
-	if t.IsZero() {
-		return dim.of(unknown)
-	}
-	return plain.of(human.Duration(a.now().Sub(t).Truncate(time.Second)))
-}
-
-// clock writes a time in the local zone, with its date unless that is today's.
-func (a *app) clock(t time.Time) string {
-	now := a.now()
-	t = t.In(now.Location())
-	if t.Format(time.DateOnly) == now.Format(time.DateOnly) {
-		return t.Format(time.TimeOnly)
-	}
-	return t.Format(time.DateTime)
+	model := progress.New(progress.WithWidth(width), progress.WithoutPercentage(), progress.WithFillCharacters('━', '─'))
+	model.FullColor, model.EmptyColor = lipgloss.NoColor{}, lipgloss.NoColor{} // the theme paints it
+	text := model.ViewAs(float64(cells) / float64(max(width, 1)))
+	full := strings.TrimRight(text, "─")
+	return cat(shade.of(full), faint.of(text[len(full):]))
 }
 
 // orNone is text, or a dash where there is none.
@@ -142,29 +118,16 @@ func brief(text string) string {
 	return text[:fitting(text[:min(len(text), 8*most)], most)]
 }
 
-// listed names the first few of many things.
-func listed(names []string, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %s more", strings.Join(names[:most], ", "), count(len(names)-most))
-	}
-	return strings.Join(names, ", ")
-}
-
 var severityTones = [...]tone{doctor.Info: accent, doctor.Warning: warning, doctor.Critical: bad}
 
 func severityMark(s doctor.Severity) line {
-	return severityTones[s].of([...]string{doctor.Info: "i", doctor.Warning: "!", doctor.Critical: "✗"}[s])
+	return severityTones[s].of(view.Mark(s))
 }
 
-func usage(format string, args ...any) error { return problem.New(problem.Usage, format, args...) }
-
-// errorLines is the cause, then its next steps.
-func errorLines(err error) (lines []line) {
-	lead := bad.of("✗ ")
-	for row := range strings.Lines(err.Error()) {
-		lines, lead = append(lines, cat(lead, hang, plain.of(strings.TrimSpace(row)))), dim.of("  · ")
+// nodeName tells an exchange from a queue by its colour.
+func nodeName(n topology.Node) line {
+	if n.Kind == topology.ExchangeKind {
+		return exchangeName.of(n.Label())
 	}
-	return lines
+	return strong.of(n.Name)
 }
-
-func caution(text string) line { return cat(warning.of("! "), hang, plain.of(text)) }

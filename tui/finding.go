@@ -5,19 +5,13 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func findingID(f *doctor.Finding) string { return f.Check + "\x00" + f.Vhost + "\x00" + f.Subject }
 
-// placeOf is the queue or exchange that a finding is about, if it is about one.
-func placeOf(f *doctor.Finding) (place, bool) {
-	if f.Kind == doctor.OfExchange {
-		return exchangeAt(f.Vhost, f.Subject), true
-	}
-	return queueAt(f.Vhost, f.Subject), f.Kind == doctor.OfQueue
-}
-
-func (a *app) subjectName(f *doctor.Finding) line {
+func (a *shell) subjectName(f *doctor.Finding) line {
 	if a.live.everyVhost() && f.Vhost != "" {
 		return cat(dim.of(f.Vhost+" "), strong.of(f.Subject))
 	}
@@ -43,7 +37,7 @@ func describeFinding(f *doctor.Finding) (d document) {
 	d.add(cat(severityMark(f.Severity), gap(1), hang, strong.of(f.Subject), plain.of(": "+f.Summary)))
 	d.add(cat(gap(2), dotted(severityTones[f.Severity].of(f.Severity.String()), dim.of(string(f.Kind)), dim.of(f.Check))))
 	if len(f.Also) > 0 {
-		d.item(dim.of("also"), plain.of(listed(f.Also, mostListed)))
+		d.item(dim.of("also"), plain.of(human.Some(f.Also, mostListed)))
 	}
 	d.paragraph("Evidence", plain, f.Evidence)
 	d.paragraph("What to do", plain, f.Advice)
@@ -51,18 +45,10 @@ func describeFinding(f *doctor.Finding) (d document) {
 	return d
 }
 
-func describeSkips(skips []doctor.Skip) (d document) {
-	var reasons []string
-	checks := map[string][]string{}
-	for _, skip := range skips {
-		if checks[skip.Reason] == nil {
-			reasons = append(reasons, skip.Reason)
-		}
-		checks[skip.Reason] = append(checks[skip.Reason], skip.Check)
-	}
+func describeSkips(diagnosis *view.Diagnosis) (d document) {
 	d.section("Not checked")
-	for _, reason := range reasons {
-		d.item(dim.of(unknown), cat(strong.of(strings.Join(checks[reason], ", ")), plain.of(": "+reason)))
+	for _, group := range diagnosis.SkipGroups() {
+		d.item(dim.of(unknown), cat(strong.of(strings.Join(group.Checks, ", ")), plain.of(": "+group.Reason)))
 	}
 	return d
 }
@@ -70,13 +56,13 @@ func describeSkips(skips []doctor.Skip) (d document) {
 // findingPage follows one finding, and says so when it is gone.
 type findingPage struct {
 	pager
-	a       *app
+	a       *shell
 	finding doctor.Finding
 	gone    bool
 }
 
 func (s *findingPage) refresh() {
-	findings := s.a.live.survey.report.Findings
+	findings := s.a.live.survey.Findings
 	at := slices.IndexFunc(findings, func(f doctor.Finding) bool { return findingID(&f) == findingID(&s.finding) })
 	s.gone = at < 0
 	if !s.gone {

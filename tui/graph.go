@@ -10,7 +10,7 @@ import (
 type graph struct {
 	cursor[treeRow]
 	search
-	a      *app
+	a      *shell
 	focus  *place
 	folded map[string]bool
 
@@ -18,13 +18,13 @@ type graph struct {
 	width   int
 }
 
-func newGraph(a *app) *graph {
-	s := &graph{a: a, cursor: cursor[treeRow]{id: func(row treeRow) string { return row.id }}, folded: map[string]bool{}}
+func newGraph(a *shell) *graph {
+	s := &graph{a: a, cursor: newCursor(func(row treeRow) string { return row.id }), folded: map[string]bool{}}
 	s.changed = s.layOut
 	return s
 }
 
-func (a *app) focusOn(p place) {
+func (a *shell) focusOn(p place) {
 	s := newGraph(a)
 	s.focus = &p
 	a.push(s)

@@ -4,16 +4,6 @@ import (
 	"strings"
 )
 
-// page is a screen that only shows a document.
-type page struct {
-	pager
-	name string
-}
-
-func newPage(name string, d document) *page { return &page{pager{doc: d}, name} }
-
-func (p *page) title() (string, line) { return p.name, nil }
-
 // showHelp lists what each key would do on the screen that is on top now.
 func (a *app) showHelp() {
 	const keyWidth = 15

@@ -1,34 +1,35 @@
 package tui
 
 import (
-	"strings"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
-type record = *journal.Run
+type record = *view.Run
 
 // history is the History tab: the runs made from this machine, on any broker.
 type history struct {
 	table[record]
 	search
-	a *app
+	a *shell
 
-	runs   []journal.Run
+	runs   []view.Run
 	err    error
-	readAt time.Time // zero: the journals are to be read again
+	readAt time.Time // when the journals were last asked for
 	loaded bool
 }
 
-func newHistory(a *app) *history {
+func newHistory(a *shell) *history {
 	s := &history{a: a, table: newTable(func(r record) string { return r.Run },
 		column[record]{title: "WHEN", cell: func(r record) line { return dim.of(a.clock(r.Started)) }},
 		column[record]{title: "ACTION", cell: func(r record) line { return plain.of(r.Action) }},
 		column[record]{title: "FROM", least: 18, name: true, cell: func(r record) line { return plain.of(r.Source) }},
-		column[record]{title: "MOVED", right: true, cell: func(r record) line { return plain.of(count(r.Moved)) }},
+		column[record]{title: "MOVED", right: true, cell: func(r record) line { return plain.of(human.Count(r.Moved)) }},
 		column[record]{title: "OUTCOME", cell: outcomeOf},
 		column[record]{title: "BY", least: 6, spare: 1, cell: func(r record) line { return dim.of(r.User) }},
 		column[record]{title: "CONTEXT", least: 7, spare: 3, cell: func(r record) line { return dim.of(r.Context) }},
@@ -51,11 +52,14 @@ func outcomeOf(r record) line {
 func (s *history) refresh() {
 	if now := s.a.now(); now.Sub(s.readAt) > time.Second {
 		s.readAt = now
-		background(s.a.ctx, s.a, journal.List, func(runs []journal.Run, err error) {
-			s.runs, s.err, s.loaded = runs, err, true
-			s.list()
-		})
+		background(s.a.ctx, s.a, inspect.History, s.take)
 	}
+	s.list()
+}
+
+// take shows the runs that have been read.
+func (s *history) take(runs []view.Run, err error) {
+	s.runs, s.err, s.loaded = runs, err, true
 	s.list()
 }
 
@@ -100,32 +104,8 @@ func (s *history) preview() (d document) {
 	if !ok {
 		return nil
 	}
-	of := func(n *int, what string) line {
-		if n == nil {
-			return dim.of(unknown + " " + what)
-		}
-		return cat(plain.of(count(*n)), dim.of(" "+what))
-	}
-	d.add(join(gap(2), strong.of(r.Action+" "+r.Run), outcomeOf(r)))
-	d.field("counts", dotted(of(&r.Moved, "moved"), of(r.Kept, "kept"), of(&r.InDoubt, "in doubt"), of(r.Scanned, "scanned")))
-	d.field("from", plain.of(r.Source))
-	d.field("to", plain.of(r.Target))
-	if r.Policy != nil {
-		d.field("policy", plain.of(strings.Join(r.Policy.Lines(), ", ")))
-	}
-	d.field("selection", plain.of(brief(r.Selection)))
-	d.field("reason", plain.of(r.Reason))
-	when := plain.of(s.a.clock(r.Started))
-	if r.Ended != nil {
-		when = cat(when, dim.of(" for "+human.Duration(r.Ended.Sub(r.Started))))
-	}
-	d.field("started", when)
-	d.field("by", dotted(plain.of(r.User+"@"+r.Host), dim.of("as "+r.BrokerUser)))
-	d.field("on", dotted(plain.of(r.Context), plain.of(r.Broker), plain.of("vhost "+r.Vhost)))
-	d.field("backup", literal.of(r.Backup))
-	d.paragraph("Error", plain, r.Error)
-	d.paragraph("Warnings", warning, strings.Join(r.Warnings, "\n"))
-	d.paragraph("In doubt", plain, strings.Join(r.InDoubtIDs, " "))
+	d.add(join(gap(2), strong.of(r.Action+" "+r.Source), outcomeOf(r)))
+	d.facts(view.RunFacts(r, s.a.clock))
 	return d
 }
 

@@ -227,8 +227,8 @@ func TestTracingARoutePublishesNothing(t *testing.T) {
 	v.Queue("paid")
 	v.Bind("shop", "order.*.paid", "paid")
 	s := open(t, Options{Client: v.Client()}).sees("node up")
-	s.press("t"+enter+"order.paid", "It reaches no queue", "NEAREST BINDINGS order.*.paid ─▶ paid")
-	s.press(clearLine+"order.eu.paid"+enter, "It reaches 1 queue: paid")
+	s.press("t"+enter+"order.paid", "Reaches no queue", "NEAREST BINDINGS order.*.paid ─▶ paid")
+	s.press(clearLine+"order.eu.paid"+enter, "Reaches 1 queue: paid")
 	s.press("Hnonsense"+enter, "it needs a name")
 	if v.Depth("paid") != 0 {
 		t.Error("the trace published a message")

@@ -2,8 +2,6 @@ package tui
 
 import (
 	"math"
-	"slices"
-	"strconv"
 )
 
 // actionTable is every key. The footer shows labels in this order, for as long as they fit.
@@ -21,53 +19,19 @@ func actionTable(extra []Action) []actionGroup {
 	}
 }
 
-func nothingToOpen(o opener) string {
-	if o.opens() == "" {
-		return "There is nothing here to open."
-	}
-	return ""
-}
-
-type optionAction struct{ key, name, help string }
-
-var optionActions = []optionAction{
-	{"t", "target", "send to another queue or exchange than each message's origin"},
-	{"l", "rate limit", "limit the messages a second"},
-	{"n", "canary", "send a few first, and stop if they fail again"},
-	{"m", "max depth", "pause while a target holds this many"},
-	{"y", "reason", "say why, for the history"},
-	{"v", "retries", "reset retry counters, keep them, or send verbatim with nothing restored"},
-	{"u", "user_id", "carry another user's user_id in a header"},
-	{"f", "file", "choose an export's file"},
-}
-
-func optionKey(name string) string {
-	return optionActions[slices.IndexFunc(optionActions, func(o optionAction) bool { return o.name == name })].key
-}
-
-func where[S any](holds func(S) bool) func(screen) bool {
-	return func(s screen) bool { return is[S](s) && holds(s.(S)) }
-}
-
 func planActions() []action {
+	typeKey := func(a *app, key string) { a.top().(*runPage).typeKey(key) }
 	actions := []action{
-		onKey("0 1 2 3 4 5 6 7 8 9 , backspace", "", "type the number of messages, to confirm", func(a *app, key string) { a.top().(*runPage).typeKey(key) }).
-			only(where(func(s *runPage) bool { return s.stage <= confirming })).written("0–9"),
+		onKey("0 1 2 3 4 5 6 7 8 9 , backspace", "", "type the number of messages, to confirm", typeKey).
+			only(where((*runPage).awaitsNumber)).written("0–9"),
 		on("esc ctrl+c q", "stop", "stop the run; what is on its way is settled first", (*runPage).stop).
-			only(where(func(s *runPage) bool { return s.stage == running || s.stage == stopping })).evenInRun(),
+			only(where((*runPage).underWay)).evenInRun(),
 	}
 	for _, o := range optionActions {
-		actions = append(actions, on(o.key, "", o.help, func(s *runPage) { found, _ := s.option(o.name); found.ask() }).
-			only(where(func(s *runPage) bool { _, ok := s.option(o.name); return ok })))
+		actions = append(actions, on(o.key, "", o.help, func(s *runPage) { s.askOption(o.name) }).
+			only(where(func(s *runPage) bool { return s.offers(o.name) })))
 	}
 	return actions
-}
-
-func readOnly(a *app) string {
-	if a.live.client.ReadOnly() {
-		return "This session is read-only: nothing can be published or removed."
-	}
-	return ""
 }
 
 func messageActions() []action {
@@ -82,19 +46,19 @@ func messageActions() []action {
 		on("L", "lift limit", "set a policy that takes the delivery limit away, then read", (*letterList).liftLimit).
 			only(where((*letterList).liftable)),
 		on("F", "read anyway", "read a queue that was refused as unsafe", (*letterList).askForce).only(where((*letterList).refused)),
-		with("r", "redrive", "plan a redrive of the marked rows, or else this one", (*app).redrive).unless(readOnly, noLetters).greyed(),
-		with("d", "drop", "plan to drop them, with a backup", (*app).drop).unless(readOnly, noLetters, because(inStream)).greyed(),
+		on("r", "redrive", "plan a redrive of the marked rows, or else this one", planRedrive).unless(readOnly, noLetters).greyed(),
+		on("d", "drop", "plan to drop them, with a backup", planDrop).unless(readOnly, noLetters, because(inStream)).greyed(),
 		on("A", "read all", "read up to the scan bound, not only the first 1,000", (*letterList).readAll).
-			only(where(func(s *letterList) bool { return s.req.Limit > 0 && s.snap != nil && !s.snap.Complete })),
+			only(where((*letterList).partial)),
 		on("o", "from", "read a stream from an offset or a time", (*letterList).askStart).only(where((*letterList).isStream)),
-		with("/", "filter", "filter the snapshot by text or an expression", func(a *app, s *letterList) { a.askFilter(s) }),
-		on("space", "mark", "mark this row, or unmark it", func(s *letterList) { s.list().toggleMark() }).unless(noLetters),
+		with("/", "filter", "filter the snapshot by text or an expression", func(a *shell, s *letterList) { a.askFilter(s) }),
+		on("space", "mark", "mark this row, or unmark it", (*letterList).toggleMark).unless(noLetters),
 		on("g", "group", "group by another field, a header or a JSON field", (*letterList).chooseGrouping).unless(noLetters),
-		on("a ctrl+a", "mark all", "mark every row that the filter lets through, or none", func(s *letterList) { s.list().toggleAllMarks() }).unless(noLetters),
-		on("E", "edit", "edit the body in $EDITOR, then plan its redrive", (*letterPage).edit).unless(readOnly, because((*letterPage).cannotEdit)),
+		on("a ctrl+a", "mark all", "mark every row that the filter lets through, or none", (*letterList).toggleAllMarks).unless(noLetters),
+		on("E", "edit", "edit the body in $EDITOR, then plan its redrive", func(s *letterPage) { s.edit(redriveEdited) }).unless(readOnly, because((*letterPage).cannotEdit)),
 		on("right l", "next", "show the next message", func(s *letterPage) { s.turn(1) }),
 		on("left h", "", "show the previous message", func(s *letterPage) { s.turn(-1) }),
-		with("e", "export", "plan an export to a JSON Lines file", (*app).export).unless(noLetters),
+		on("e", "export", "plan an export to a JSON Lines file", planExport).unless(noLetters),
 		on("b", "body", "show the body as JSON, text or hex", (*letterPage).nextForm),
 		on("s", "", "show a stack trace whole, or only its first frames", (*letterPage).toggleStack),
 		on("ctrl+r", "read again", "read the queue again", (*letterList).reread),
@@ -131,20 +95,20 @@ func listActions() []action {
 	searching := func(s screen) bool { return is[searchable](s) && s.(filterable).filter() != "" }
 	pointsElsewhere := func(s screen) bool { return is[pointer](s) && !is[*detailPage](s) }
 	return []action{
-		with("/", "search", "search this list or page", (*app).askFilter).only(func(s screen) bool { return is[filterable](s) && !is[*runPage](s) }),
+		with("/", "search", "search this list or page", (*shell).askFilter).only(func(s screen) bool { return is[filterable](s) && !is[*runPage](s) }),
 		on("n", "next match", "go to the next match", func(s searchable) { s.nextMatch(1) }).only(searching),
 		on("N", "", "go to the previous match", func(s searchable) { s.nextMatch(-1) }).only(searching),
 		on("s", "sort", "sort by the next column", reorder(sortable.nextOrder)).only(canSort),
 		on("S", "", "reverse the order", reorder(sortable.reverseOrder)).only(canSort),
 		on("!", "problems", "list only queues with a problem, or all", (*queueList).toggleProblems).unless(noTopology),
-		with("p", "read", "read this queue's messages; they stay in it", atSubject((*app).read)).
+		with("p", "read", "read this queue's messages; they stay in it", atSubject((*shell).read)).
 			only(func(s screen) bool { return pointsElsewhere(s) && !is[*letterList](s) }).unless(because(noQueue)),
-		with("i", "details", "show its settings, consumers and routes", atSubject((*app).describe)).only(pointsElsewhere).unless(because(noSubject)),
-		with("f", "focus", "show what feeds this queue or exchange, and what it feeds", atSubject((*app).focusOn)).unless(noTopology, because(noSubject)),
-		everywhere("t", "trace", "trace where a message would go, without publishing", (*app).trace).
+		with("i", "details", "show its settings, consumers and routes", atSubject((*shell).describe)).only(pointsElsewhere).unless(because(noSubject)),
+		with("f", "focus", "show what feeds this queue or exchange, and what it feeds", atSubject((*shell).focusOn)).unless(noTopology, because(noSubject)),
+		everywhere("t", "trace", "trace where a message would go, without publishing", func(a *app) { a.trace() }).
 			only(func(s screen) bool { return is[pointer](s) || is[*letterPage](s) }).unless(noTopology),
-		with("c", "copy", "copy the name, fix, command or body", (*app).copy).unless(because(nothingToCopy)),
-		with("w", "", "save the same to a file", (*app).save).unless(because(nothingToCopy)),
+		with("c", "copy", "copy the name, fix, command or body", (*shell).copy).unless(because(nothingToCopy)),
+		with("w", "", "save the same to a file", (*shell).save).unless(because(nothingToCopy)),
 	}
 }
 
@@ -171,22 +135,22 @@ func globalActions(extra []Action) []action {
 		return ""
 	}
 	actions := []action{
-		onKey("1 2 3 4 5 6", "", "go to that tab", func(a *app, key string) { n, _ := strconv.Atoi(key); a.openTab(n - 1) }).written("1–6"),
+		onKey("1 2 3 4 5 6", "", "go to that tab", func(a *app, key string) { a.openTab(int(key[0] - '1')) }).written("1–6"),
 		everywhere("tab", "", "go to the next tab", func(a *app) { a.openTab((a.tab + 1) % tabCount) }),
 		everywhere("shift+tab", "", "go to the previous tab", func(a *app) { a.openTab((a.tab + tabCount - 1) % tabCount) }),
 		everywhere(":", "go to", "go to a queue, an exchange or a screen by name", (*app).goTo),
 		everywhere("C", "", "switch context", (*app).chooseContext).unless(noContexts),
 		everywhere("V", "", "switch vhost, or show all", (*app).chooseVhost),
-		everywhere("ctrl+r", "", "refresh now; no message is read", func(a *app) { a.live.poller.pollNow() }),
+		everywhere("ctrl+r", "", "refresh now; no message is read", func(a *app) { a.live.pollNow() }),
 		everywhere("esc", "back", "clear the filter, or go back", (*app).back).unless(atRoot).pin(),
-		everywhere("?", "", "close the help", (*app).pop).only(is[helpPage]),
+		everywhere("?", "", "close the help", func(a *app) { a.pop() }).only(is[helpPage]),
 		everywhere("?", "help", "show the keys for this screen", (*app).showHelp).pin(),
 		everywhere("q ctrl+c", "quit", "quit", (*app).quit).only(is[*overview]).pin(),
 		everywhere("q ctrl+c", "", "quit", (*app).quit),
 	}
 	for _, x := range extra {
 		actions = append(actions, everywhere(x.Key, "", x.Label, func(a *app) {
-			background(a.ctx, a, x.Do, func(notice string, err error) {
+			background(a.ctx, a.shell, x.Do, func(notice string, err error) {
 				if err != nil {
 					a.fail(err)
 				} else {

@@ -113,6 +113,8 @@ func (s *letterList) list() interface {
 }
 
 func (s *letterList) move(by int)              { s.list().move(by) }
+func (s *letterList) toggleMark()              { s.list().toggleMark() }
+func (s *letterList) toggleAllMarks()          { s.list().toggleAllMarks() }
 func (s *letterList) pageSize() int            { return s.list().pageSize() }
 func (s *letterList) rowsWanted(width int) int { return s.list().rowsWanted(width) }
 func (s *letterList) subject() (place, bool)   { return s.at, true }
@@ -123,7 +125,7 @@ func (s *letterList) position() line {
 		return nil
 	}
 	if marks := s.list().markCount(); marks > 0 {
-		return dotted(warning.f("● %s marked", count(marks)), s.list().position())
+		return dotted(warning.f("● %s marked", human.Count(marks)), s.list().position())
 	}
 	if s.shown.filter != nil || s.parent != nil {
 		return dotted(keyHint("a", "marks all"), s.list().position())
@@ -143,7 +145,10 @@ func (s *letterList) setFilter(text string) error {
 // tailor keeps quiet about an expression until it is finished.
 func (s *letterList) tailor(p *prompt) {
 	p.hint = `Text, or an expression: json.tenant_id == "acme" && age < duration("2h")`
-	p.change = func(text string) error { _ = s.setFilter(text); return nil }
+	p.change = func(text string) error {
+		_ = s.setFilter(text)
+		return nil
+	}
 }
 
 func (s *letterList) title() (string, line) {
@@ -153,7 +158,7 @@ func (s *letterList) title() (string, line) {
 	case s.sifting:
 		matching = dim.of("working…")
 	case s.shown.filter != nil || s.parent != nil:
-		matching = plain.f("%s of", count(len(s.shown.letters)))
+		matching = plain.f("%s of", human.Count(len(s.shown.letters)))
 	}
 	name := s.at.Name
 	if s.within != nil {

@@ -5,38 +5,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
-
-// place names a queue or an exchange anywhere on the broker.
-type place struct {
-	vhost string
-	topology.Node
-}
-
-func queueAt(vhost, name string) place    { return place{vhost, topology.QueueNode(name)} }
-func exchangeAt(vhost, name string) place { return place{vhost, topology.ExchangeNode(name)} }
-
-func (p place) isQueue() bool { return p.Kind == topology.QueueKind }
-func (p place) key() string   { return p.vhost + "\x00" + string(p.Kind) + "\x00" + p.Name }
-
-// queueRow is a queue, or a super stream as a whole, as it was last polled.
-type queueRow struct {
-	place
-	id                        string
-	ready, unacked, consumers opt.Opt[int64]
-	in, out, growth           opt.Opt[float64]
-	trend                     []int64 // ready, at each of the newest polls
-	*about                            // from the survey
-}
 
 // live is what the UI knows of one vhost, or of all. Only polls change it.
 type live struct {
-	client *broker.Client
-	poller *poller
+	client *inspect.Client
+	poller poller
 
 	queues   []*queueRow // in order of vhost and name
 	rows     map[place]*queueRow
@@ -45,13 +22,13 @@ type live struct {
 	polledAt time.Time
 	err      error // of the last poll
 
-	survey    *survey // never nil; at is zero until the first is in
-	surveys   int     // so far; screens note this, not the survey, which would keep an old one in memory
+	survey *survey // never nil; at is zero until the first is in
+	// surveys counts them. A screen remembers this number, since a pointer would keep an old survey in memory.
+	surveys   int
 	surveyErr error
 
 	// noAPI is why only queues that the user names can be shown, if that is so.
-	noAPI      error
-	mustAnswer bool // a broker that never answered ends the program
+	noAPI error
 }
 
 const (
@@ -59,19 +36,20 @@ const (
 	growthWindow = 15 // samples: several of the broker's statistics intervals
 )
 
-func newLive(client *broker.Client) *live {
-	return &live{client: client, survey: &survey{}, rows: map[place]*queueRow{}}
+func newLive(client *inspect.Client) *live {
+	return &live{client: client, poller: poller{client: client, wake: make(chan struct{}, 1)}, survey: &survey{Diagnosis: &view.Diagnosis{}}, rows: map[place]*queueRow{}}
 }
 
-func (l *live) everyVhost() bool { return l.client.Vhost() == broker.AllVhosts }
+func (l *live) everyVhost() bool { return l.client.Vhost() == inspect.AllVhosts }
 func (l *live) surveyed() bool   { return !l.survey.at.IsZero() }
 
 // patience is how old the data may grow before the header says so.
 func (l *live) patience() time.Duration { return 3*pollInterval(l.total) + 4*time.Second }
 
 // takeCounts replaces the rows with a poll's, which are in order.
-func (l *live) takeCounts(counts []mgmt.QueueCount, total int, at time.Time) {
-	l.polledAt, l.err, l.total = at, nil, total
+func (l *live) takeCounts(polled view.Counts, at time.Time) {
+	counts := polled.Queues
+	l.polledAt, l.err, l.total = at, nil, polled.Total
 	l.times = keepNewest(l.times, at)
 	before := l.rows
 	l.queues, l.rows = make([]*queueRow, 0, len(counts)), make(map[place]*queueRow, len(counts))
@@ -107,11 +85,12 @@ func (l *live) sample(row *queueRow) {
 
 // fillRates tells a queue that never had traffic from a broker that keeps no rates.
 func (l *live) fillRates(row *queueRow) {
-	if l.survey.Overview.Rates && row.consumers.Known {
+	if l.survey.Facts.Overview.Rates && row.consumers.Known {
 		row.in, row.out = row.in.Or(opt.Some(0.0)), row.out.Or(opt.Some(0.0))
 	}
 }
 
+// keepNewest appends a sample, and drops the oldest once a trend is full.
 func keepNewest[T any](samples []T, newest T) []T {
 	if len(samples) == trendLength {
 		samples = slices.Delete(samples, 0, 1)
@@ -146,15 +125,10 @@ func (l *live) sumSuperStreams(before map[place]*queueRow, polled bool) {
 		}
 	}
 	if len(l.survey.superStreams) > 0 {
-		slices.SortStableFunc(l.queues, func(a, b *queueRow) int { return byPlace(a.vhost, a.Name, b.vhost, b.Name) })
+		slices.SortStableFunc(l.queues, func(a, b *queueRow) int {
+			return cmp.Or(cmp.Compare(a.vhost, b.vhost), cmp.Compare(a.Name, b.Name))
+		})
 	}
-}
-
-func byPlace(vhostA, nameA, vhostB, nameB string) int {
-	if vhostA != vhostB {
-		return cmp.Compare(vhostA, vhostB)
-	}
-	return cmp.Compare(nameA, nameB)
 }
 
 func plus[T int64 | float64](a, b opt.Opt[T]) opt.Opt[T] {
@@ -173,7 +147,7 @@ func (l *live) row(p place) *queueRow {
 }
 
 // waiting says why a screen has nothing to show yet, or returns nil if it has.
-// What names the survey's part that it needs, or is "".
+// what names the part of the survey that the screen needs, or is "".
 func (l *live) waiting(what string) []line {
 	switch {
 	case l.polledAt.IsZero() && l.err != nil:

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // overviewRow is a finding, a busy queue or, with neither, the verdict that stands in for findings.
@@ -31,25 +31,25 @@ func (r overviewRow) id() string {
 // overview answers "what is wrong?". One cursor runs through its two lists.
 type overview struct {
 	cursor[overviewRow]
-	a        *app
+	a        *shell
 	problems cursor[overviewRow]
 	busiest  table[*queueRow]
 }
 
-func newOverview(a *app) *overview {
-	return &overview{a: a, cursor: cursor[overviewRow]{id: overviewRow.id}, busiest: newQueueTable(a)}
+func newOverview(a *shell) *overview {
+	return &overview{a: a, cursor: newCursor(overviewRow.id), busiest: newQueueTable(a)}
 }
 
 func (s *overview) refresh() {
 	survey := s.a.live.survey
 	var rows []overviewRow
-	for i := range survey.report.Findings {
-		rows = append(rows, overviewRow{finding: &survey.report.Findings[i]})
+	for i := range survey.Findings {
+		rows = append(rows, overviewRow{finding: &survey.Findings[i]})
 	}
 	if len(rows) == 0 {
 		rows = append(rows, overviewRow{})
 	}
-	if len(survey.report.Skipped) > 0 {
+	if len(survey.Skipped) > 0 {
 		rows = append(rows, overviewRow{skipped: true})
 	}
 	s.problems.rows, s.busiest.rows = rows, busiest(s.a.live.queues)
@@ -64,7 +64,7 @@ func (s *overview) refresh() {
 func busiest(queues []*queueRow) []*queueRow {
 	const most = 30
 	load := func(row *queueRow) int64 {
-		if row.kind == mgmt.Stream {
+		if row.kind == view.Stream {
 			return 0 // what it holds is history, not backlog
 		}
 		return row.ready.Value + row.unacked.Value
@@ -124,7 +124,7 @@ func (s *overview) preview() document {
 	case row.finding != nil:
 		return append(append(describeFinding(row.finding), nil), s.a.previewOf(s)...)
 	case row.skipped:
-		return describeSkips(s.a.live.survey.report.Skipped)
+		return describeSkips(s.a.live.survey.Diagnosis)
 	}
 	return s.a.previewOf(s)
 }
@@ -146,7 +146,7 @@ func (s *overview) title() (string, line) {
 		if n := l.survey.tally[severity]; n > 0 && severity == doctor.Warning {
 			tally = append(tally, warning.of(human.Plural(n, "warning")))
 		} else if n > 0 {
-			tally = append(tally, severityTones[severity].f("%s %s", count(n), severity))
+			tally = append(tally, severityTones[severity].f("%s %s", human.Count(n), severity))
 		}
 	}
 	return "Overview", dotted(append(tally, s.a.surveyAge())...)
@@ -192,7 +192,7 @@ func (s *overview) problemLine(row overviewRow, subjectWidth int) line {
 		subject := s.a.subjectName(row.finding).clipMiddle(subjectWidth).fit(subjectWidth)
 		return cat(severityMark(row.finding.Severity), gap(1), subject, gap(2), plain.of(row.finding.Summary))
 	case row.skipped:
-		return dim.f("%s %s could not be made", unknown, human.Plural(len(l.survey.report.Skipped), "check"))
+		return dim.f("%s %s could not be made", unknown, human.Plural(len(l.survey.Skipped), "check"))
 	case l.surveyed():
 		return good.of("✓ Nothing wrong was found.")
 	}

@@ -2,10 +2,12 @@ package tui
 
 import (
 	"regexp"
-	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
-// pager scrolls and searches a document.
+// pager scrolls and searches a document. Bubbles' viewport would need every row of a
+// 1 MiB body painted at each key of a search, and wraps with no hanging indent.
 type pager struct {
 	doc   []line
 	query string
@@ -20,6 +22,9 @@ type pager struct {
 }
 
 func (p *pager) show(doc []line) { p.doc, p.width = doc, 0 }
+
+// rewind scrolls to the top.
+func (p *pager) rewind() { p.top = 0 }
 
 func (p *pager) move(by int) { p.top = max(min(p.top+by, len(p.rows)-p.page), 0) }
 
@@ -43,9 +48,9 @@ func (p *pager) position() line {
 	case p.query != "" && len(p.matches) == 0:
 		return warning.of("no match")
 	case p.query != "":
-		return dim.f("match %s of %s", count(p.match+1), count(len(p.matches)))
+		return dim.f("match %s of %s", human.Count(p.match+1), human.Count(len(p.matches)))
 	case p.top+p.page < len(p.rows):
-		return dim.f("↓ %s more", count(len(p.rows)-p.top-p.page))
+		return dim.f("↓ %s more", human.Count(len(p.rows)-p.top-p.page))
 	}
 	return nil
 }
@@ -80,45 +85,26 @@ func (p *pager) layOut(width int) {
 		if p.query != "" && err == nil {
 			l = highlight(l, pattern)
 		}
-		open := false
+		open := false // a match runs on from the row before
 		for _, row := range l.wrap(width - 2) {
-			if !open && slices.ContainsFunc(row, func(s span) bool { return s.tone == found }) {
+			anywhere, atEnd := row.hasFound()
+			starts := anywhere && !open
+			if starts {
 				p.matches = append(p.matches, len(p.rows))
-				open = row[len(row)-1].tone == found
-			} else {
-				open = false
 			}
+			open = starts && atEnd
 			p.rows = append(p.rows, row)
 		}
 	}
 	p.match = max(min(p.match, len(p.matches)-1), 0)
 }
 
-func highlight(l line, pattern *regexp.Regexp) line {
-	const most = 1000 // in one line; wrapping takes time for each span
-	places := pattern.FindAllStringIndex(l.String(), most)
-	if places == nil {
-		return l
-	}
-	var out line
-	start := 0
-	for _, s := range l {
-		if s.text == "" {
-			out = append(out, s)
-		}
-		for s.text != "" {
-			for len(places) > 0 && places[0][1] <= start {
-				places = places[1:]
-			}
-			piece := s
-			if len(places) > 0 && places[0][0] <= start {
-				piece = span{s.text[:min(places[0][1]-start, len(s.text))], found}
-			} else if len(places) > 0 {
-				piece.text = s.text[:min(places[0][0]-start, len(s.text))]
-			}
-			out = append(out, piece)
-			s.text, start = s.text[len(piece.text):], start+len(piece.text)
-		}
-	}
-	return out
+// page is a screen that only shows a document.
+type page struct {
+	pager
+	name string
 }
+
+func newPage(name string, d document) *page { return &page{pager{doc: d}, name} }
+
+func (p *page) title() (string, line) { return p.name, nil }

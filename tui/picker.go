@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // choice is one thing that a picker offers.
@@ -11,6 +13,9 @@ type choice struct {
 	note line
 	pick func()
 }
+
+// The notes that tell a queue from an exchange among choices.
+var queueNote, exchangeNote = dim.of("queue"), exchangeName.of("exchange")
 
 // picker narrows a list as the user types. Its prompt is open for as long as it is.
 type picker struct {
@@ -21,7 +26,8 @@ type picker struct {
 	typed func(text string) *choice
 }
 
-func (a *app) pick(name, hint string, choices []*choice, typed func(string) *choice) {
+// pick has the user choose. typed, if not nil, makes a choice of text that names no other.
+func (a *shell) pick(name, hint string, choices []*choice, typed func(string) *choice) {
 	p := &picker{name: name, choices: choices, typed: typed, table: newTable(
 		func(c *choice) string { return c.name },
 		column[*choice]{title: "NAME", least: 30, name: true, cell: func(c *choice) line { return plain.of(c.name) }},
@@ -31,11 +37,14 @@ func (a *app) pick(name, hint string, choices []*choice, typed func(string) *cho
 	a.push(p)
 	a.ask(&prompt{
 		label: name + ":", hint: hint, cancel: a.pop,
-		change: func(text string) error { p.narrow(text); return nil },
+		change: func(text string) error {
+			p.narrow(text)
+			return nil
+		},
 		submit: func(text string) error {
 			c, ok := p.current()
 			if !ok {
-				return usage("nothing here is called %q", text)
+				return problem.New(problem.Usage, "nothing here is called %q", text)
 			}
 			a.pop()
 			c.pick()
@@ -75,33 +84,4 @@ func (p *picker) view(width, height int) []line {
 		return placard(width, dim.of("Nothing matches."))
 	}
 	return p.table.view(width, height+1)[1:]
-}
-
-// words is a search: every word must occur, in any case.
-type words []string
-
-func searchWords(text string) words { return strings.Fields(strings.ToLower(text)) }
-
-func (w words) in(texts ...string) bool {
-	for _, word := range w {
-		if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(strings.ToLower(text), word) }) {
-			return false
-		}
-	}
-	return true
-}
-
-// search is the filter of a list that is rebuilt from live data.
-type search struct {
-	text    string
-	words   words
-	changed func()
-}
-
-func (s *search) filter() string { return s.text }
-
-func (s *search) setFilter(text string) error {
-	s.text, s.words = text, searchWords(text)
-	s.changed()
-	return nil
 }

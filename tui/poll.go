@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // firstPage fills the tallest window, and comes back long before the whole list would.
@@ -27,9 +26,8 @@ func surveyInterval(queues int) time.Duration {
 // poller asks the broker for counts often, and for everything else seldom. It
 // is one goroutine, so polls cannot overlap, and it never reads a message.
 type poller struct {
-	task
-	client  *broker.Client
-	deliver func(func(*live))
+	client  *inspect.Client
+	deliver func(change func(*live))
 	wake    chan struct{}
 
 	mu    sync.Mutex
@@ -40,49 +38,36 @@ type poller struct {
 	surveyedAt time.Time
 }
 
-func (a *app) startPolling() {
-	l := a.live
-	p := &poller{client: l.client, wake: make(chan struct{}, 1)}
-	ctx := p.restart(a.ctx)
-	p.deliver = func(change func(*live)) {
-		a.post(func() {
-			if ctx.Err() != nil {
-				return
-			}
-			change(l)
-			if l.mustAnswer && l.polledAt.IsZero() {
-				a.fatal = l.err
-				a.quit()
-			}
-			a.refresh()
-		})
-	}
-	l.poller = p
-	go p.run(ctx)
+// poll runs until ctx ends. deliver must make each change in the update loop.
+func (l *live) poll(ctx context.Context, deliver func(change func(*live))) {
+	l.poller.deliver = deliver
+	l.poller.run(ctx)
 }
 
 // pollNow asks for counts and a survey as soon as the poll under way is over.
-func (p *poller) pollNow() {
+func (l *live) pollNow() {
 	select {
-	case p.wake <- struct{}{}:
+	case l.poller.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (p *poller) watch(queue string) {
+// watch has a queue counted where there is no list of queues.
+func (l *live) watch(queue string) {
+	p := &l.poller
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if at, found := slices.BinarySearch(p.named, queue); !found {
 		p.named = slices.Insert(slices.Clone(p.named), at, queue)
 	}
-	p.pollNow()
+	l.pollNow()
 }
 
 func (p *poller) run(ctx context.Context) {
 	const longestPause = 15 * time.Second
 	for backoff := time.Second; ; {
 		pause := backoff
-		if err := p.poll(ctx); err != nil {
+		if err := p.pollOnce(ctx); err != nil {
 			p.deliver(func(l *live) { l.err = err })
 			p.surveyedAt, backoff = time.Time{}, min(2*backoff, longestPause)
 		} else {
@@ -98,25 +83,27 @@ func (p *poller) run(ctx context.Context) {
 	}
 }
 
-func (p *poller) poll(ctx context.Context) error {
+func (p *poller) pollOnce(ctx context.Context) error {
 	if !p.listed {
-		if err := p.pollFirstPage(ctx); err != nil {
+		first, err := inspect.Counts(ctx, p.client, firstPage)
+		if err != nil {
 			return p.pollNamed(ctx, err)
 		}
+		p.listed = true
+		p.deliverCounts(first, nil)
 	}
-	counts, err := mgmt.Of(p.client).QueueCounts(ctx)
+	counts, err := inspect.Counts(ctx, p.client, 0)
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(counts, func(a, b mgmt.QueueCount) int { return byPlace(a.Vhost, a.Name, b.Vhost, b.Name) })
-	p.total = len(counts)
-	p.deliver(func(l *live) { l.takeCounts(counts, len(counts), time.Now()) })
+	p.total = counts.Total
+	p.deliverCounts(counts, nil)
 
 	if time.Since(p.surveyedAt) >= surveyInterval(p.total) {
-		s, err := takeSurvey(ctx, p.client)
-		if err != nil {
+		if diagnosis, err := inspect.Diagnose(ctx, p.client); err != nil {
 			p.deliver(func(l *live) { l.surveyErr = err })
 		} else {
+			s := newSurvey(diagnosis, time.Now())
 			p.deliver(func(l *live) { l.takeSurvey(s) })
 		}
 		p.surveyedAt = time.Now()
@@ -124,51 +111,27 @@ func (p *poller) poll(ctx context.Context) error {
 	return nil
 }
 
-func (p *poller) pollFirstPage(ctx context.Context) error {
-	page, err := mgmt.Of(p.client).QueuePage(ctx, 1, firstPage)
-	if err != nil {
-		return err
-	}
-	counts := make([]mgmt.QueueCount, len(page.Queues))
-	for i, q := range page.Queues {
-		counts[i] = mgmt.QueueCount{
-			Name: q.Name, Vhost: q.Vhost, Ready: q.Ready, Unacked: q.Unacked, Consumers: q.Consumers,
-			PublishRate: q.Publish.Rate, DeliverRate: q.Deliver.Rate,
-		}
-	}
-	p.listed = true
+func (p *poller) deliverCounts(counts view.Counts, noAPI error) {
 	p.deliver(func(l *live) {
-		l.noAPI = nil
-		l.takeCounts(counts, page.Total, time.Now())
+		l.noAPI = noAPI
+		l.takeCounts(counts, time.Now())
 	})
-	return nil
 }
 
 // pollNamed counts over AMQP the queues that the user has named.
 func (p *poller) pollNamed(ctx context.Context, apiErr error) error {
-	if p.client.Vhost() == broker.AllVhosts {
+	if p.client.Vhost() == inspect.AllVhosts {
 		return apiErr
 	}
-	gauge, err := p.client.OpenGauge(ctx)
-	if err != nil && errors.Is(apiErr, broker.ErrNoAPI) {
-		return err
-	} else if err != nil {
-		return apiErr
-	}
-	defer gauge.Close()
 	p.mu.Lock()
 	named := p.named
 	p.mu.Unlock()
-	counts := make([]mgmt.QueueCount, len(named))
-	for i, name := range named {
-		counts[i] = mgmt.QueueCount{Name: name, Vhost: p.client.Vhost()}
-		if ready, consumers, err := gauge.Depth(name); err == nil {
-			counts[i].Ready, counts[i].Consumers = opt.Some(int64(ready)), opt.Some(int64(consumers))
-		}
-	}
-	p.deliver(func(l *live) {
-		l.noAPI = apiErr
-		l.takeCounts(counts, len(counts), time.Now())
+	err := inspect.Watch(ctx, p.client, named, 0, func(counts []view.Count) (again bool) {
+		p.deliverCounts(view.Counts{Queues: counts, Total: len(counts)}, apiErr)
+		return false
 	})
-	return nil
+	if err != nil && !errors.Is(apiErr, inspect.ErrNoAPI) {
+		return apiErr
+	}
+	return err
 }

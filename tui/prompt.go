@@ -19,51 +19,46 @@ type prompt struct {
 	err   error
 }
 
-func (a *app) ask(p *prompt, initial string) {
+// open makes the prompt ready for typing.
+func (p *prompt) open(initial string) {
 	p.input = textinput.New()
 	p.input.KeyMap.Paste.SetEnabled(false) // it would run xclip on the server
 	p.input.SetVirtualCursor(false)
 	p.input.Focus()
 	p.input.SetValue(initial)
-	a.prompt = p
 }
 
-func (p *prompt) update(a *app, msg tea.Msg) {
-	key, _ := msg.(tea.KeyPressMsg)
-	switch key.String() {
-	case "enter":
-		a.prompt = nil // submit may open another
-		p.err = p.submit(strings.TrimSpace(p.input.Value()))
-		if p.err != nil {
-			a.prompt = p
-		}
-	case "esc", "ctrl+c":
-		a.prompt = nil
-		if p.cancel != nil {
-			p.cancel()
-		}
-	case "up", "down", "pgup", "pgdown":
-		a.press(key.String())
-	default:
-		before := p.input.Value()
-		p.input, _ = p.input.Update(msg)
-		if p.input.Value() != before {
-			p.err = nil
-			if p.change != nil {
-				p.err = p.change(strings.TrimSpace(p.input.Value()))
-			}
+// edit takes a key or a paste.
+func (p *prompt) edit(msg tea.Msg) {
+	before := p.input.Value()
+	p.input, _ = p.input.Update(msg)
+	if p.input.Value() != before {
+		p.err = nil
+		if p.change != nil {
+			p.err = p.change(strings.TrimSpace(p.input.Value()))
 		}
 	}
 }
 
-// view returns the prompt's line and the column of its caret.
+// enter submits the text, and reports whether it was accepted.
+func (p *prompt) enter() bool {
+	p.err = p.submit(strings.TrimSpace(p.input.Value()))
+	return p.err == nil
+}
+
+// remarks are what is wrong with the text, or else the hint.
+func (p *prompt) remarks() []line {
+	if p.err != nil {
+		return errorLines(p.err)
+	}
+	return dim.lines(p.hint)
+}
+
+// view returns the prompt's line and the column of its caret. The input's own view would let a
+// direction override in a broker's routing key through, and counts a wide character as one cell.
 func (p *prompt) view(width int) (line, int) {
 	label := heading.f(" %s ", p.label).clip(width * 2 / 3)
-	text := []rune(p.input.Value())
-	before, after := plain.of(string(text[:p.input.Position()])), plain.of(string(text[p.input.Position():]))
-	if over := label.width() + before.width() + 2 - width; over > 0 {
-		typed := before.String()
-		before = cat(dim.of("…"), before.slice(fitting(typed, over+1), len(typed)))
-	}
-	return cat(label, before, after).clip(width), label.width() + before.width()
+	text, caret := []rune(p.input.Value()), p.input.Position()
+	before := plain.of(string(text[:caret])).tail(width - label.width() - 2)
+	return cat(label, before, plain.of(string(text[caret:]))).clip(width), label.width() + before.width()
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -14,23 +13,16 @@ type queueColumn = column[*queueRow]
 
 func queueID(row *queueRow) string { return row.id }
 
-func (a *app) nameColumn(title string) queueColumn {
+func (a *shell) nameColumn(title string) queueColumn {
 	return queueColumn{title: "  " + title, least: 22, name: true, cell: func(row *queueRow) line {
 		return cat(row.mark().fit(2), plain.of(row.Name))
 	}}
 }
 
-func vhostColumn[R any](a *app, vhost func(R) string) column[R] {
+func vhostColumn[R any](a *shell, vhost func(R) string) column[R] {
 	return column[R]{
 		title: "VHOST", least: 10, name: true, cell: func(row R) line { return dim.of(vhost(row)) },
 		hidden: func() bool { return !a.live.everyVhost() },
-	}
-}
-
-func countColumn[R any](title string, spare int, of func(R) opt.Opt[int64]) column[R] {
-	return column[R]{
-		title: title, right: true, spare: spare, cell: func(row R) line { return figure(of(row)) },
-		compare: func(a, b R) int { return largestFirst(of(a), of(b)) },
 	}
 }
 
@@ -41,79 +33,39 @@ func rateColumn(title string, spare int, of func(*queueRow) opt.Opt[float64], dr
 	}
 }
 
+func inflowColumn(spare int) queueColumn {
+	c := rateColumn("IN/s", spare, func(row *queueRow) opt.Opt[float64] { return row.in }, perSecond)
+	c.cell = func(row *queueRow) line {
+		if row.queue().InflowUncounted() {
+			return dim.of(none)
+		}
+		return perSecond(row.in)
+	}
+	return c
+}
+
 func trendColumn(spare int) queueColumn {
 	return queueColumn{title: "TREND", right: true, spare: spare, cell: func(row *queueRow) line { return row.sparkline(8) }}
 }
 
-func newQueueTable(a *app) table[*queueRow] {
+func newQueueTable(a *shell) table[*queueRow] {
 	return newTable(queueID, a.nameColumn("QUEUE"), vhostColumn(a, func(row *queueRow) string { return row.vhost }),
 		queueColumn{title: "KIND", spare: 7, cell: func(row *queueRow) line { return dim.of(row.kindName()) }},
 		countColumn("READY", 0, func(row *queueRow) opt.Opt[int64] { return row.ready }),
 		countColumn("UNACKED", 2, func(row *queueRow) opt.Opt[int64] { return row.unacked }),
 		countColumn("CONS", 1, func(row *queueRow) opt.Opt[int64] { return row.consumers }),
-		rateColumn("IN/s", 4, func(row *queueRow) opt.Opt[float64] { return row.in }, perSecond),
+		inflowColumn(4),
 		rateColumn("OUT/s", 5, func(row *queueRow) opt.Opt[float64] { return row.out }, perSecond),
 		trendColumn(3),
 		queueColumn{title: "EMPTY", right: true, spare: 6, cell: (*queueRow).emptyIn},
 	)
 }
 
-// sparkline does not warn of a stream's growth, which is what streams do.
-func (row *queueRow) sparkline(width int) line {
-	bars := sparkline(row.trend, width)
-	if row.kind == mgmt.Stream {
-		return faint.of(bars.String())
-	}
-	return bars
-}
-
-func (row *queueRow) kindName() string {
-	switch {
-	case row.Kind == topology.ExchangeKind:
-		return "super stream"
-	case row.role == topology.DeadLetterQueue:
-		return string(row.kind) + " DLQ"
-	case row.role == topology.RetryLane:
-		return string(row.kind) + " retry"
-	}
-	return string(row.kind)
-}
-
-// emptyIn is when the backlog will be gone, at the pace of the last polls.
-func (row *queueRow) emptyIn() line {
-	switch when := topology.EmptyIn(mgmt.Queue{Type: row.kind, Ready: row.ready, Growth: row.growth}); {
-	case when == "never" && row.role == topology.Work:
-		return warning.of(when)
-	case when == "" || when == "never" || when == unknown:
-		return dim.of(cmp.Or(when, none))
-	default:
-		return good.of(when)
-	}
-}
-
-// counts is a queue's figures in a line, without the zeros that say nothing.
-func (row *queueRow) counts() line {
-	if row.kind == mgmt.Stream {
-		return dotted(several(row.ready, "message"), dim.of(row.kindName()))
-	}
-	parts := []line{amount(row.ready, "ready")}
-	if row.unacked.Value > 0 {
-		parts = append(parts, amount(row.unacked, "unacked"))
-	}
-	switch idle := row.role != topology.Work && row.role != ""; {
-	case row.consumers == opt.Some[int64](0) && !idle:
-		parts = append(parts, dim.of("no consumer"))
-	case row.consumers.Value > 0 || !idle:
-		parts = append(parts, several(row.consumers, "consumer"))
-	}
-	return dotted(parts...)
-}
-
 // rowList is what the two lists of queues share.
 type rowList struct {
 	table[*queueRow]
 	search
-	a *app
+	a *shell
 }
 
 func (s *rowList) subject() (place, bool) {
@@ -145,7 +97,7 @@ type queueList struct {
 	onlyProblems bool
 }
 
-func newQueueList(a *app) *queueList {
+func newQueueList(a *shell) *queueList {
 	s := &queueList{rowList: rowList{a: a, table: newQueueTable(a)}}
 	s.changed = s.refresh
 	return s
@@ -175,11 +127,11 @@ func (s *queueList) title() (string, line) {
 	case l.noAPI != nil:
 		state = warning.of("only those you named")
 	case len(l.queues) < l.total:
-		state = warning.f("the first %s of %s", count(len(l.queues)), count(l.total))
+		state = warning.f("the first %s of %s", human.Count(len(l.queues)), human.Count(l.total))
 	case s.onlyProblems:
-		state = warning.f("%s of %s have problems", count(len(s.rows)), count(l.total))
+		state = warning.f("%s of %s have problems", human.Count(len(s.rows)), human.Count(l.total))
 	case s.text != "":
-		state = dim.f("%s of %s", count(len(s.rows)), count(l.total))
+		state = dim.f("%s of %s", human.Count(len(s.rows)), human.Count(l.total))
 	}
 	return "Queues", state
 }
@@ -201,13 +153,13 @@ func (s *queueList) view(width, height int) []line {
 // deadLetterList is the Dead letters tab.
 type deadLetterList struct{ rowList }
 
-func newDeadLetterList(a *app) *deadLetterList {
+func newDeadLetterList(a *shell) *deadLetterList {
 	s := &deadLetterList{rowList{a: a, table: newTable(queueID,
 		a.nameColumn("DEAD-LETTER QUEUE"), vhostColumn(a, func(row *queueRow) string { return row.vhost }),
 		countColumn("COUNT", 0, func(row *queueRow) opt.Opt[int64] { return row.ready }),
 		rateColumn("GROWTH", 1, func(row *queueRow) opt.Opt[float64] { return row.growth }, growthOf),
 		trendColumn(3),
-		queueColumn{title: "FROM", least: 16, spare: 2, cell: func(row *queueRow) line { return orNone(listed(row.sources, 3)) }},
+		queueColumn{title: "FROM", least: 16, spare: 2, cell: func(row *queueRow) line { return orNone(human.Some(row.sources, 3)) }},
 	)}}
 	s.changed, s.sortBy = s.refresh, 2
 	return s

@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // glance is how much is read of a queue that is in use: what is held, its consumers cannot have.
@@ -23,9 +23,9 @@ const glance = 1000
 // reading is one snapshot of a queue, shared by the screens that show it. The
 // queue is read only when the user asks, and nothing is held afterwards.
 type reading struct {
-	a      *app
+	a      *shell
 	at     place
-	client *broker.Client
+	client *inspect.Client
 	req    inspect.Request
 
 	fetch          task
@@ -41,9 +41,9 @@ type reading struct {
 }
 
 // read opens a queue's messages: dead letters by their causes, others as a list.
-func (a *app) read(p place) {
-	r := &reading{a: a, at: p, client: a.live.client.InVhost(p.vhost),
-		req: inspect.Request{Queue: p.Name, Force: a.opts.Force, Conventions: a.opts.Conventions}}
+func (a *shell) read(p place) {
+	r := &reading{a: a, at: p, client: a.live.client.InVhost(p.vhost), req: a.base.Request}
+	r.req.Queue = p.Name
 	s := newLetterList(r, nil, nil)
 	if ab := a.live.survey.knows(p); ab.role == topology.DeadLetterQueue || ab.role == "" {
 		s.field = byCause
@@ -110,7 +110,13 @@ func (r *reading) forget(gone []*letter.Letter) {
 	r.stale = slices.ContainsFunc(r.letters, func(l *letter.Letter) bool { return contents[content(l)] })
 }
 
-func (r *reading) isStream() bool { return r.a.live.survey.knows(r.at).kind == mgmt.Stream }
+func (r *reading) isStream() bool { return r.a.live.survey.knows(r.at).kind == view.Stream }
+
+// partial reports whether only a glance was taken, and there is more.
+func (r *reading) partial() bool { return r.req.Limit > 0 && r.snap != nil && !r.snap.Complete }
+
+// invalidate has the queue read again before it is next shown.
+func (r *reading) invalidate() { r.stale = true }
 
 func (r *reading) readAll() {
 	r.req.Limit = 0
@@ -119,7 +125,7 @@ func (r *reading) readAll() {
 
 func (r *reading) askStart() {
 	r.a.ask(&prompt{label: "Read from:", hint: "first, last, an offset, a time, or a duration such as 90m", submit: func(text string) error {
-		_, err := stream.ParseStart(text)
+		err := scan.CheckStart(text)
 		if err == nil {
 			r.req.From = text
 			r.reread()
@@ -148,7 +154,7 @@ func (r *reading) askForce() {
 		hint:  fmt.Sprintf("It may delete messages. They go to a rescue file; a crash can lose %d.", guarded.MostUnsaved),
 		submit: func(text string) error {
 			if text != strings.TrimSpace(r.at.Name) {
-				return usage("that is not the name of %s", r.at.Name)
+				return problem.New(problem.Usage, "that is not the name of %s", r.at.Name)
 			}
 			r.req.Force = true
 			r.reread()
@@ -162,12 +168,12 @@ func (r *reading) state() line {
 	if r.busy || r.snap == nil {
 		return nil
 	}
-	size := dim.of(count(len(r.letters)))
+	size := dim.of(human.Count(len(r.letters)))
 	switch {
 	case !r.snap.Complete && r.isStream():
-		size = warning.f("the first %s", count(len(r.letters)))
+		size = warning.f("the first %s", human.Count(len(r.letters)))
 	case !r.snap.Complete:
-		size = warning.f("the first %s of %s", count(len(r.letters)), count(r.snap.Depth-len(r.snap.Letters)+len(r.letters)))
+		size = warning.f("the first %s of %s", human.Count(len(r.letters)), human.Count(r.snap.Depth-len(r.snap.Letters)+len(r.letters)))
 	}
 	return cat(size, dim.of(" read "+r.a.age(r.snap.ReadAt).String()+" ago"))
 }
@@ -177,7 +183,7 @@ func (r *reading) waiting() []line {
 	switch {
 	case r.busy && r.depth > 0:
 		return []line{plain.f("Reading %s…", r.at.Name), nil,
-			cat(bar(int64(r.scanned), int64(r.depth), 40, accent), dim.f("  %s of %s", count(r.scanned), count(r.depth))), nil,
+			cat(bar(int64(r.scanned), int64(r.depth), 40, accent), dim.f("  %s of %s", human.Count(r.scanned), human.Count(r.depth))), nil,
 			dim.of("The messages stay in the queue. Esc stops."), dim.of(r.notice)}
 	case r.busy:
 		return []line{plain.f("Reading %s…", r.at.Name), nil, dim.of(r.notice)}

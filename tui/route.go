@@ -1,21 +1,18 @@
 package tui
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // routePage shows where a message would go. Nothing is published.
 type routePage struct {
 	pager
-	a        *app
+	a        *shell
 	exchange place
 	key      string
 	headers  amqp.Table
@@ -23,7 +20,7 @@ type routePage struct {
 }
 
 // trace starts from the message or exchange in hand, or else asks for an exchange.
-func (a *app) trace() {
+func (a *shell) trace() {
 	begin := func(p place) {
 		s := &routePage{a: a, exchange: p}
 		a.push(s)
@@ -31,7 +28,7 @@ func (a *app) trace() {
 	}
 	if s, ok := a.top().(*letterPage); ok {
 		l := s.shown
-		a.push(&routePage{a: a, exchange: exchangeAt(s.list.at.vhost, l.Exchange), key: l.Key, headers: l.Message.Headers})
+		a.push(&routePage{a: a, exchange: exchangeAt(s.source().at.vhost, l.Exchange), key: l.Key, headers: l.Message.Headers})
 		return
 	}
 	if s, ok := a.top().(pointer); ok {
@@ -68,19 +65,16 @@ func (s *routePage) askHeaders() {
 
 func (s *routePage) refresh() {
 	l := s.a.live
-	x := l.survey.topology(s.exchange.vhost).Explain(s.exchange.Name, s.key, s.headers)
+	x := view.RouteOf(l.survey.topology(s.exchange.vhost), s.exchange.Name, s.key, s.headers)
 	var d document
-	d.add(verdict(x.Route))
+	d.add(verdict(x))
+	d.add(indented(2, warning.lines(strings.Join(x.Warnings, "\n")))...)
 	d.field("key", literal.f("%q", s.key))
-	var headers []line
-	for _, name := range slices.Sorted(maps.Keys(s.headers)) {
-		if len(s.typed) > 0 {
-			headers = append(headers, cat(plain.of(name+"="), valueLine(message.Plain(s.headers[name]))))
-		} else {
-			headers = []line{dim.of("the message's own")}
-		}
+	if len(s.typed) > 0 {
+		d.field("headers", literal.of(strings.Join(s.typed, " ")))
+	} else if len(s.headers) > 0 {
+		d.field("headers", dim.of("the message's own"))
 	}
-	d.field("headers", dotted(headers...))
 
 	t := tree{live: l, width: s.a.width, bare: true}
 	t.root("", s.exchange.vhost, x.Tree)
@@ -94,21 +88,17 @@ func (s *routePage) refresh() {
 	for _, miss := range x.Nearest {
 		d.add(cat(gap(2), literal.of(miss.Binding), dim.of(" ─▶ "), hang, join(gap(2), nodeName(miss.To), dim.of(miss.Why))))
 	}
-	d.paragraph("Notes", warning, strings.Join(slices.Concat(x.Unknown, x.Notes), "\n"))
 	s.show(d)
 }
 
-func verdict(r topology.Route) line {
-	reached := plain.f("%s: %s", human.Plural(len(r.Queues), "queue"), listed(r.Queues, 3))
-	switch {
-	case !r.Complete && len(r.Queues) == 0:
-		return caution("Where it goes cannot be simulated.")
-	case !r.Complete:
-		return cat(warning.of("! "), hang, plain.of("It reaches at least "), reached)
-	case len(r.Queues) == 0:
-		return bad.of("✗ It reaches no queue.")
+func verdict(r view.Route) line {
+	mark := good.of("✓ ")
+	if !r.Complete {
+		mark = warning.of("! ")
+	} else if len(r.Queues) == 0 {
+		mark = bad.of("✗ ")
 	}
-	return cat(good.of("✓ "), hang, plain.of("It reaches "), reached)
+	return cat(mark, hang, plain.of(r.Verdict(3)))
 }
 
 func (s *routePage) title() (string, line) {

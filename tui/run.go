@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -54,14 +55,6 @@ type runPage struct {
 	after    targetWatch
 }
 
-// option is a setting of a plan. Changing it makes the plan anew.
-type option struct {
-	name  string
-	usual string // what holds while value is ""
-	value func() string
-	ask   func()
-}
-
 func (s *runPage) begin() {
 	s.replan()
 	s.sel.a.push(s)
@@ -75,14 +68,11 @@ func (s *runPage) replan() {
 	})
 }
 
-func (s *runPage) option(name string) (option, bool) {
-	for _, o := range s.options {
-		if o.name == name {
-			return o, s.stage <= confirming
-		}
-	}
-	return option{}, false
-}
+// awaitsNumber reports whether digits go to the confirmation.
+func (s *runPage) awaitsNumber() bool { return s.stage <= confirming }
+
+// underWay reports whether there is a run to stop.
+func (s *runPage) underWay() bool { return s.stage == running || s.stage == stopping }
 
 func (s *runPage) confirmable() bool {
 	return s.stage == confirming && s.err == nil && s.plan.count > 0
@@ -111,7 +101,7 @@ func (s *runPage) opens() string {
 func (s *runPage) open() {
 	switch a := s.sel.a; {
 	case s.cameBack():
-		s.sel.stale = true
+		s.sel.invalidate()
 		s.dismissLetter()
 		a.pop()
 	case s.stage == finished:
@@ -130,7 +120,7 @@ func (s *runPage) cameBack() bool {
 
 func (s *runPage) start() {
 	a, ctx, plan := s.sel.a, s.work.restart(s.sel.a.ctx), s.plan
-	s.stage, s.progress, a.running = running, redrive.Progress{Total: plan.count}, s
+	s.stage, s.progress, a.running = running, redrive.Progress{Total: plan.count}, true
 	report := relay(ctx, a, func(p redrive.Progress) { s.progress = p })
 	if len(plan.watch) > 0 {
 		s.after.follow(a, s.sel.client, plan.watch)
@@ -140,8 +130,8 @@ func (s *runPage) start() {
 		a.holding.Lock()
 		defer a.holding.Unlock()
 		if len(plan.watch) > 0 {
-			ready, _, err := s.sel.client.Depth(ctx, s.sel.at.Name)
-			before = opt.Opt[int64]{Value: int64(ready), Known: err == nil}
+			count, _ := inspect.Count(ctx, s.sel.client, s.sel.at.Name) // without it, arrivals are unknown
+			before = count.Ready
 		}
 		o, err := plan.run(ctx, report)
 		a.exitSummary.add(o.lines...)
@@ -168,19 +158,20 @@ func (s *runPage) close() {
 func (s *runPage) finish(o outcome, err error) {
 	a := s.sel.a
 	s.work.close()
-	s.stage, s.outcome, s.err, s.top, a.running = finished, o, err, 0, nil
+	s.stage, s.outcome, s.err, a.running = finished, o, err, false
+	s.rewind()
 	if len(s.plan.watch) > 0 { // the counts in hand are from before the end
 		s.after.follow(a, s.sel.client, s.plan.watch)
 	}
 	if o.removed == len(s.sel.chosen) && !o.unsure {
 		s.sel.forget(s.sel.chosen)
 	} else if o.removed > 0 || o.unsure {
-		s.sel.stale = true
+		s.sel.invalidate()
 	}
 	if o.removed > 0 || o.unsure {
 		s.dismissLetter()
 	}
-	a.live.poller.pollNow()
+	a.live.pollNow()
 }
 
 // dismissLetter closes the message under this page, which its list no longer has.

@@ -43,7 +43,7 @@ func (s *runPage) describePlan(d *document, width int) {
 	if s.err != nil {
 		d.add(errorLines(s.err)...)
 	} else {
-		d.add(strong.of(s.plan.lines[0]), cat(gap(2), dim.f("of %s read: %s", count(len(s.sel.letters)), s.sel.what)).clip(width-2), nil)
+		d.add(strong.of(s.plan.lines[0]), cat(gap(2), dim.f("of %s read: %s", human.Count(len(s.sel.letters)), s.sel.what)).clip(width-2), nil)
 		reportLines(d, s.plan.lines[1:])
 	}
 	if len(s.options) > 0 {
@@ -80,7 +80,7 @@ func (s *runPage) describeProgress(d *document, width int) {
 	p := s.progress
 	d.add(strong.of(s.plan.lines[0]), nil)
 	d.add(cat(gap(2), bar(int64(p.Done), int64(p.Total), min(width-14, 64), good), strong.f("  %d%%", 100*p.Done/max(p.Total, 1))))
-	figures := []line{plain.f("%s of %s", count(p.Done), count(p.Total))}
+	figures := []line{plain.f("%s of %s", human.Count(p.Done), human.Count(p.Total))}
 	if p.Rate > 0 {
 		figures = append(figures, cat(perSecond(opt.Some(p.Rate)), dim.of("/s")))
 	}

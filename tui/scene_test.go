@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/inspect"
@@ -22,6 +23,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/view"
+	"github.com/bolthole-dev/bolthole/redrive"
 )
 
 // scene is the UI at a fixed moment with fixed figures, for testing how it draws.
@@ -36,8 +39,13 @@ var night = time.Date(2026, 3, 14, 3, 14, 0, 0, time.UTC)
 func emptyScene(t *testing.T, client *broker.Client, env ...string) *scene {
 	opts := Options{Client: client, Context: "prod-eu", Colour: "red", Env: append(env, terminal.Env...)}
 	s := &scene{newApp(t.Context(), opts, colorprofile.ANSI256), make(chan tea.Msg, 16)}
-	s.now, s.send = func() time.Time { return night }, func(msg tea.Msg) { s.posts <- msg }
-	s.live.poller = &poller{}
+	s.now = func() time.Time { return night }
+	s.send = func(msg tea.Msg) {
+		select {
+		case s.posts <- msg:
+		case <-t.Context().Done():
+		}
+	}
 	return s
 }
 
@@ -76,17 +84,22 @@ func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 			Evidence: "1,204 messages from orders wait here, and 3 more arrive each second.", Advice: "Find the cause, then redrive.", Fix: "bolthole peek orders.dlq --group-by error"},
 		{Check: "no-consumers", Severity: doctor.Warning, Kind: doctor.OfQueue, Subject: "alerts", Vhost: "shop", Summary: "8,311 ready and no consumer"},
 	}}
-	s.live.takeSurvey(newSurvey(facts, report, []mgmt.Subscriber{
+	s.live.takeSurvey(newSurvey(&view.Diagnosis{Facts: facts, Report: report, Consumers: view.ConsumersOf([]mgmt.Subscriber{
 		{Queue: "orders", Vhost: "shop", Tag: "a", Connection: "checkout-7f9c", User: "shop", Host: "10.0.3.17", Active: true, Prefetch: some(10), Unacked: some(10)},
 		{Queue: "orders", Vhost: "shop", Tag: "b", Connection: "注文サービス", User: "shop", Host: "10.0.3.18", AutoAck: true, Prefetch: some(0)},
-	}, night))
+	})}, night))
 	for ago := int64(9); ago >= 0; ago-- {
 		count := func(name string, ready, unacked, consumers int64, in, out float64) mgmt.QueueCount {
 			return mgmt.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
 				PublishRate: opt.Some(in), DeliverRate: opt.Some(out)}
 		}
-		s.live.takeCounts([]mgmt.QueueCount{count("alerts", 8311-24*ago, 0, 0, 12, 0), count("clicks-0", 90_000, 0, 0, 0, 0), count("clicks-1", 10_000, 0, 0, 0, 0),
-			count("orders", 40+6*ago, 10, 2, 55, 58), count("orders.dlq", 1204-6*ago, 0, 0, 0, 0)}, 5, night.Add(time.Duration(-2*ago)*time.Second))
+		s.live.takeCounts(view.Counts{Total: 5, Queues: []view.Count{
+			count("alerts", 8311-24*ago, 0, 0, 12, 0),
+			count("clicks-0", 90_000, 0, 0, 0, 0),
+			count("clicks-1", 10_000, 0, 0, 0, 0),
+			count("orders", 40+6*ago, 10, 2, 55, 58),
+			count("orders.dlq", 1204-6*ago, 0, 0, 0, 0),
+		}}, night.Add(time.Duration(-2*ago)*time.Second))
 	}
 	s.refresh()
 	return s
@@ -113,23 +126,31 @@ func (s *scene) readDeadLetters() *scene {
 		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), opt.Some[int64](19)
 		snap.Letters = append(snap.Letters, l)
 	}
-	list := newLetterList(&reading{a: s.app, at: queueAt("shop", "orders.dlq"), client: s.live.client}, nil, nil)
-	list.field = byCause
-	list.reading.take(snap, nil)
 	s.openTab(deadLettersTab)
-	s.push(list)
+	s.read(queueAt("shop", "orders.dlq"))
+	s.settle().top().(*letterList).source().take(snap, nil) // in place of the error of a read that found no broker
 	return s.settle()
 }
 
-// planned opens the plan of a redrive, with words of the test's own.
+// planned opens a plan for the first cause, with words of the test's own. Its run goes on until it is stopped.
 func (s *scene) planned() *runPage {
-	s.readDeadLetters().keys("r")
-	page := s.top().(*runPage)
+	run := func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
+		report(redrive.Progress{Done: 9, Total: 24, Rate: 5, Left: 3 * time.Second, Waiting: "orders holds 50"})
+		<-ctx.Done()
+		lines := []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}
+		return outcome{lines: lines, removed: 24}, nil
+	}
+	page := s.readDeadLetters().keys("r").top().(*runPage)
 	page.prepare = func() func(context.Context) (plan, error) {
 		return func(context.Context) (plan, error) {
-			return plan{count: 24, command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`, lines: []string{
-				"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)", "changes: resets x-retry-count", "warning: orders has one member offline",
-			}}, nil
+			return plan{
+				count: 24, run: run,
+				command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`,
+				lines: []string{
+					"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)",
+					"changes: resets x-retry-count", "warning: orders has one member offline",
+				},
+			}, nil
 		}
 	}
 	page.replan()
@@ -137,8 +158,14 @@ func (s *scene) planned() *runPage {
 	return page
 }
 
-// settle runs the update loop until no background work is left.
+// settle runs the update loop until no background work is left, or until a run is waiting to be stopped.
 func (s *scene) settle() *scene {
+	for s.running {
+		if text := s.text(); strings.Contains(text, "9 of 24") && !strings.Contains(text, "stopping") {
+			return s
+		}
+		s.Update(<-s.posts)
+	}
 	for {
 		s.work.Wait()
 		if len(s.posts) == 0 {
@@ -148,17 +175,21 @@ func (s *scene) settle() *scene {
 	}
 }
 
-var namedKeys = map[string]rune{"enter": tea.KeyEnter, "esc": tea.KeyEscape, "space": tea.KeySpace}
+var namedKeys = map[string]tea.KeyPressMsg{
+	"enter": {Code: tea.KeyEnter}, "esc": {Code: tea.KeyEscape}, "space": {Code: tea.KeySpace, Text: " "},
+	"up": {Code: tea.KeyUp}, "down": {Code: tea.KeyDown}, "pgup": {Code: tea.KeyPgUp}, "pgdown": {Code: tea.KeyPgDown},
+	"home": {Code: tea.KeyHome}, "tab": {Code: tea.KeyTab}, "backspace": {Code: tea.KeyBackspace},
+}
 
 // keys presses named keys and types other words, drawing after each as the program does.
 func (s *scene) keys(words string) *scene {
 	press := func(key tea.KeyPressMsg) {
 		s.Update(key)
-		s.settle().frame()
+		s.settle().View()
 	}
 	for word := range strings.FieldsSeq(words) {
-		if code, ok := namedKeys[word]; ok {
-			press(tea.KeyPressMsg{Code: code})
+		if key, ok := namedKeys[word]; ok {
+			press(key)
 			continue
 		}
 		for _, r := range word {
@@ -170,9 +201,8 @@ func (s *scene) keys(words string) *scene {
 
 func (s *scene) text() string {
 	var text strings.Builder
-	lines, _ := s.frame()
-	for _, l := range lines {
-		text.WriteString(strings.TrimRight(l.String(), " ") + "\n")
+	for row := range strings.SplitSeq(ansi.Strip(s.View().Content), "\n") {
+		text.WriteString(strings.TrimRight(row, " ") + "\n")
 	}
 	return text.String()
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"os"
 	"regexp"
 	"strings"
@@ -16,9 +18,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/journal"
-	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
-	"github.com/bolthole-dev/bolthole/redrive"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens and docs/keys.md")
@@ -37,6 +38,13 @@ func golden(t *testing.T, path, got string) {
 
 func pressing(keys string) func(*scene)  { return func(s *scene) { s.keys(keys) } }
 func inLetters(keys string) func(*scene) { return func(s *scene) { s.readDeadLetters().keys(keys) } }
+
+func inPlan(keys string) func(*scene) {
+	return func(s *scene) {
+		s.planned()
+		s.keys(keys)
+	}
+}
 
 var screens = map[string]func(*scene){
 	"overview":     pressing(""),
@@ -57,36 +65,31 @@ var screens = map[string]func(*scene){
 	"hex":          inLetters("enter enter b b /tea enter G"),
 	"bad-filter":   inLetters("/reasn==1&&key==2 enter"),
 	"help":         inLetters("?"),
-	"plan":         func(s *scene) { s.planned(); s.keys("2") },
-	"progress": func(s *scene) {
-		page := s.planned()
-		page.stage, page.progress, s.running = running, redrive.Progress{Done: 9, Total: 24, Rate: 5, Left: 3 * time.Second, Waiting: "orders holds 50"}, page
-	},
-	"result": func(s *scene) {
-		page, some := s.planned(), opt.Some[int64]
-		page.finish(outcome{lines: []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}, removed: 24}, nil)
-		page.after = targetWatch{before: some(30), queues: []followed{{"orders", some(0), some(2), []int64{0, 20, 9, 0}}, {"orders.dlq", some(8), some(0), []int64{30, 6, 6, 8}}}}
-	},
+	"plan":         inPlan("2"),
+	"progress":     inPlan("24 enter"),
+	"result":       inPlan("24 enter esc"),
 	"history": func(s *scene) {
-		h, kept := s.parked[historyTab][0].(*history), 6
-		h.readAt, h.loaded, h.runs = night, true, []journal.Run{{
-			Start: journal.Start{Run: "20260314-030200-abcde", Action: "redrive", Started: night.Add(-12 * time.Minute), User: "ops", Host: "bastion",
-				BrokerUser: "ops", Broker: "amqps://mq.example:5671", Context: "prod-eu", Vhost: "shop", Source: "orders.dlq", Target: "origin", Reason: "gateway is back"},
-			End: journal.End{Outcome: journal.Partial, Moved: 23, Kept: &kept, InDoubt: 1, InDoubtIDs: []string{"9f3c2a1b0004"}},
-		}}
-		s.keys("6")
+		s.keys("6").top().(*history).take([]view.Run{{
+			Start: journal.Start{
+				Run: "20260314-030200-abcde", Action: "redrive", Started: night.Add(-12 * time.Minute), User: "ops",
+				Host: "bastion", BrokerUser: "ops", Broker: "amqps://mq.example:5671", Context: "prod-eu",
+				Vhost: "shop", Source: "orders.dlq", Target: "origin", Reason: "gateway is back",
+			},
+			End: journal.End{
+				Outcome: journal.Partial, Moved: 23, Kept: new(6), InDoubt: 1, InDoubtIDs: []string{"9f3c2a1b0004"},
+			},
+		}}, nil)
 	},
 	"offline": func(s *scene) {
 		s.live.err, s.now = errors.New("mq.example:15671 does not answer"), func() time.Time { return night.Add(42 * time.Second) }
 		s.keys("2")
 	},
 	"loading": func(s *scene) {
-		s.readDeadLetters()
-		r := s.top().(*letterList).reading
+		r := s.readDeadLetters().top().(selector).source()
 		r.busy, r.scanned, r.depth = true, 400, 1204
 	},
 	"empty": func(s *scene) {
-		s.live.takeSurvey(newSurvey(&doctor.Facts{}, doctor.Report{}, nil, night))
+		s.live.takeSurvey(newSurvey(&view.Diagnosis{Facts: &doctor.Facts{}}, night))
 		s.keys("3")
 	},
 }
@@ -129,22 +132,30 @@ func TestEveryScreenFitsAnyWindow(t *testing.T) {
 	}
 }
 
-func TestNoKeyBreaksAnyScreen(t *testing.T) {
+func TestRandomKeysBreakNoScreen(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)
+	// Left out are the keys that write files or quit. The digits confirm the plan now and then.
+	keys := strings.Fields(`enter enter esc esc space up down pgup pgdown home tab backspace 24 24 1 3 4 5 6
+		z h l s S G j k n N ! b a g i f t H m y v u p A L F o c / ? :`)
+	pressedOn := map[string]int{"nothing has moved yet": 0, "9 of 24": 0, "Moved 24 messages": 0}
 	for name, stage := range screens {
-		s := shop(t, client)
+		s, random := shop(t, client), rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(name))), 0))
 		stage(s)
-		for range 3 {
-			for _, key := range strings.Fields("space z h l s S G k n N ! b a g pgdown pgup home esc") {
-				s.prompt = nil
-				if _, isPlan := s.top().(*runPage); !isPlan {
-					s.press(key)
-				}
-				if text := s.settle().text(); strings.Count(text, "\n") != usualHeight {
-					t.Fatalf("%s after %s:\n%s", name, key, text)
-				}
+		var pressed []string
+		for range 60 {
+			for phrase := range pressedOn {
+				pressedOn[phrase] += strings.Count(s.text(), phrase)
 			}
+			pressed = append(pressed, keys[random.IntN(len(keys))])
+			if text := s.keys(pressed[len(pressed)-1]).text(); strings.Count(text, "\n") != usualHeight {
+				t.Fatalf("%s after %s:\n%s", name, pressed, text)
+			}
+		}
+	}
+	for phrase, times := range pressedOn {
+		if times == 0 {
+			t.Errorf("no key was pressed on the screen that says %q", phrase)
 		}
 	}
 }
@@ -177,11 +188,6 @@ func TestALightBackgroundGetsDarkInk(t *testing.T) {
 	s.Update(tea.BackgroundColorMsg{Color: ansi.BrightWhite})
 	if asked, told := s.View().Content, shop(t, s.live.client, "BOLTHOLE_THEME=light").View().Content; asked != told || asked == shop(t, s.live.client).View().Content {
 		t.Error("the terminal's answer did not choose the light theme")
-	}
-	for tone, ink := range inks {
-		if r, g, b, _ := ink.light.RGBA(); (r+2*g+b)/4 > 0xb000 {
-			t.Errorf("tone %d is too pale for a white page", tone)
-		}
 	}
 }
 

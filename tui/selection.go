@@ -107,6 +107,9 @@ func (s *letterList) selection() selection {
 	return sel
 }
 
+// mostTerms is how many groups a filter may name before a list of ids reads better.
+const mostTerms = 12
+
 // takeGroups keeps the letters in the queue's order.
 func (s *selection) takeGroups(causes []*cause) {
 	var terms []string
@@ -119,7 +122,7 @@ func (s *selection) takeGroups(causes []*cause) {
 	}
 	s.chosen = slices.DeleteFunc(slices.Clone(s.chosen), func(l *letter.Letter) bool { return !in[l] })
 	s.what, s.terms = human.Plural(len(causes), "marked group"), append(s.terms, strings.Join(terms, " || "))
-	if len(terms) > mostListed {
+	if len(terms) > mostTerms {
 		s.terms = nil
 	}
 }

@@ -22,7 +22,10 @@ var tabNames = [tabCount]string{"Overview", "Queues", "Dead letters", "Graph", "
 // resetTabs closes every screen and makes each tab anew, for another broker or vhost.
 func (a *app) resetTabs() {
 	a.unwind(0)
-	roots := [tabCount]screen{newOverview(a), newQueueList(a), newDeadLetterList(a), newGraph(a), newConsumerList(a), newHistory(a)}
+	roots := [tabCount]screen{
+		newOverview(a.shell), newQueueList(a.shell), newDeadLetterList(a.shell), newGraph(a.shell),
+		newConsumerList(a.shell), newHistory(a.shell),
+	}
 	for i, root := range roots {
 		a.stack = a.parked[i]
 		a.unwind(0)

@@ -1,13 +1,13 @@
 package tui
 
 import (
-	"context"
 	"slices"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // targetWatch follows the queues that a run touches, to show whether its messages
@@ -25,8 +25,9 @@ type followed struct {
 	trend            []int64
 }
 
-// follow keeps the trends, and nothing else, of an earlier call.
-func (w *targetWatch) follow(a *app, client *broker.Client, names []string) {
+// follow counts the queues until the watch is closed. When it is called again, the
+// trends go on, but no count is shown until a new one is in.
+func (w *targetWatch) follow(a *shell, client *inspect.Client, names []string) {
 	ctx, queues := w.restart(a.ctx), make([]followed, len(names))
 	for i, name := range names {
 		queues[i].name = name
@@ -38,30 +39,20 @@ func (w *targetWatch) follow(a *app, client *broker.Client, names []string) {
 	show := relay(ctx, a, func(queues []followed) { w.queues = queues })
 	go func() {
 		for ctx.Err() == nil {
-			gaugeQueues(ctx, client, queues, show)
-			rest(ctx, 2*time.Second)
+			_ = inspect.Watch(ctx, client, names, 500*time.Millisecond, func(counts []view.Count) (again bool) {
+				for i, c := range counts {
+					trend := slices.Clone(queues[i].trend)
+					queues[i] = followed{name: c.Name, ready: c.Ready, consumers: c.Consumers}
+					if c.Ready.Known {
+						queues[i].trend = keepNewest(trend, c.Ready.Value)
+					}
+				}
+				show(slices.Clone(queues))
+				return true
+			})
+			rest(ctx, 2*time.Second) // the connection may be gone; the header says so
 		}
 	}()
-}
-
-// gaugeQueues samples until no queue answers, when the connection may be gone.
-func gaugeQueues(ctx context.Context, client *broker.Client, queues []followed, show func([]followed)) {
-	gauge, err := client.OpenGauge(ctx)
-	if err != nil {
-		return
-	}
-	defer gauge.Close()
-	for answered := true; answered && ctx.Err() == nil; rest(ctx, 500*time.Millisecond) {
-		answered = false
-		for i, q := range queues {
-			queues[i] = followed{name: q.name}
-			if ready, consumers, err := gauge.Depth(q.name); err == nil {
-				answered = true
-				queues[i] = followed{q.name, opt.Some(int64(ready)), opt.Some(int64(consumers)), keepNewest(slices.Clone(q.trend), int64(ready))}
-			}
-		}
-		show(slices.Clone(queues))
-	}
 }
 
 // arrivals is how many more the source holds than the run left in it.
@@ -113,5 +104,5 @@ func asSource(arrivals opt.Opt[int64]) line {
 	case arrivals.Value == 0:
 		return good.of("✓ nothing has come back so far")
 	}
-	return cat(warning.of("! "), hang, warning.f("%s arrived since the run began: new failures, or these again", count(int(arrivals.Value))))
+	return cat(warning.of("! "), hang, warning.f("%s arrived since the run began: new failures, or these again", human.Count(int(arrivals.Value))))
 }

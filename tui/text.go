@@ -10,16 +10,19 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
-// span is text in one tone. Screens make spans with tone.of alone, which is
+// span is text in one tone. Screens make spans with Tone.Of alone, which is
 // what keeps a broker's escape sequences from reaching the terminal.
 type span struct {
 	text string
 	tone tone
 }
 
-// line is what screens draw with. Only the theme turns it into terminal codes.
+// line is what screens draw with. Only the theme turns it into terminal codes. It is
+// cut, wrapped and searched as spans, and not by Lip Gloss as painted text, so that a
+// frame paints only the rows in view and a row can still be repainted under the cursor.
 type line []span
 
+// of is text in this tone, with its control characters made visible.
 func (t tone) of(text string) line {
 	if text == "" {
 		return nil
@@ -27,6 +30,7 @@ func (t tone) of(text string) line {
 	return line{{safe.Line(text), t}}
 }
 
+// f formats as fmt.Sprintf does.
 func (t tone) f(format string, args ...any) line { return t.of(fmt.Sprintf(format, args...)) }
 
 // lines is for text with line breaks of its own.
@@ -41,8 +45,10 @@ func (t tone) lines(text string) []line {
 // hang marks the column at which the rest of a wrapped line continues.
 var hang = line{{tone: hanging}}
 
+// cat puts parts one after the other.
 func cat(parts ...line) line { return slices.Concat(parts...) }
 
+// gap is blank space.
 func gap(width int) line { return plain.of(strings.Repeat(" ", max(width, 0))) }
 
 // join puts sep between the parts that are not empty.
@@ -57,6 +63,7 @@ func join(sep line, parts ...line) line {
 	return out
 }
 
+// dotted joins parts with a dot between them.
 func dotted(parts ...line) line { return join(faint.of(" · "), parts...) }
 
 func (l line) String() string {
@@ -192,35 +199,12 @@ func indented(by int, lines []line) []line {
 	return out
 }
 
-// document builds a page of headed sections and labelled values.
-type document []line
-
-const labelWidth = 13
-
-func (d *document) add(lines ...line) { *d = append(*d, lines...) }
-
-func (d *document) section(title string, notes ...line) {
-	if len(*d) > 0 {
-		d.add(nil)
+// tail keeps the end of l, and shows that its start is cut.
+func (l line) tail(width int) line {
+	over := l.width() - width
+	if over <= 0 {
+		return l
 	}
-	d.add(join(gap(2), heading.of(strings.ToUpper(title)), dotted(notes...)))
+	text := l.String()
+	return cat(dim.of("…"), l.slice(fitting(text, over+1), len(text)))
 }
-
-// field adds a labelled value, unless the value is empty.
-func (d *document) field(label string, value line) { d.wideField(label, labelWidth, value) }
-
-func (d *document) wideField(label string, width int, value line) {
-	if len(value) > 0 {
-		name := dim.of(label)
-		d.add(cat(gap(2), name, gap(max(width-name.width(), 0)+2), hang, value))
-	}
-}
-
-func (d *document) paragraph(title string, t tone, text string) {
-	if text != "" {
-		d.section(title)
-		d.add(indented(2, t.lines(text))...)
-	}
-}
-
-func (d *document) item(bullet, text line) { d.add(cat(gap(2), bullet, gap(1), hang, text)) }

@@ -2,11 +2,9 @@ package tui
 
 import (
 	"cmp"
-	"image/color"
 	"runtime"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -47,6 +45,8 @@ type ink struct {
 	bold, badge bool
 }
 
+const black, darkGrey, paleGrey, offWhite, white ansi.IndexedColor = 16, 237, 254, 255, 231
+
 var inks = [tones]ink{
 	strong:       {bold: true},
 	dim:          {dark: 246, light: 242},
@@ -84,7 +84,7 @@ type theme struct {
 	ascii   bool
 	colour  string // the context's
 
-	codes [2][tones]string // off and under the cursor
+	styles [2][tones]lipgloss.Style // off and under the cursor
 }
 
 func newTheme(getenv func(string) string, profile colorprofile.Profile) theme {
@@ -109,10 +109,22 @@ func newTheme(getenv func(string) string, profile colorprofile.Profile) theme {
 	return t
 }
 
-// mix works out the codes; call it after changing a field.
+// setLight takes the terminal's word on its background.
+func (t *theme) setLight(light bool) {
+	t.light = light
+	t.mix()
+}
+
+// setColour marks the context's badge and the rules with a colour's name or #rrggbb.
+func (t *theme) setColour(colour string) {
+	t.colour = colour
+	t.mix()
+}
+
+// mix works out the styles from the other fields.
 func (t *theme) mix() {
 	for tone, ink := range inks {
-		t.codes[0][tone], t.codes[1][tone] = t.code(ink, false), t.code(ink, true)
+		t.styles[0][tone], t.styles[1][tone] = t.style(ink, false), t.style(ink, true)
 	}
 	ink, ok := contextColours[t.colour]
 	if strings.HasPrefix(t.colour, "#") {
@@ -120,38 +132,32 @@ func (t *theme) mix() {
 		ink.dark, ink.light, ink.basic, ok = ansi.Convert256(c), ansi.Convert256(c), ansi.Convert16(c), true
 	}
 	if ok {
-		t.codes[0][border] = t.code(ink, false)
+		t.styles[0][border] = t.style(ink, false)
 		ink.bold, ink.badge = true, true
-		t.codes[0][contextBadge] = t.code(ink, false)
+		t.styles[0][contextBadge] = t.style(ink, false)
 	}
 }
 
-func (t *theme) code(ink ink, underCursor bool) string {
-	var style ansi.Style
-	if ink.bold {
-		style = style.Bold()
-	}
-	pick := func(dark, light ansi.IndexedColor) color.Color { return lipgloss.LightDark(!t.light)(light, dark) }
+func (t *theme) style(ink ink, underCursor bool) lipgloss.Style {
+	style := lipgloss.NewStyle().Bold(ink.bold)
+	pick := lipgloss.LightDark(!t.light)
 	switch {
+	case t.profile == colorprofile.NoTTY:
+		return lipgloss.NewStyle()
+	case t.profile == colorprofile.ANSI && ink.basic != 0 && !underCursor:
+		return style.Reverse(ink.badge).Foreground(ink.basic)
 	case t.profile < colorprofile.ANSI256:
-		if underCursor || ink.badge {
-			style = style.Reverse(true)
-		}
-		if t.profile == colorprofile.ANSI && ink.basic != 0 && !underCursor {
-			style = style.ForegroundColor(ink.basic)
-		}
+		return style.Reverse(underCursor || ink.badge)
 	case ink.badge:
-		style = style.ForegroundColor(pick(16, 231)).BackgroundColor(pick(ink.dark, ink.light))
+		return style.Foreground(pick(white, black)).Background(pick(ink.light, ink.dark))
 	case underCursor:
 		// Both colours are set, so the row can be read even if the background was misjudged.
-		style = style.ForegroundColor(pick(cmp.Or(ink.dark, 255), cmp.Or(ink.light, 16))).BackgroundColor(pick(237, 254))
+		return style.Foreground(pick(cmp.Or(ink.light, black), cmp.Or(ink.dark, offWhite))).
+			Background(pick(paleGrey, darkGrey))
 	case ink.dark != 0:
-		style = style.ForegroundColor(pick(ink.dark, ink.light))
+		return style.Foreground(pick(ink.light, ink.dark))
 	}
-	if len(style) == 0 || t.profile == colorprofile.NoTTY {
-		return ""
-	}
-	return style.String()
+	return style
 }
 
 // underCursor highlights l across width.
@@ -159,54 +165,36 @@ func underCursor(l line, width int) line {
 	return cat(line{{tone: selected}}, l.fit(width), line{{tone: selected}})
 }
 
-func (t *theme) paint(lines []line) string {
+// paint turns lines into what the terminal is sent, cut to a width.
+func (t *theme) paint(lines []line, width int) string {
 	var out strings.Builder
 	for i, l := range lines {
 		if i > 0 {
 			out.WriteByte('\n')
 		}
 		cursor := 0
-		for _, s := range l {
+		for _, s := range l.clip(width) {
 			if s.tone == selected {
 				cursor = 1 - cursor
 			}
 			if t.ascii {
 				s.text = toASCII(s.text)
 			}
-			if code := t.codes[cursor][s.tone]; code == "" || s.text == "" {
-				out.WriteString(s.text)
-			} else {
-				out.WriteString(code + s.text + ansi.ResetStyle)
+			if s.text != "" {
+				out.WriteString(t.styles[cursor][s.tone].Render(s.text))
 			}
 		}
 	}
 	return out.String()
 }
 
-// standIns are one cell each, like the glyphs they replace, so layouts hold.
-var standIns = func() map[rune]byte {
-	const glyphs, ascii = "─━│├└╌▶◀▸›→←↑↓↺✗✓●○·…–×≥▁▂▃▄▅▆▇", "-=|+`.><>>><^v@x+*o-~-x>_.,-=+#"
-	standIns := map[rune]byte{}
-	for i, glyph := range []rune(glyphs) {
-		standIns[glyph] = ascii[i]
-	}
-	return standIns
-}()
+// box paints lines, and fills or cuts them to a height.
+func (t *theme) box(lines []line, width, height int) string {
+	return lipgloss.PlaceVertical(height, lipgloss.Top, t.paint(lines[:min(len(lines), height)], width))
+}
 
-func toASCII(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		cluster, cells := ansi.FirstGraphemeCluster(text, ansi.GraphemeWidth)
-		first, _ := utf8.DecodeRuneInString(cluster)
-		switch standIn, ok := standIns[first]; {
-		case ok:
-			out.WriteByte(standIn)
-		case len(cluster) == 1 && first < utf8.RuneSelf:
-			out.WriteString(cluster)
-		default:
-			out.WriteString(strings.Repeat("?", cells))
-		}
-		text = text[len(cluster):]
-	}
-	return out.String()
+// beside puts a box of a width to the left of another, with a line between them.
+func (t *theme) beside(left string, width int, right string) string {
+	divider := t.paint(slices.Repeat([]line{faint.of("│ ")}, lipgloss.Height(left)), 2)
+	return lipgloss.JoinHorizontal(lipgloss.Top, lipgloss.PlaceHorizontal(width, lipgloss.Left, left), divider, right)
 }

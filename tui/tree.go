@@ -105,7 +105,7 @@ func (t *tree) consumers(indent string, all []subscriber, last bool) {
 	for i, c := range shown {
 		text, fork := subscriberLine(c), "├─"
 		if i == most-1 && len(all) > most {
-			text = dim.f("… %s more consumers", count(len(all)-i))
+			text = dim.f("… %s more consumers", human.Count(len(all)-i))
 		}
 		if last && i == len(shown)-1 {
 			fork = "└─"
@@ -127,12 +127,12 @@ func (t *tree) child(row treeRow, indent string, last bool) {
 	row.indent = indent + fork
 	switch room := t.width - 3*row.depth - len(row.branch.Node.Name) - roomForFigures; {
 	case label == "":
-		row.text, stem = line{{head, shade}}, stem+" "
+		row.text, stem = shade.of(head), stem+" "
 	case len(label)+6 <= room:
 		row.text = shade.of(stroke + " " + label + " " + head)
 	default:
 		t.caption(row.indent, shade.of(stroke+" "+brief(label)))
-		row.indent, row.text, stem = indent+stem+"└", line{{head, shade}}, stem+"    "
+		row.indent, row.text, stem = indent+stem+"└", shade.of(head), stem+"    "
 	}
 	t.node(row, indent+stem)
 }

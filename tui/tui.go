@@ -1,32 +1,32 @@
-// Package tui is bolthole's terminal UI: one screen or widget a file.
+// Package tui is bolthole's terminal UI. It holds the tabs, the frame and the table of
+// keys; the screens, and what they are made of, are in the packages below it.
 package tui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
-	"strings"
-	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/framework"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // Options say which broker the UI shows, and what else it offers.
 type Options struct {
-	Client      *broker.Client
-	Context     string // the context's name, or ""
+	Client *inspect.Client
+
+	// Each of these is by default that of the context which the client came from.
+	Context     string // the context's name
 	Colour      string // the context's colour, which marks production
 	Conventions []framework.Convention
-	Force       bool // read queues that the guard would refuse
+
+	Force bool // read queues that the guard would refuse
 
 	// Contexts are the names that Switch takes. Of its result the UI uses
 	// Client, Context, Colour and Conventions.
@@ -70,8 +70,7 @@ func Run(ctx context.Context, opts Options) error {
 	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In), tea.WithOutput(opts.Out),
 		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height), tea.WithFPS(120))
 	a.send = program.Send
-	a.live.mustAnswer = true
-	a.startPolling()
+	a.startPolling(true)
 
 	_, err := program.Run()
 	stop()
@@ -87,44 +86,10 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
-	opts.fillFromProfile()
-	a := &app{ctx: ctx, opts: opts, now: time.Now, actions: actionTable(opts.Extra)}
+	a := &app{shell: &shell{ctx: ctx, env: opts.Env, now: time.Now}, opts: opts, actions: actionTable(opts.Extra)}
 	a.theme = newTheme(a.getenv, profile)
+	a.useContext(opts)
+	a.base.Force = opts.Force
 	a.show(opts.Client)
 	return a
-}
-
-func (a *app) getenv(name string) (value string) {
-	for _, pair := range a.opts.Env {
-		if rest, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
-
-// exitSummary collects what runs did. It is written by their goroutines, since a
-// dropped connection ends the update loop before the run has settled.
-type exitSummary struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (f *exitSummary) add(lines ...string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, l := range lines {
-		f.text.WriteString(safe.Block(l) + "\n")
-	}
-}
-
-func (f *exitSummary) String() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.text.String()
-}
-
-func (o *Options) fillFromProfile() {
-	profile := o.Client.Profile()
-	o.Context, o.Colour = cmp.Or(o.Context, profile.Context), cmp.Or(o.Colour, profile.Colour)
 }

@@ -36,6 +36,9 @@ func Journey(l *letter.Letter) (steps []Step) {
 	return steps
 }
 
+// AgeFrom is when a letter died or, for one that has not, when it was published. Zero is unknown.
+func AgeFrom(l *letter.Letter) time.Time { return cmp.Or(l.DiedAt, l.Message.Timestamp) }
+
 // Field is a property or a header.
 type Field struct {
 	Name, Value string

@@ -1,0 +1,153 @@
+package tui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/problem"
+)
+
+// option is a setting of a plan. Changing it makes the plan anew.
+type option struct {
+	name  string
+	usual string // what holds while value is ""
+	value func() string
+	ask   func()
+}
+
+// optionAction is the key that changes one of a plan's options.
+type optionAction struct{ key, name, help string }
+
+// optionActions are those of every kind of plan.
+var optionActions = []optionAction{
+	{"t", "target", "send to another queue or exchange than each message's origin"},
+	{"l", "rate limit", "limit the messages a second"},
+	{"n", "canary", "send a few first, and stop if they fail again"},
+	{"m", "max depth", "pause while a target holds this many"},
+	{"y", "reason", "say why, for the history"},
+	{"v", "retries", "reset retry counters, keep them, or send verbatim with nothing restored"},
+	{"u", "user_id", "carry another user's user_id in a header"},
+	{"f", "file", "choose an export's file"},
+}
+
+func optionKey(name string) string {
+	return optionActions[slices.IndexFunc(optionActions, func(o optionAction) bool { return o.name == name })].key
+}
+
+func (s *runPage) option(name string) (option, bool) {
+	for _, o := range s.options {
+		if o.name == name {
+			return o, s.stage <= confirming
+		}
+	}
+	return option{}, false
+}
+
+// offers reports whether the option can be changed now.
+func (s *runPage) offers(name string) bool {
+	_, ok := s.option(name)
+	return ok
+}
+
+// askOption has the user change an option that is offered.
+func (s *runPage) askOption(name string) {
+	o, _ := s.option(name)
+	o.ask()
+}
+
+func (c *change) number(name, hint string, get func() int, set func(int)) option {
+	value := func() string {
+		if get() == 0 {
+			return ""
+		}
+		return strconv.Itoa(get())
+	}
+	return c.setting(name, hint, value, func(text string) error {
+		n, err := strconv.ParseUint(cmp.Or(strings.ReplaceAll(text, ",", ""), "0"), 10, 31)
+		if err != nil {
+			return problem.New(problem.Usage, "give a whole number, or nothing")
+		}
+		set(int(n))
+		return nil
+	})
+}
+
+func (c *change) reason() option {
+	return c.setting("reason", "Why, for the history", func() string { return c.req.Reason }, func(text string) error {
+		c.req.Reason = text
+		return nil
+	})
+}
+
+// setting is an option that is typed.
+func (s *runPage) setting(name, hint string, value func() string, set func(string) error) option {
+	return option{name, "none", value, func() {
+		s.sel.a.ask(&prompt{label: name + ":", hint: hint, submit: func(text string) error {
+			err := set(text)
+			if err == nil {
+				s.replan()
+			}
+			return err
+		}}, value())
+	}}
+}
+
+func (c *change) target() string {
+	return cmp.Or(c.req.ToQueue, strings.TrimSpace(c.req.ToExchange+" "+c.req.Key))
+}
+
+func (c *change) askTarget() {
+	a, vhost := c.sel.a, c.sel.at.vhost
+	aim := func(queue, exchange, key string) {
+		c.req.ToQueue, c.req.ToExchange, c.req.Key = queue, exchange, key
+		c.replan()
+	}
+	toQueue := func(name string) *choice { return &choice{name, queueNote, func() { aim(name, "", "") }} }
+	choices := []*choice{{"origin", dim.of("each message to the queue where it failed"), func() { aim("", "", "") }}}
+	for _, row := range a.live.queues {
+		if row.isQueue() && row.vhost == vhost && row.place != c.sel.at {
+			choices = append(choices, toQueue(row.Name))
+		}
+	}
+	for _, e := range a.live.survey.topology(vhost).Exchanges() {
+		if e.Name == "" {
+			continue
+		}
+		choices = append(choices, &choice{e.Name, exchangeNote, func() {
+			a.ask(&prompt{label: "Routing key:", hint: "Empty keeps each message's original key", submit: func(key string) error {
+				aim("", e.Name, key)
+				return nil
+			}}, "")
+		}})
+	}
+	a.pick("Target", "", choices, toQueue)
+}
+
+func (c *change) restoring() string {
+	switch {
+	case c.req.Verbatim:
+		return "verbatim"
+	case c.req.KeepRetries:
+		return "kept"
+	}
+	return ""
+}
+
+func (c *change) nextRestoring() {
+	c.req.KeepRetries, c.req.Verbatim = c.restoring() == "", c.req.KeepRetries
+	c.replan()
+}
+
+func (c *change) userID() string {
+	if c.req.MoveUserID {
+		return "to a header"
+	}
+	return ""
+}
+
+func (c *change) toggleUserID() {
+	c.req.MoveUserID = !c.req.MoveUserID
+	c.replan()
+}
