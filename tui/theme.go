@@ -84,7 +84,16 @@ type theme struct {
 	ascii   bool
 	colour  string // the context's
 
-	styles [2][tones]lipgloss.Style // off and under the cursor
+	pens [2][tones]pen // off and under the cursor
+}
+
+// pen is what a style puts around text. Keeping that, and not rendering each span
+// through the style, makes a frame several times faster.
+type pen struct{ before, after string }
+
+func penOf(style lipgloss.Style) pen {
+	before, after, _ := strings.Cut(style.Render("\x00"), "\x00")
+	return pen{before, after}
 }
 
 func newTheme(getenv func(string) string, profile colorprofile.Profile) theme {
@@ -121,10 +130,10 @@ func (t *theme) setColour(colour string) {
 	t.mix()
 }
 
-// mix works out the styles from the other fields.
+// mix works out the pens from the other fields.
 func (t *theme) mix() {
 	for tone, ink := range inks {
-		t.styles[0][tone], t.styles[1][tone] = t.style(ink, false), t.style(ink, true)
+		t.pens[0][tone], t.pens[1][tone] = penOf(t.style(ink, false)), penOf(t.style(ink, true))
 	}
 	ink, ok := contextColours[t.colour]
 	if strings.HasPrefix(t.colour, "#") {
@@ -132,9 +141,9 @@ func (t *theme) mix() {
 		ink.dark, ink.light, ink.basic, ok = ansi.Convert256(c), ansi.Convert256(c), ansi.Convert16(c), true
 	}
 	if ok {
-		t.styles[0][border] = t.style(ink, false)
+		t.pens[0][border] = penOf(t.style(ink, false))
 		ink.bold, ink.badge = true, true
-		t.styles[0][contextBadge] = t.style(ink, false)
+		t.pens[0][contextBadge] = penOf(t.style(ink, false))
 	}
 }
 
@@ -180,8 +189,8 @@ func (t *theme) paint(lines []line, width int) string {
 			if t.ascii {
 				s.text = toASCII(s.text)
 			}
-			if s.text != "" {
-				out.WriteString(t.styles[cursor][s.tone].Render(s.text))
+			if pen := t.pens[cursor][s.tone]; s.text != "" {
+				out.WriteString(pen.before + s.text + pen.after)
 			}
 		}
 	}
