@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // action is one row of the table that drives keys, footer, help and docs/keys.md.
@@ -17,7 +20,7 @@ type action struct {
 	evenDisabled bool // it stays in the footer, greyed, while it is disabled
 	duringRun    bool
 
-	applies  func(screen) bool
+	applies  func(shell.Screen) bool
 	do       func(a *app, key string)
 	disabled []func(*app) string // each gives a reason, or ""
 }
@@ -29,12 +32,12 @@ type actionGroup struct {
 
 // on makes an action for every screen that is an S. keys has spaces between them.
 func on[S any](keys, label, help string, do func(S)) action {
-	return onKey(keys, label, help, func(a *app, _ string) { do(a.top().(S)) }).only(is[S])
+	return onKey(keys, label, help, func(a *app, _ string) { do(a.Top().(S)) }).only(is[S])
 }
 
 // with is like on, for a handler that also needs the shell.
-func with[S any](keys, label, help string, do func(*shell, S)) action {
-	return onKey(keys, label, help, func(a *app, _ string) { do(a.shell, a.top().(S)) }).only(is[S])
+func with[S any](keys, label, help string, do func(*shell.Shell, S)) action {
+	return onKey(keys, label, help, func(a *app, _ string) { do(a.Shell, a.Top().(S)) }).only(is[S])
 }
 
 func everywhere(keys, label, help string, do func(*app)) action {
@@ -42,15 +45,15 @@ func everywhere(keys, label, help string, do func(*app)) action {
 }
 
 func onKey(keys, label, help string, do func(*app, string)) action {
-	return action{keys: strings.Fields(keys), label: label, help: help, do: do, applies: is[screen]}
+	return action{keys: strings.Fields(keys), label: label, help: help, do: do, applies: is[shell.Screen]}
 }
 
-func is[S any](s screen) bool {
+func is[S any](s shell.Screen) bool {
 	_, ok := s.(S)
 	return ok
 }
 
-func (act action) only(applies func(screen) bool) action {
+func (act action) only(applies func(shell.Screen) bool) action {
 	act.applies = applies
 	return act
 }
@@ -81,9 +84,9 @@ func (act action) evenInRun() action {
 }
 
 // labelOn lets a screen say what enter would open.
-func (act action) labelOn(s screen) string {
-	if o, ok := s.(opener); ok && act.keys[0] == "enter" {
-		return o.opens()
+func (act action) labelOn(s shell.Screen) string {
+	if o, ok := s.(shell.Opener); ok && act.keys[0] == "enter" {
+		return o.Opens()
 	}
 	return act.label
 }
@@ -91,7 +94,7 @@ func (act action) labelOn(s screen) string {
 // because asks the screen on top for a reason, if it is an S.
 func because[S any](reason func(S) string) func(*app) string {
 	return func(a *app) string {
-		if s, ok := a.top().(S); ok {
+		if s, ok := a.Top().(S); ok {
 			return reason(s)
 		}
 		return ""
@@ -99,7 +102,7 @@ func because[S any](reason func(S) string) func(*app) string {
 }
 
 func (act action) whyNot(a *app) string {
-	if a.running && !act.duringRun {
+	if a.Running && !act.duringRun {
 		return "A run is under way; esc stops it."
 	}
 	for _, disabled := range act.disabled {
@@ -128,7 +131,7 @@ func (a *app) available() []action {
 	taken := map[string]bool{}
 	for _, group := range a.actions {
 		for _, act := range group.actions {
-			if !act.applies(a.top()) {
+			if !act.applies(a.Top()) {
 				continue
 			}
 			act.keys = slices.DeleteFunc(slices.Clone(act.keys), func(key string) bool { return taken[key] })
@@ -149,7 +152,7 @@ func (a *app) press(key string) {
 			continue
 		}
 		if why := act.whyNot(a); why != "" {
-			a.refuseForNow(why)
+			a.RefuseForNow(why)
 		} else {
 			act.do(a, key)
 		}
@@ -158,15 +161,15 @@ func (a *app) press(key string) {
 }
 
 // atSubject makes a handler for the queue or exchange in hand.
-func atSubject(do func(*shell, place)) func(*shell, pointer) {
-	return func(a *shell, s pointer) {
-		if p, ok := s.subject(); ok {
-			do(a, p)
+func atSubject(do func(*shell.Shell, live.Place)) func(*shell.Shell, shell.Pointer) {
+	return func(ui *shell.Shell, s shell.Pointer) {
+		if p, ok := s.Subject(); ok {
+			do(ui, p)
 		}
 	}
 }
 
 // where is like is, for screens of which something holds.
-func where[S any](holds func(S) bool) func(screen) bool {
-	return func(s screen) bool { return is[S](s) && holds(s.(S)) }
+func where[S any](holds func(S) bool) func(shell.Screen) bool {
+	return func(s shell.Screen) bool { return is[S](s) && holds(s.(S)) }
 }

@@ -5,21 +5,25 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // app is the Bubble Tea model: the tabs, the frame around the screens, and the keys.
 type app struct {
-	*shell
+	*shell.Shell
 	opts    Options
 	actions []actionGroup
 
-	theme  theme
+	theme  draw.Theme
 	height int
 
 	tab    int
-	parked [tabCount][]screen // the stacks of the tabs that are not in view
+	parked [tabCount][]shell.Screen // the stacks of the tabs that are not in view
 
-	polling task
+	polling shell.Task
 	fatal   error // why the first broker never answered
 }
 
@@ -28,7 +32,7 @@ type tick struct{}
 func nextTick() tea.Cmd { return tea.Tick(time.Second, func(time.Time) tea.Msg { return tick{} }) }
 
 func (a *app) Init() tea.Cmd {
-	if a.theme.chosen {
+	if a.theme.Chosen {
 		return nextTick()
 	}
 	return tea.Batch(nextTick(), tea.RequestBackgroundColor)
@@ -36,28 +40,28 @@ func (a *app) Init() tea.Cmd {
 
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
-	case posted:
+	case shell.Posted:
 		msg()
 	case tick:
-		a.expireNotice()
-		a.later(nextTick())
+		a.ExpireNotice()
+		a.Later(nextTick())
 	case tea.WindowSizeMsg:
-		a.width, a.height = msg.Width, msg.Height
+		a.Width, a.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		a.theme.setLight(!msg.IsDark())
+		a.theme.SetLight(!msg.IsDark())
 	case tea.PasteMsg:
-		if a.prompt != nil {
-			a.answer(msg)
+		if a.Prompt != nil {
+			a.Answer(msg)
 		}
 	case tea.KeyPressMsg:
-		a.dismissNotice()
-		if key := msg.String(); a.prompt == nil || slices.Contains(scrollKeys, key) {
+		a.DismissNotice()
+		if key := msg.String(); a.Prompt == nil || slices.Contains(scrollKeys, key) {
 			a.press(key)
 		} else {
-			a.answer(msg)
+			a.Answer(msg)
 		}
 	}
-	return a, a.takeCommands()
+	return a, a.TakeCommands()
 }
 
 // scrollKeys move through a list even while a prompt is open.
@@ -65,32 +69,32 @@ var scrollKeys = []string{"up", "down", "pgup", "pgdown"}
 
 // startPolling keeps the live data current. If mustAnswer, a broker that never answers ends the program.
 func (a *app) startPolling(mustAnswer bool) {
-	l, ctx := a.live, a.polling.restart(a.ctx)
-	go l.poll(ctx, func(change func(*live)) {
-		a.post(func() {
+	l, ctx := a.Live, a.polling.Restart(a.Ctx)
+	go l.Poll(ctx, func(change func(*live.Data)) {
+		a.Post(func() {
 			if ctx.Err() != nil {
 				return
 			}
 			change(l)
-			if mustAnswer && l.polledAt.IsZero() {
-				a.fatal = l.err
+			if mustAnswer && l.PolledAt.IsZero() {
+				a.fatal = l.Err
 				a.quit()
 			}
-			a.refresh()
+			a.Refresh()
 		})
 	})
 }
 
 // back undoes the last step: a filter, then a screen, then the tab.
 func (a *app) back() {
-	switch f, ok := a.top().(filterable); {
-	case ok && f.filter() != "":
-		_ = f.setFilter("") // no text cannot be a bad filter
-	case len(a.stack) > 1:
-		a.pop()
+	switch f, ok := a.Top().(shell.Filterable); {
+	case ok && f.Filter() != "":
+		_ = f.SetFilter("") // no text cannot be a bad filter
+	case len(a.Stack) > 1:
+		a.Pop()
 	default:
 		a.openTab(overviewTab)
 	}
 }
 
-func (a *app) quit() { a.later(tea.Quit) }
+func (a *app) quit() { a.Later(tea.Quit) }

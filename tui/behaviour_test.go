@@ -10,6 +10,9 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 )
 
 func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
@@ -25,8 +28,8 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 		"g nothing enter a":              "--limit 30",
 		"enter space space":              "",
 	} {
-		sel := shop(t, client).readDeadLetters().keys(keys).top().(selector).selection()
-		if got := strings.Join(sel.request(inspect.Request{}, sel.letters).Flags(), " "); got != want {
+		sel := shop(t, client).readDeadLetters().keys(keys).Top().(letters.Selector).Selection()
+		if got := strings.Join(sel.Request(inspect.Request{}, sel.Letters).Flags(), " "); got != want {
 			t.Errorf("after %q the flags are %s, want %s", keys, got, want)
 		}
 	}
@@ -34,9 +37,9 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 
 func TestAFilterThatWouldSelectMoreIsNotOffered(t *testing.T) {
 	t.Parallel()
-	sel := shop(t, shopClient(t)).readDeadLetters().top().(selector).selection()
-	sel.chosen = sel.chosen[1:]
-	if flags := sel.request(inspect.Request{}, sel.letters).Flags(); len(flags) > 0 {
+	sel := shop(t, shopClient(t)).readDeadLetters().Top().(letters.Selector).Selection()
+	sel.Chosen = sel.Chosen[1:]
+	if flags := sel.Request(inspect.Request{}, sel.Letters).Flags(); len(flags) > 0 {
 		t.Errorf("got %q", flags)
 	}
 }
@@ -63,10 +66,11 @@ func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
 func TestAFindingsFiguresStayWithItsSubject(t *testing.T) {
 	t.Parallel()
 	s := shop(t, shopClient(t))
-	diagnosis := s.live.survey.Diagnosis
+	diagnosis := s.Live.Survey.Diagnosis
 	diagnosis.Findings[1].Also = []string{"orders"}
-	s.live.takeSurvey(newSurvey(diagnosis, night))
-	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") || strings.Contains(text, "8,311") {
+	s.Live.TakeSurvey(live.NewSurvey(diagnosis, night))
+	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") ||
+		strings.Contains(text, "8,311") {
 		t.Error(text)
 	}
 }
@@ -75,11 +79,12 @@ func TestQueuesSortAndNarrow(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)
 	for keys, want := range map[string]string{
-		"2": "alerts clicks orders orders.dlq", "2 s": "clicks alerts orders.dlq orders", "2 s S": "orders orders.dlq alerts clicks",
-		"2 !": "alerts orders.dlq", "2 /CLICK enter": "clicks clicks-0 clicks-1",
+		"2": "alerts clicks orders orders.dlq", "2 s": "clicks alerts orders.dlq orders",
+		"2 s S": "orders orders.dlq alerts clicks",
+		"2 !":   "alerts orders.dlq", "2 /CLICK enter": "clicks clicks-0 clicks-1",
 	} {
 		var names []string
-		for _, row := range shop(t, client).keys(keys).top().(*queueList).rows {
+		for _, row := range shop(t, client).keys(keys).Top().(*screen.Queues).Rows {
 			names = append(names, row.Name)
 		}
 		if !slices.Equal(names, strings.Fields(want)) {

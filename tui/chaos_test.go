@@ -10,7 +10,9 @@ import (
 )
 
 func TestChaosUIWithoutStatisticsOutlivesARestart(t *testing.T) {
-	n := brokertest.StartNode(t, node.Options{Config: []string{"management.disable_stats = true", "management_agent.disable_metrics_collector = true"}})
+	n := brokertest.StartNode(t, node.Options{
+		Config: []string{"management.disable_stats = true", "management_agent.disable_metrics_collector = true"},
+	})
 	v := brokertest.On(n).NewVhost(t)
 	v.Queue("dlq")
 	v.Queue("work", brokertest.DeadLettersTo("dlq"))

@@ -100,7 +100,8 @@ func TestABadLoginEndsTheUIWithItsCause(t *testing.T) {
 	opts := brokertest.New(t).Options()
 	opts.Password, opts.APIPassword = "wrong-secret", "wrong-secret"
 	s := open(t, Options{Client: broker.New(opts)})
-	if err := brokertest.Receive(t, s.done); !errors.Is(err, broker.ErrLogin) || strings.Contains(err.Error()+s.Output(), "wrong-secret") {
+	if err := brokertest.Receive(t, s.done); !errors.Is(err, broker.ErrLogin) ||
+		strings.Contains(err.Error()+s.Output(), "wrong-secret") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -108,10 +109,12 @@ func TestABadLoginEndsTheUIWithItsCause(t *testing.T) {
 func TestWithoutTheAPIANamedQueueIsCountedReadAndRedriven(t *testing.T) {
 	t.Parallel()
 	v := deadLetters(t, "classic", 3)
-	s := open(t, Options{Client: broker.New(v.User(everything))}).sees("Without the management API", "type a queue's name")
+	s := open(t, Options{Client: broker.New(v.User(everything))}).sees("Without the management API",
+		"type a queue's name")
 	s.press(":nope"+enter, `"nope" was not found`)
 	s.press(":dlq"+enter, "3 ready", "unknown without the management API")
-	s.press(enter, "cannot read dlq safely").press("Fdlq"+enter, "order <n> not found").press("r", "2 to work").confirm()
+	s.press(enter, "cannot read dlq safely").press("Fdlq"+enter, "order <n> not found").press("r", "2 to work").
+		confirm()
 	s.sees("Moved 2 messages")
 	holds(t, v, "work", "1", "2")
 }
@@ -189,10 +192,12 @@ func TestBrokerTextStaysText(t *testing.T) {
 	v.Queue("注文" + title + ".dlq")
 	v.Bind("x"+title, "k"+title, "注文"+title+".dlq")
 	v.Publish("x"+title, "k"+title, amqp.Publishing{
-		MessageId: title, ContentType: title, Body: []byte("body\u202e" + clipboard), Headers: amqp.Table{"h" + title: clipboard, "x-last-error": title},
+		MessageId: title, ContentType: title, Body: []byte("body\u202e" + clipboard),
+		Headers: amqp.Table{"h" + title: clipboard, "x-last-error": title},
 	})
 	s := openSized(t, 160, 50, Options{Client: v.Client()}).sees("node up", `注文\x1b]0;owned\a.dlq`)
-	s.press("4", `x\x1b]0;owned`).press("3"+enter, "FIRST MESSAGE").press(enter+enter, `body\u202e\x1b]52;c;`, `h\x1b]0;owned`)
+	s.press("4", `x\x1b]0;owned`).press("3"+enter, "FIRST MESSAGE").press(enter+enter, `body\u202e\x1b]52;c;`,
+		`h\x1b]0;owned`)
 	s.press("b", "1b 5d 35 32").press("e", "bolthole export")
 	for _, sequence := range []string{"\x1b]0;owned", "\x1b]52", "\u202e"} {
 		if strings.Contains(s.Output(), sequence) {

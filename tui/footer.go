@@ -1,36 +1,40 @@
 package tui
 
+import (
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+)
+
 // footer names the keys that matter most here, as many as fit. Bubbles' help would
 // hide a disabled key that should stay, greyed, and cut off the keys that are pinned to the right.
-func (a *app) footer(width int) line {
-	var hints []line
-	var left, right line
+func (a *app) footer(width int) draw.Line {
+	var hints []draw.Line
+	var left, right draw.Line
 	said := map[string]bool{"": true}
 	for _, act := range a.available() {
-		label := act.labelOn(a.top())
-		hint, repeated := keyHint(keyName(act.keys[0]), label), said[label]
+		label := act.labelOn(a.Top())
+		hint, repeated := draw.KeyHint(keyName(act.keys[0]), label), said[label]
 		said[label] = true
 		switch disabled := act.whyNot(a) != ""; {
 		case repeated, disabled && !act.evenDisabled:
 		case act.pinned:
-			right = join(gap(2), right, hint)
+			right = draw.Join(draw.Gap(2), right, hint)
 		case disabled:
-			hints = append(hints, faint.of(hint.String()))
+			hints = append(hints, draw.Faint.Of(hint.String()))
 		default:
 			hints = append(hints, hint)
 		}
 	}
 	for _, hint := range hints {
-		if longer := join(gap(2), left, hint); longer.width()+right.width()+4 <= width {
+		if longer := draw.Join(draw.Gap(2), left, hint); longer.Width()+right.Width()+4 <= width {
 			left = longer
 		}
 	}
-	return spread(cat(gap(1), left), cat(right, gap(1)), width)
+	return draw.Spread(draw.Cat(draw.Gap(1), left), draw.Cat(right, draw.Gap(1)), width)
 }
 
-func (a *app) extraKeys() (hints line) {
+func (a *app) extraKeys() (hints draw.Line) {
 	for _, extra := range a.opts.Extra {
-		hints = join(gap(2), hints, keyHint(extra.Key, extra.Label))
+		hints = draw.Join(draw.Gap(2), hints, draw.KeyHint(extra.Key, extra.Label))
 	}
 	return hints
 }

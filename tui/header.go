@@ -4,57 +4,58 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 )
 
 // header keeps in view where a key would act, and whether it may.
-func (a *app) header(width int) line {
-	client := a.live.client
-	var where, mode, version line
-	if a.base.Context != "" {
-		where = contextBadge.f(" %s ", a.base.Context).clip(width / 4)
+func (a *app) header(width int) draw.Line {
+	client := a.Live.Client
+	var where, mode, version draw.Line
+	if a.Base.Context != "" {
+		where = draw.ContextBadge.Sprintf(" %s ", a.Base.Context).Clip(width / 4)
 	} else {
 		_, host, _ := strings.Cut(client.Address(), "://")
-		where = strong.of(host).clipMiddle(width / 4)
+		where = draw.Strong.Of(host).ClipMiddle(width / 4)
 	}
-	vhost := cat(dim.of("vhost "), strong.of(client.Vhost()).clipMiddle(width/4))
-	if a.live.everyVhost() {
-		vhost = strong.of("all vhosts")
+	vhost := draw.Cat(draw.Dim.Of("vhost "), draw.Strong.Of(client.Vhost()).ClipMiddle(width/4))
+	if a.Live.EveryVhost() {
+		vhost = draw.Strong.Of("all vhosts")
 	}
 	if client.ReadOnly() {
-		mode = found.of(" read-only ")
+		mode = draw.Found.Of(" read-only ")
 	}
-	state := cat(join(gap(2), mode, a.freshness()), gap(1))
-	left := join(gap(2), brand.of(" bolthole "), where, vhost)
-	if v := a.live.survey.Facts.Overview.Version; v != "" {
-		version = dim.f("  RabbitMQ %s", v)
+	state := draw.Cat(draw.Join(draw.Gap(2), mode, a.freshness()), draw.Gap(1))
+	left := draw.Join(draw.Gap(2), draw.Brand.Of(" bolthole "), where, vhost)
+	if v := a.Live.Survey.Facts.Overview.Version; v != "" {
+		version = draw.Dim.Sprintf("  RabbitMQ %s", v)
 	}
-	if left.width()+version.width()+state.width() < width {
-		left = cat(left, version)
+	if left.Width()+version.Width()+state.Width() < width {
+		left = draw.Cat(left, version)
 	}
-	return spread(left, state, width)
+	return draw.Spread(left, state, width)
 }
 
-func (a *app) freshness() line {
-	l := a.live
-	age := a.now().Sub(l.polledAt)
+func (a *app) freshness() draw.Line {
+	l := a.Live
+	age := a.Now().Sub(l.PolledAt)
 	switch {
-	case l.polledAt.IsZero() && l.err == nil:
-		return dim.of("○ connecting")
-	case l.polledAt.IsZero():
-		return alert.of(" offline ")
-	case l.err != nil:
-		return alert.f(" offline, data %s old ", human.Duration(age))
-	case age > l.patience():
-		return found.f(" slow, data %s old ", human.Duration(age))
+	case l.PolledAt.IsZero() && l.Err == nil:
+		return draw.Dim.Of("○ connecting")
+	case l.PolledAt.IsZero():
+		return draw.Alert.Of(" offline ")
+	case l.Err != nil:
+		return draw.Alert.Sprintf(" offline, data %s old ", human.Duration(age))
+	case age > l.Patience():
+		return draw.Found.Sprintf(" slow, data %s old ", human.Duration(age))
 	}
-	return cat(good.of("●"), dim.of(" live"))
+	return draw.Cat(draw.Good.Of("●"), draw.Dim.Of(" live"))
 }
 
 // banner says why the figures on the screen have stopped moving.
-func (a *app) banner() []line {
-	if a.live.err == nil || a.live.polledAt.IsZero() {
+func (a *app) banner() []draw.Line {
+	if a.Live.Err == nil || a.Live.PolledAt.IsZero() {
 		return nil
 	}
-	cause, _, _ := strings.Cut(a.live.err.Error(), "\n")
-	return []line{cat(bad.of("✗ "), hang, warning.of("Reconnecting: "), plain.of(cause))}
+	cause, _, _ := strings.Cut(a.Live.Err.Error(), "\n")
+	return []draw.Line{draw.Cat(draw.Bad.Of("✗ "), draw.Hang, draw.Warning.Of("Reconnecting: "), draw.Plain.Of(cause))}
 }

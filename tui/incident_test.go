@@ -70,7 +70,9 @@ func TestActionsTakeExactlyTheMessagesShown(t *testing.T) {
 			v := deadLetters(t, kind, 9)
 			s := open(t, Options{Client: v.Client()}).goTo("dlq", "6 ", "order <n> not found", "timeout")
 
-			v.Publish("", "work", amqp.Publishing{MessageId: "late", Body: []byte(`{"tenant":"b"}`), Headers: amqp.Table{"x-last-error": "timeout"}})
+			v.Publish("", "work", amqp.Publishing{
+				MessageId: "late", Body: []byte(`{"tenant":"b"}`), Headers: amqp.Table{"x-last-error": "timeout"},
+			})
 			v.Reject("work", 1)
 			v.WaitDepth("dlq", 10)
 			s.press(`/json.tenant == "b"`+enter, "3 of 9", "r redrive d drop").loses("not found").loses("working…")
@@ -177,8 +179,10 @@ func TestEditAndResend(t *testing.T) {
 
 	// This editor breaks the JSON, then mends its own draft and saves it as Windows would.
 	editor := filepath.Join(t.TempDir(), "editor")
-	brokertest.Must(t, os.WriteFile(editor, []byte(`if grep -q ten "$1"; then printf '{"amount":10' >"$1"; else printf '}\r\n' >>"$1"; fi`), 0o600))
-	s := open(t, Options{Client: v.Client(), Env: []string{"EDITOR=sh " + editor, "PATH=" + os.Getenv("PATH")}}).goTo("dlq", "rejected")
+	brokertest.Must(t, os.WriteFile(editor,
+		[]byte(`if grep -q ten "$1"; then printf '{"amount":10' >"$1"; else printf '}\r\n' >>"$1"; fi`), 0o600))
+	s := open(t, Options{Client: v.Client(), Env: []string{"EDITOR=sh " + editor, "PATH=" + os.Getenv("PATH")}}).
+		goTo("dlq", "rejected")
 	s.press(enter+enter, "JSON · 16 B · gzip", `"amount": "ten"`)
 	s.press("E", "line 1 is no longer JSON")
 	s.press("E", "replaces the body").confirm()
@@ -193,13 +197,17 @@ func TestAFrameworksFailureShowsItsRootCauseFirst(t *testing.T) {
 	v := brokertest.New(t)
 	v.Queue("orders")
 	v.Queue("orders.error")
-	stack := "org.example.ListenerFailed: listener threw\n\tat a.B.c(B.java:1)\nCaused by: java.net.ConnectException: refused\n" +
+	stack := "org.example.ListenerFailed: listener threw\n\tat a.B.c(B.java:1)\nCaused by: " +
+		"java.net.ConnectException: refused\n" +
 		strings.Repeat("\tat d.E.f(E.java:2)\n", 4) + "\tat deepest.Frame(F.java:3)\n"
 	v.Publish("", "orders.error", amqp.Publishing{MessageId: "m", Headers: amqp.Table{
-		"x-original-exchange": "", "x-original-routingKey": "orders", "x-exception-message": "listener threw", "x-exception-stacktrace": stack,
+		"x-original-exchange": "", "x-original-routingKey": "orders", "x-exception-message": "listener threw",
+		"x-exception-stacktrace": stack,
 	}})
-	s := openSized(t, 100, 40, Options{Client: v.Client()}).goTo("orders.error", "root cause java.net.ConnectException: refused")
-	s.press(enter+enter, "failed in orders, and parked by Spring AMQP", "2 more; s shows all Which led to: org.example.ListenerFailed")
+	s := openSized(t, 100, 40, Options{Client: v.Client()}).goTo("orders.error",
+		"root cause java.net.ConnectException: refused")
+	s.press(enter+enter, "failed in orders, and parked by Spring AMQP",
+		"2 more; s shows all Which led to: org.example.ListenerFailed")
 	s.press("s", "deepest.Frame")
 	s.press("r", "1 to orders").confirm()
 	s.sees("Moved 1 message")

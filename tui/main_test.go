@@ -94,7 +94,9 @@ func deadLetters(t *testing.T, kind string, count int) *brokertest.Vhost {
 		if n%3 == 0 {
 			tenant, cause = "b", "timeout"
 		}
-		messages[n].Body, messages[n].Headers = fmt.Appendf(nil, `{"n":%d,"tenant":%q}`, n, tenant), amqp.Table{"x-last-error": cause}
+		messages[n].Body, messages[n].Headers = fmt.Appendf(nil, `{"n":%d,"tenant":%q}`, n, tenant), amqp.Table{
+			"x-last-error": cause,
+		}
 	}
 	v.Publish("", "work", messages...)
 	v.Reject("work", count)

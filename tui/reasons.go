@@ -1,16 +1,20 @@
 package tui
 
+import (
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
+)
+
 // The functions here say why a key is disabled, or return "".
 
-func noSubject(s pointer) string {
-	if _, ok := s.subject(); !ok {
+func noSubject(s shell.Pointer) string {
+	if _, ok := s.Subject(); !ok {
 		return "Choose a queue or an exchange first."
 	}
 	return ""
 }
 
-func noQueue(s pointer) string {
-	if p, ok := s.subject(); !ok || !p.isQueue() {
+func noQueue(s shell.Pointer) string {
+	if p, ok := s.Subject(); !ok || !p.IsQueue() {
 		return "Choose a queue first."
 	}
 	return ""
@@ -18,30 +22,30 @@ func noQueue(s pointer) string {
 
 func noTopology(a *app) string {
 	switch {
-	case a.live.noAPI != nil:
+	case a.Live.NoAPI != nil:
 		return "That needs the management API."
-	case !a.live.surveyed():
+	case !a.Live.Surveyed():
 		return "The topology has not been read yet."
 	}
 	return ""
 }
 
-func nothingToCopy(c clipper) string {
-	if c.clipping().what == "" {
+func nothingToCopy(c shell.Clipper) string {
+	if c.Clipping().What == "" {
 		return "There is nothing here to copy."
 	}
 	return ""
 }
 
-func nothingToOpen(o opener) string {
-	if o.opens() == "" {
+func nothingToOpen(o shell.Opener) string {
+	if o.Opens() == "" {
 		return "There is nothing here to open."
 	}
 	return ""
 }
 
 func readOnly(a *app) string {
-	if a.live.client.ReadOnly() {
+	if a.Live.Client.ReadOnly() {
 		return "This session is read-only: nothing can be published or removed."
 	}
 	return ""

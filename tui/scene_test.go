@@ -25,6 +25,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/plan"
 )
 
 // scene is the UI at a fixed moment with fixed figures, for testing how it draws.
@@ -39,8 +42,8 @@ var night = time.Date(2026, 3, 14, 3, 14, 0, 0, time.UTC)
 func emptyScene(t *testing.T, client *broker.Client, env ...string) *scene {
 	opts := Options{Client: client, Context: "prod-eu", Colour: "red", Env: append(env, terminal.Env...)}
 	s := &scene{newApp(t.Context(), opts, colorprofile.ANSI256), make(chan tea.Msg, 16)}
-	s.now = func() time.Time { return night }
-	s.send = func(msg tea.Msg) {
+	s.Now = func() time.Time { return night }
+	s.Send = func(msg tea.Msg) {
 		select {
 		case s.posts <- msg:
 		case <-t.Context().Done():
@@ -58,12 +61,20 @@ func shopClient(t *testing.T) *broker.Client {
 func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 	s, some := emptyScene(t, client, env...), opt.Some[int64]
 	queue := func(name string, kind mgmt.QueueType, args amqp.Table) mgmt.Queue {
-		return mgmt.Queue{Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: mgmt.Policies{Known: true}}
+		return mgmt.Queue{
+			Name: name, Vhost: "shop", Type: kind, Durable: true, Arguments: args, Policies: mgmt.Policies{Known: true},
+		}
 	}
-	orders := queue("orders", mgmt.Quorum, amqp.Table{"x-dead-letter-exchange": "shop.dlx", "x-delivery-limit": int64(5)})
-	orders.Leader, orders.Members, orders.Online = "rabbit@a", []string{"rabbit@a", "rabbit@b", "rabbit@c"}, []string{"rabbit@a", "rabbit@b"}
+	orders := queue("orders", mgmt.Quorum,
+		amqp.Table{"x-dead-letter-exchange": "shop.dlx", "x-delivery-limit": int64(5)})
+	orders.Leader, orders.Members, orders.Online = "rabbit@a", []string{"rabbit@a", "rabbit@b", "rabbit@c"}, []string{
+		"rabbit@a", "rabbit@b",
+	}
 	partition := func(n int64) mgmt.Binding {
-		return mgmt.Binding{Source: "clicks", Destination: fmt.Sprint("clicks-", n), Key: fmt.Sprint(n), Arguments: amqp.Table{"x-stream-partition-order": n}}
+		return mgmt.Binding{
+			Source: "clicks", Destination: fmt.Sprint("clicks-", n), Key: fmt.Sprint(n),
+			Arguments: amqp.Table{"x-stream-partition-order": n},
+		}
 	}
 	hot, cold := queue("clicks-0", mgmt.Stream, nil), queue("clicks-1", mgmt.Stream, nil)
 	hot.Ready, cold.Ready = some(90_000), some(10_000)
@@ -71,29 +82,48 @@ func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 		Overview: mgmt.Overview{Version: "4.2.5", ClusterName: "eu-1", Statistics: true, Rates: true},
 		Topologies: map[string]*topology.Topology{"shop": topology.New("4.2.5",
 			[]mgmt.Queue{queue("alerts", mgmt.Classic, nil), hot, cold, orders,
-				queue("orders.dlq", mgmt.Classic, amqp.Table{"x-dead-letter-exchange": "shop", "x-message-ttl": int64(3_600_000)})},
-			[]mgmt.Exchange{{Name: "shop", Type: "topic", Durable: true}, {Name: "shop.dlx", Type: "fanout", Durable: true},
+				queue("orders.dlq", mgmt.Classic,
+					amqp.Table{"x-dead-letter-exchange": "shop", "x-message-ttl": int64(3_600_000)})},
+			[]mgmt.Exchange{{Name: "shop", Type: "topic", Durable: true},
+				{Name: "shop.dlx", Type: "fanout", Durable: true},
 				{Name: "clicks", Type: "direct", Arguments: amqp.Table{"x-super-stream": true}}},
-			[]mgmt.Binding{{Source: "shop", Destination: "orders", Key: "order.*"}, {Source: "shop", Destination: "alerts", Key: "alert.#"},
+			[]mgmt.Binding{{Source: "shop", Destination: "orders", Key: "order.*"},
+				{Source: "shop", Destination: "alerts", Key: "alert.#"},
 				{Source: "shop.dlx", Destination: "orders.dlq"}, partition(0), partition(1)})},
 	}
-	facts.Nodes.Items = []mgmt.Node{{Name: "rabbit@a", Running: true, MemoryUsed: some(41), MemoryLimit: some(100), DiskFree: some(20 << 30)},
+	facts.Nodes.Items = []mgmt.Node{{
+		Name: "rabbit@a", Running: true, MemoryUsed: some(41), MemoryLimit: some(100), DiskFree: some(20 << 30),
+	},
 		{Name: "rabbit@b", Running: true}, {Name: "rabbit@c"}}
-	report := doctor.Report{Skipped: []doctor.Skip{{Check: "stream-lag", Reason: "the stream management plugin is off"}}, Findings: []doctor.Finding{
-		{Check: "dead-letters-waiting", Severity: doctor.Critical, Kind: doctor.OfQueue, Subject: "orders.dlq", Vhost: "shop", Summary: "1,204 dead letters, +3/s",
-			Evidence: "1,204 messages from orders wait here, and 3 more arrive each second.", Advice: "Find the cause, then redrive.", Fix: "bolthole peek orders.dlq --group-by error"},
-		{Check: "no-consumers", Severity: doctor.Warning, Kind: doctor.OfQueue, Subject: "alerts", Vhost: "shop", Summary: "8,311 ready and no consumer"},
+	report := doctor.Report{Skipped: []doctor.Skip{{Check: "stream-lag",
+		Reason: "the stream management plugin is off"}}, Findings: []doctor.Finding{
+		{Check: "dead-letters-waiting", Severity: doctor.Critical, Kind: doctor.OfQueue, Subject: "orders.dlq",
+			Vhost: "shop", Summary: "1,204 dead letters, +3/s",
+			Evidence: "1,204 messages from orders wait here, and 3 more arrive each second.",
+			Advice:   "Find the cause, then redrive.", Fix: "bolthole peek orders.dlq --group-by error"},
+		{
+			Check: "no-consumers", Severity: doctor.Warning, Kind: doctor.OfQueue, Subject: "alerts", Vhost: "shop",
+			Summary: "8,311 ready and no consumer",
+		},
 	}}
-	s.live.takeSurvey(newSurvey(&view.Diagnosis{Facts: facts, Report: report, Consumers: view.ConsumersOf([]mgmt.Subscriber{
-		{Queue: "orders", Vhost: "shop", Tag: "a", Connection: "checkout-7f9c", User: "shop", Host: "10.0.3.17", Active: true, Prefetch: some(10), Unacked: some(10)},
-		{Queue: "orders", Vhost: "shop", Tag: "b", Connection: "注文サービス", User: "shop", Host: "10.0.3.18", AutoAck: true, Prefetch: some(0)},
-	})}, night))
+	s.Live.TakeSurvey(
+		live.NewSurvey(&view.Diagnosis{Facts: facts, Report: report, Consumers: view.ConsumersOf([]mgmt.Subscriber{
+			{
+				Queue: "orders", Vhost: "shop", Tag: "a", Connection: "checkout-7f9c", User: "shop", Host: "10.0.3.17",
+				Active: true, Prefetch: some(10), Unacked: some(10),
+			},
+			{
+				Queue: "orders", Vhost: "shop", Tag: "b", Connection: "注文サービス", User: "shop", Host: "10.0.3.18",
+				AutoAck: true, Prefetch: some(0),
+			},
+		})}, night))
 	for ago := int64(9); ago >= 0; ago-- {
 		count := func(name string, ready, unacked, consumers int64, in, out float64) mgmt.QueueCount {
-			return mgmt.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked), Consumers: some(consumers),
+			return mgmt.QueueCount{Name: name, Vhost: "shop", Ready: some(ready), Unacked: some(unacked),
+				Consumers:   some(consumers),
 				PublishRate: opt.Some(in), DeliverRate: opt.Some(out)}
 		}
-		s.live.takeCounts(view.Counts{Total: 5, Queues: []view.Count{
+		s.Live.TakeCounts(view.Counts{Total: 5, Queues: []view.Count{
 			count("alerts", 8311-24*ago, 0, 0, 12, 0),
 			count("clicks-0", 90_000, 0, 0, 0, 0),
 			count("clicks-1", 10_000, 0, 0, 0, 0),
@@ -101,7 +131,7 @@ func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 			count("orders.dlq", 1204-6*ago, 0, 0, 0, 0),
 		}}, night.Add(time.Duration(-2*ago)*time.Second))
 	}
-	s.refresh()
+	s.Refresh()
 	return s
 }
 
@@ -120,54 +150,55 @@ func (s *scene) readDeadLetters() *scene {
 			ContentType: "application/json", MessageId: fmt.Sprint("order-", n), Timestamp: died.Add(-34 * time.Second),
 			Body: fmt.Appendf(nil, `{"order":%d,"paid":false,"items":["tea","茶"]}`, 100+n),
 			Headers: amqp.Table{"x-last-error": cause, "x-retry-count": int32(5), "x-death": []any{amqp.Table{
-				"queue": "orders", "reason": "rejected", "count": int64(4), "time": died, "exchange": "shop", "routing-keys": []any{"order.placed"},
+				"queue": "orders", "reason": "rejected", "count": int64(4), "time": died, "exchange": "shop",
+				"routing-keys": []any{"order.placed"},
 			}}},
 		}})
 		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), opt.Some[int64](19)
 		snap.Letters = append(snap.Letters, l)
 	}
 	s.openTab(deadLettersTab)
-	s.read(queueAt("shop", "orders.dlq"))
-	s.settle().top().(*letterList).source().take(snap, nil) // in place of the error of a read that found no broker
+	letters.Open(s.Shell, live.QueueAt("shop", "orders.dlq"))
+	s.settle().Top().(*letters.List).Source().Take(snap, nil) // in place of the error of a read that found no broker
 	return s.settle()
 }
 
 // planned opens a plan for the first cause, with words of the test's own. Its run goes on until it is stopped.
-func (s *scene) planned() *runPage {
-	run := func(ctx context.Context, report func(redrive.Progress)) (outcome, error) {
+func (s *scene) planned() *plan.Page {
+	run := func(ctx context.Context, report func(redrive.Progress)) (plan.Outcome, error) {
 		report(redrive.Progress{Done: 9, Total: 24, Rate: 5, Left: 3 * time.Second, Waiting: "orders holds 50"})
 		<-ctx.Done()
 		lines := []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}
-		return outcome{lines: lines, removed: 24}, nil
+		return plan.Outcome{Lines: lines, Removed: 24}, nil
 	}
-	page := s.readDeadLetters().keys("r").top().(*runPage)
-	page.prepare = func() func(context.Context) (plan, error) {
-		return func(context.Context) (plan, error) {
-			return plan{
-				count: 24, run: run,
-				command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`,
-				lines: []string{
+	page := s.readDeadLetters().keys("r").Top().(*plan.Page)
+	page.Prepare = func() func(context.Context) (plan.Proposal, error) {
+		return func(context.Context) (plan.Proposal, error) {
+			return plan.Proposal{
+				Count: 24, Run: run,
+				Command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`,
+				Lines: []string{
 					"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)",
 					"changes: resets x-retry-count", "warning: orders has one member offline",
 				},
 			}, nil
 		}
 	}
-	page.replan()
+	page.Replan()
 	s.settle()
 	return page
 }
 
 // settle runs the update loop until no background work is left, or until a run is waiting to be stopped.
 func (s *scene) settle() *scene {
-	for s.running {
+	for s.Running {
 		if text := s.text(); strings.Contains(text, "9 of 24") && !strings.Contains(text, "stopping") {
 			return s
 		}
 		s.Update(<-s.posts)
 	}
 	for {
-		s.work.Wait()
+		s.Work.Wait()
 		if len(s.posts) == 0 {
 			return s
 		}

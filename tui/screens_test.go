@@ -20,6 +20,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/view"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden screens and docs/keys.md")
@@ -69,7 +72,7 @@ var screens = map[string]func(*scene){
 	"progress":     inPlan("24 enter"),
 	"result":       inPlan("24 enter esc"),
 	"history": func(s *scene) {
-		s.keys("6").top().(*history).take([]view.Run{{
+		s.parked[historyTab][0].(*screen.History).Take([]view.Run{{
 			Start: journal.Start{
 				Run: "20260314-030200-abcde", Action: "redrive", Started: night.Add(-12 * time.Minute), User: "ops",
 				Host: "bastion", BrokerUser: "ops", Broker: "amqps://mq.example:5671", Context: "prod-eu",
@@ -79,17 +82,20 @@ var screens = map[string]func(*scene){
 				Outcome: journal.Partial, Moved: 23, Kept: new(6), InDoubt: 1, InDoubtIDs: []string{"9f3c2a1b0004"},
 			},
 		}}, nil)
+		s.keys("6")
 	},
 	"offline": func(s *scene) {
-		s.live.err, s.now = errors.New("mq.example:15671 does not answer"), func() time.Time { return night.Add(42 * time.Second) }
+		s.Live.Err, s.Now = errors.New("mq.example:15671 does not answer"), func() time.Time {
+			return night.Add(42 * time.Second)
+		}
 		s.keys("2")
 	},
 	"loading": func(s *scene) {
-		r := s.readDeadLetters().top().(selector).source()
-		r.busy, r.scanned, r.depth = true, 400, 1204
+		r := s.readDeadLetters().Top().(letters.Selector).Source()
+		r.Busy, r.Scanned, r.Depth = true, 400, 1204
 	},
 	"empty": func(s *scene) {
-		s.live.takeSurvey(newSurvey(&view.Diagnosis{Facts: &doctor.Facts{}}, night))
+		s.Live.TakeSurvey(live.NewSurvey(&view.Diagnosis{Facts: &doctor.Facts{}}, night))
 		s.keys("3")
 	},
 }
@@ -175,7 +181,8 @@ func TestPlainTerminalsLoseNoMeaning(t *testing.T) {
 			t.Errorf("%s is not ASCII:\n%s", name, poor)
 		}
 		// Only the two wide names and the one wide body may be lost: every glyph of ours has a stand-in.
-		rich, poor = strings.NewReplacer("注文サービス", "????????????", "茶", "??").Replace(ansi.Strip(rich)), ansi.Strip(poor)
+		rich, poor = strings.NewReplacer("注文サービス", "????????????", "茶", "??").Replace(ansi.Strip(rich)),
+			ansi.Strip(poor)
 		if strings.Count(rich, "?") != strings.Count(poor, "?") {
 			t.Errorf("%s has a glyph without a stand-in:\n%s", name, poor)
 		}
@@ -186,18 +193,21 @@ func TestALightBackgroundGetsDarkInk(t *testing.T) {
 	t.Parallel()
 	s := shop(t, shopClient(t))
 	s.Update(tea.BackgroundColorMsg{Color: ansi.BrightWhite})
-	if asked, told := s.View().Content, shop(t, s.live.client, "BOLTHOLE_THEME=light").View().Content; asked != told || asked == shop(t, s.live.client).View().Content {
+	if asked, told := s.View().Content, shop(t, s.Live.Client, "BOLTHOLE_THEME=light").View().Content; asked != told ||
+		asked == shop(t, s.Live.Client).View().Content {
 		t.Error("the terminal's answer did not choose the light theme")
 	}
 }
 
 func TestKeyReferenceIsCurrent(t *testing.T) {
-	doc := "# Keys\n\nPress `?` in the UI for the keys of the screen in view, and for why one is disabled. Where two rows\n" +
+	doc := "# Keys\n\nPress `?` in the UI for the keys of the screen in view, and for why one is disabled. Where two " +
+		"rows\n" +
 		"name the same key and both apply, the earlier has it. `go test ./tui -update` writes this page.\n"
 	for _, group := range actionTable(nil) {
 		doc += "\n## " + group.title + "\n\n| Keys | Action |\n|---|---|\n"
 		for _, act := range group.actions {
-			if row := fmt.Sprintf("| `%s` | %s |\n", strings.ReplaceAll(act.allKeys(), " ", "` `"), act.help); !strings.HasSuffix(doc, row) {
+			if row := fmt.Sprintf("| `%s` | %s |\n", strings.ReplaceAll(act.allKeys(), " ", "` `"),
+				act.help); !strings.HasSuffix(doc, row) {
 				doc += row
 			}
 		}

@@ -5,6 +5,10 @@ import (
 	"strconv"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/plan"
+	"github.com/bolthole-dev/bolthole/tui/internal/screen"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 const (
@@ -21,61 +25,62 @@ var tabNames = [tabCount]string{"Overview", "Queues", "Dead letters", "Graph", "
 
 // resetTabs closes every screen and makes each tab anew, for another broker or vhost.
 func (a *app) resetTabs() {
-	a.unwind(0)
-	roots := [tabCount]screen{
-		newOverview(a.shell), newQueueList(a.shell), newDeadLetterList(a.shell), newGraph(a.shell),
-		newConsumerList(a.shell), newHistory(a.shell),
+	a.Unwind(0)
+	roots := [tabCount]shell.Screen{
+		screen.NewOverview(a.Shell), screen.NewQueues(a.Shell), screen.NewDeadLetters(a.Shell),
+		screen.NewGraph(a.Shell),
+		screen.NewConsumers(a.Shell), screen.NewHistory(a.Shell),
 	}
 	for i, root := range roots {
-		a.stack = a.parked[i]
-		a.unwind(0)
-		a.parked[i] = []screen{root}
+		a.Stack = a.parked[i]
+		a.Unwind(0)
+		a.parked[i] = []shell.Screen{root}
 	}
-	a.stack, a.parked[a.tab] = a.parked[a.tab], nil
-	a.refresh()
+	a.Stack, a.parked[a.tab] = a.parked[a.tab], nil
+	a.Refresh()
 }
 
 // openTab goes to a tab as it was left or, if it is the one in view, to its first screen.
 func (a *app) openTab(tab int) {
-	if at := slices.IndexFunc(a.stack, is[*runPage]); at >= 0 {
-		a.unwind(at) // a plan must not be confirmed long after its checks
+	if at := slices.IndexFunc(a.Stack, is[*plan.Page]); at >= 0 {
+		a.Unwind(at) // a plan must not be confirmed long after its checks
 	}
 	if tab == a.tab {
-		a.unwind(1)
+		a.Unwind(1)
 	}
-	a.parked[a.tab] = a.stack
-	a.tab, a.stack, a.parked[tab] = tab, a.parked[tab], nil
-	a.refresh()
+	a.parked[a.tab] = a.Stack
+	a.tab, a.Stack, a.parked[tab] = tab, a.parked[tab], nil
+	a.Refresh()
 }
 
-func (a *app) tabBar(width int) line {
-	draw := func(short bool) line {
-		var bar line
+func (a *app) tabBar(width int) draw.Line {
+	names := func(short bool) draw.Line {
+		var bar draw.Line
 		for i, name := range tabNames {
 			number := strconv.Itoa(i + 1)
 			switch {
 			case i == a.tab:
-				bar = cat(bar, tabInView.f(" %s %s ", number, name))
+				bar = draw.Cat(bar, draw.TabInView.Sprintf(" %s %s ", number, name))
 			case short:
-				bar = cat(bar, accent.f(" %s ", number))
+				bar = draw.Cat(bar, draw.Accent.Sprintf(" %s ", number))
 			default:
-				bar = cat(bar, accent.of(" "+number), dim.f(" %s ", name))
+				bar = draw.Cat(bar, draw.Accent.Of(" "+number), draw.Dim.Sprintf(" %s ", name))
 			}
 		}
 		return bar
 	}
-	bar := draw(false)
-	if bar.width() > width {
-		bar = draw(true)
+	bar := names(false)
+	if bar.Width() > width {
+		bar = names(true)
 	}
-	var tally line
+	var tally draw.Line
 	for _, severity := range []doctor.Severity{doctor.Critical, doctor.Warning} {
-		if n := a.live.survey.tally[severity]; n > 0 {
-			tally = cat(tally, severityMark(severity), severityTones[severity].f("%d ", n))
+		if n := a.Live.Survey.Tally[severity]; n > 0 {
+			tally = draw.Cat(tally, draw.SeverityMark(severity), draw.SeverityTones[severity].Sprintf("%d ", n))
 		}
 	}
-	if bar.width()+tally.width() >= width {
+	if bar.Width()+tally.Width() >= width {
 		return bar
 	}
-	return spread(bar, tally, width)
+	return draw.Spread(bar, tally, width)
 }

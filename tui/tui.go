@@ -15,6 +15,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/framework"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // Options say which broker the UI shows, and what else it offers.
@@ -65,17 +67,19 @@ func Run(ctx context.Context, opts Options) error {
 	defer stop()
 	profile := colorprofile.Detect(opts.Out, opts.Env)
 	a := newApp(work, opts, profile)
-	width, _ := strconv.Atoi(a.getenv("COLUMNS"))
-	height, _ := strconv.Atoi(a.getenv("LINES"))
-	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In), tea.WithOutput(opts.Out),
-		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height), tea.WithFPS(120))
-	a.send = program.Send
+	width, _ := strconv.Atoi(a.Getenv("COLUMNS"))
+	height, _ := strconv.Atoi(a.Getenv("LINES"))
+	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In),
+		tea.WithOutput(opts.Out),
+		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height),
+		tea.WithFPS(120))
+	a.Send = program.Send
 	a.startPolling(true)
 
 	_, err := program.Run()
 	stop()
-	a.work.Wait()
-	fmt.Fprint(opts.Out, a.exitSummary.String())
+	a.Work.Wait()
+	fmt.Fprint(opts.Out, a.ExitSummary.String())
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -86,10 +90,10 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
-	a := &app{shell: &shell{ctx: ctx, env: opts.Env, now: time.Now}, opts: opts, actions: actionTable(opts.Extra)}
-	a.theme = newTheme(a.getenv, profile)
+	a := &app{Shell: &shell.Shell{Ctx: ctx, Env: opts.Env, Now: time.Now}, opts: opts, actions: actionTable(opts.Extra)}
+	a.theme = draw.NewTheme(a.Getenv, profile)
 	a.useContext(opts)
-	a.base.Force = opts.Force
+	a.Base.Force = opts.Force
 	a.show(opts.Client)
 	return a
 }

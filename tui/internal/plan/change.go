@@ -1,0 +1,100 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bolthole-dev/bolthole/internal/effect"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/redrive"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+)
+
+// change is a redrive or a drop that is being planned.
+type change struct {
+	*Page
+	req redrive.Request
+}
+
+func newChange(sel letters.Selection, verb string) *change {
+	c := &change{Page: &Page{sel: sel, verb: verb}, req: sel.UI.Base}
+	c.Prepare = c.planner
+	return c
+}
+
+// Redrive opens the plan to redrive what a screen has in hand.
+func Redrive(from letters.Selector) { RedriveEdited(from.Selection(), nil) }
+
+// RedriveEdited is the same for one message with a new body, or for any with none.
+func RedriveEdited(sel letters.Selection, editedBody []byte) {
+	c := newChange(sel, "redrive")
+	c.req.Body = editedBody
+	c.options = []option{
+		{"target", "origin", c.target, c.askTarget},
+		c.number("rate limit", "Messages a second; empty for no limit", func() int { return int(c.req.Rate) },
+			func(n int) { c.req.Rate = float64(n) }),
+		c.number("canary", "Send this many first, and stop if they fail again", func() int { return c.req.Canary },
+			func(n int) { c.req.Canary = n }),
+		c.number("max depth", "Pause while a target holds this many", func() int { return c.req.MaxDepth },
+			func(n int) { c.req.MaxDepth = n }),
+		c.reason(),
+		{"retries", "reset", c.restoring, c.nextRestoring},
+	}
+	if slices.ContainsFunc(sel.Chosen, func(l *letter.Letter) bool { return l.Message.UserId != "" }) {
+		c.options = append(c.options, option{"user_id", "kept", c.userID, c.toggleUserID})
+	}
+	c.begin()
+}
+
+// Drop opens the plan to drop what a screen has in hand.
+func Drop(from letters.Selector) {
+	c := newChange(from.Selection(), "drop")
+	c.req.Drop, c.options = true, []option{c.reason()}
+	c.begin()
+}
+
+func (c *change) planner() func(context.Context) (Proposal, error) {
+	req, sel, all, base := c.req, c.sel, c.sel.Letters, c.sel.Req
+	return func(ctx context.Context) (Proposal, error) {
+		req.Request = sel.Request(base, all)
+		p, err := redrive.PrepareFor(ctx, sel.Client, req, sel.Chosen)
+		if err != nil {
+			return Proposal{}, err
+		}
+		return Proposal{
+			Lines: p.Lines(), Command: p.Command(), Count: p.Count(), watch: watchList(req, sel.Chosen),
+			Run: func(ctx context.Context, report func(redrive.Progress)) (Outcome, error) {
+				return runChange(ctx, p, report)
+			},
+		}, nil
+	}
+}
+
+func runChange(ctx context.Context, p *redrive.Plan, report func(redrive.Progress)) (Outcome, error) {
+	result, err := p.Run(ctx, report)
+	effects, cause := effect.Split(err)
+	o := Outcome{unsure: result.Effects.Harmed()}
+	if result.Run != "" || len(effects) > 0 {
+		o.Lines, err = result.Lines(), cause
+	}
+	if !result.Copied {
+		o.Removed, o.unsure = result.Moved, o.unsure || result.Matched < p.Count() && err == nil
+	}
+	return o, err
+}
+
+// watchList names the first few targets, and then the source.
+func watchList(req redrive.Request, letters []*letter.Letter) []string {
+	const mostWatched = 4
+	var targets []string
+	if req.ToQueue != "" {
+		targets = []string{req.ToQueue}
+	} else if !req.Drop && req.ToExchange == "" {
+		for _, l := range letters {
+			if l.Origin != "" && len(targets) < mostWatched && !slices.Contains(targets, l.Origin) {
+				targets = append(targets, l.Origin)
+			}
+		}
+	}
+	return append(targets, req.Queue)
+}

@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+)
+
+// View composes the page at each frame, since its figures are live.
+func (s *Page) View(width, height int) []draw.Line {
+	var d draw.Document
+	switch s.stage {
+	case planning:
+		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", human.Plural(len(s.sel.Chosen), "message")))
+	case confirming:
+		s.describePlan(&d, width)
+	case running, stopping:
+		s.describeProgress(&d, width)
+	case finished:
+		s.describeOutcome(&d)
+	}
+	s.Show(d)
+	return s.Pager.View(width, height)
+}
+
+// reportLines colours a plan's or a result's lines after the first.
+func reportLines(d *draw.Document, lines []string) {
+	for _, text := range lines {
+		if rest, ok := strings.CutPrefix(text, "warning: "); ok {
+			d.Item(draw.Warning.Of("!"), draw.Warning.Of(rest))
+		} else if text[0] >= '0' && text[0] <= '9' { // how many go where
+			d.Item(draw.Good.Of("→"), draw.Plain.Of(text))
+		} else {
+			d.Item(draw.Dim.Of("·"), draw.Plain.Of(text))
+		}
+	}
+}
+
+func (s *Page) describePlan(d *draw.Document, width int) {
+	if s.err != nil {
+		d.Add(draw.ErrorLines(s.err)...)
+	} else {
+		d.Add(draw.Strong.Of(s.plan.Lines[0]),
+			draw.Cat(draw.Gap(2), draw.Dim.Sprintf("of %s read: %s", human.Count(len(s.sel.Letters)), s.sel.What)).
+				Clip(width-2), nil)
+		reportLines(d, s.plan.Lines[1:])
+	}
+	if len(s.options) > 0 {
+		d.Section("Options")
+		s.describeOptions(d, width)
+	}
+	if s.err == nil && s.plan.Command != "" {
+		const rows = 3
+		d.Section("As a command", draw.KeyHint("c", "copies it"))
+		d.Add(draw.Cat(draw.Gap(2), draw.Literal.Of(draw.Brief(s.plan.Command))).Clip(rows * (width - 12)))
+	}
+}
+
+func (s *Page) describeOptions(d *draw.Document, width int) {
+	const cell = 25
+	var row draw.Line
+	for _, o := range s.options {
+		value := draw.Dim.Of(o.usual)
+		if text := o.value(); text != "" {
+			value = draw.Warning.Of(text)
+		}
+		text := draw.Cat(draw.Heading.Of(keyOf(o.name)), draw.Plain.Of(" "+o.name+" "), value, draw.Gap(2))
+		text = draw.Cat(text, draw.Gap((cell-text.Width()%cell)%cell))
+		if len(row) > 0 && row.Width()+text.Width() > width-4 {
+			d.Add(draw.Cat(draw.Gap(2), row))
+			row = nil
+		}
+		row = draw.Cat(row, text)
+	}
+	d.Add(draw.Cat(draw.Gap(2), row))
+}
+
+func (s *Page) describeProgress(d *draw.Document, width int) {
+	p := s.progress
+	d.Add(draw.Strong.Of(s.plan.Lines[0]), nil)
+	d.Add(draw.Cat(draw.Gap(2), draw.Bar(int64(p.Done), int64(p.Total), min(width-14, 64), draw.Good),
+		draw.Strong.Sprintf("  %d%%", 100*p.Done/max(p.Total, 1))))
+	figures := []draw.Line{draw.Plain.Sprintf("%s of %s", human.Count(p.Done), human.Count(p.Total))}
+	if p.Rate > 0 {
+		figures = append(figures, draw.Cat(draw.PerSecond(opt.Some(p.Rate)), draw.Dim.Of("/s")))
+	}
+	if p.Left > 0 {
+		figures = append(figures, draw.Dim.Of(human.Duration(p.Left)+" left"))
+	}
+	d.Add(draw.Cat(draw.Gap(2), draw.Dotted(figures...)), nil)
+	s.after.describe(d, nil)
+	d.Add(nil)
+	if s.stage == stopping {
+		d.Add(draw.Cat(draw.Gap(2), draw.Caution("Stopping: settling the messages that are on their way…")))
+	} else if p.Waiting != "" {
+		d.Add(draw.Cat(draw.Gap(2), draw.Caution(p.Waiting)))
+	}
+}
+
+func (s *Page) describeOutcome(d *draw.Document) {
+	lines, mark := s.outcome.Lines, draw.Good.Of("✓ ")
+	if s.err != nil || s.outcome.unsure {
+		mark = draw.Warning.Of("! ")
+	}
+	if len(lines) > 0 {
+		d.Add(draw.Cat(mark, draw.Hang, draw.Strong.Of(lines[0])))
+		reportLines(d, lines[1:])
+	}
+	if errors.Is(s.err, context.Canceled) {
+		d.Add(draw.Cat(draw.Gap(2), draw.Warning.Of("You stopped the run.")))
+	} else if s.err != nil {
+		d.Add(draw.ErrorLines(s.err)...)
+	}
+	if len(s.after.queues) > 0 && len(lines) > 0 {
+		d.Section("Since the run", draw.Dim.Of("live"))
+		s.after.describe(d, &s.outcome)
+	}
+}

@@ -1,0 +1,218 @@
+// Package plan takes a redrive, a drop or an export from its plan, through a typed
+// confirmation and its progress, to its result.
+package plan
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/redrive"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
+	"github.com/bolthole-dev/bolthole/tui/internal/widget"
+)
+
+// Proposal is an action that has been checked and waits to be confirmed.
+type Proposal struct {
+	Lines   []string // the first is the title
+	Command string
+	Count   int
+	watch   []string // the targets, then the source; none if no queue changes
+	Run     func(context.Context, func(redrive.Progress)) (Outcome, error)
+}
+
+// Outcome is what a run did.
+type Outcome struct {
+	Lines   []string
+	Removed int  // from the queue
+	unsure  bool // the queue may have changed in other ways
+}
+
+type stage int
+
+const (
+	planning stage = iota
+	confirming
+	running
+	stopping
+	finished
+)
+
+// Page takes an action through its plan, a typed confirmation, its progress and its result.
+type Page struct {
+	widget.Pager
+	work    shell.Task
+	sel     letters.Selection
+	verb    string
+	options []option
+	Prepare func() func(context.Context) (Proposal, error) // copies the options; the result runs in the background
+
+	stage    stage
+	plan     Proposal
+	err      error
+	typed    string
+	progress redrive.Progress
+	outcome  Outcome
+	after    targetWatch
+}
+
+func (s *Page) begin() {
+	s.Replan()
+	s.sel.UI.Push(s)
+}
+
+func (s *Page) Replan() {
+	ctx, prepare := s.work.Restart(s.sel.UI.Ctx), s.Prepare()
+	s.stage, s.typed, s.err = planning, "", nil
+	shell.Background(ctx, s.sel.UI, func() (Proposal, error) { return prepare(ctx) }, func(p Proposal, err error) {
+		s.stage, s.plan, s.err, s.typed = confirming, p, err, ""
+	})
+}
+
+// AwaitsNumber reports whether digits go to the confirmation.
+func (s *Page) AwaitsNumber() bool { return s.stage <= confirming }
+
+// UnderWay reports whether there is a run to stop.
+func (s *Page) UnderWay() bool { return s.stage == running || s.stage == stopping }
+
+func (s *Page) confirmable() bool {
+	return s.stage == confirming && s.err == nil && s.plan.Count > 0
+}
+
+func (s *Page) TypeKey(key string) {
+	if key == "backspace" {
+		s.typed = s.typed[:max(len(s.typed)-1, 0)]
+	} else if len(s.typed) < 12 {
+		s.typed += key
+	}
+}
+
+func (s *Page) Opens() string {
+	switch {
+	case s.confirmable():
+		return "go"
+	case s.cameBack():
+		return "read the queue again"
+	case s.stage == finished:
+		return "back to the messages"
+	}
+	return ""
+}
+
+func (s *Page) Open() {
+	switch ui := s.sel.UI; {
+	case s.cameBack():
+		s.sel.Invalidate()
+		s.dismissLetter()
+		ui.Pop()
+	case s.stage == finished:
+		ui.Pop()
+	case strings.ReplaceAll(s.typed, ",", "") == strconv.Itoa(s.plan.Count):
+		s.start()
+	default:
+		s.typed = ""
+		ui.Refuse("Nothing was done: that is not the number of messages.")
+	}
+}
+
+func (s *Page) cameBack() bool {
+	return s.stage == finished && s.outcome.Removed > 0 && s.after.arrivals(s.outcome.Removed).Value > 0
+}
+
+func (s *Page) start() {
+	ui, ctx, plan := s.sel.UI, s.work.Restart(s.sel.UI.Ctx), s.plan
+	s.stage, s.progress, ui.Running = running, redrive.Progress{Total: plan.Count}, true
+	report := shell.Relay(ctx, ui, func(p redrive.Progress) { s.progress = p })
+	if len(plan.watch) > 0 {
+		s.after.follow(ui, s.sel.Client, plan.watch)
+	}
+	var before opt.Opt[int64]
+	shell.Background(ui.Ctx, ui, func() (Outcome, error) {
+		ui.Holding.Lock()
+		defer ui.Holding.Unlock()
+		if len(plan.watch) > 0 {
+			count, _ := inspect.Count(ctx, s.sel.Client, s.sel.At.Name) // without it, arrivals are unknown
+			before = count.Ready
+		}
+		o, err := plan.Run(ctx, report)
+		ui.ExitSummary.Add(o.Lines...)
+		if err != nil && ctx.Err() == nil {
+			ui.ExitSummary.Add(err.Error())
+		}
+		return o, err
+	}, func(o Outcome, err error) {
+		s.after.before = before
+		s.finish(o, err)
+	})
+}
+
+func (s *Page) Stop() {
+	s.stage = stopping
+	s.work.Close()
+}
+
+func (s *Page) Close() {
+	s.work.Close()
+	s.after.Close()
+}
+
+func (s *Page) finish(o Outcome, err error) {
+	ui := s.sel.UI
+	s.work.Close()
+	s.stage, s.outcome, s.err, ui.Running = finished, o, err, false
+	s.Rewind()
+	if len(s.plan.watch) > 0 { // the counts in hand are from before the end
+		s.after.follow(ui, s.sel.Client, s.plan.watch)
+	}
+	if o.Removed == len(s.sel.Chosen) && !o.unsure {
+		s.sel.Forget(s.sel.Chosen)
+	} else if o.Removed > 0 || o.unsure {
+		s.sel.Invalidate()
+	}
+	if o.Removed > 0 || o.unsure {
+		s.dismissLetter()
+	}
+	ui.Live.PollNow()
+}
+
+// dismissLetter closes the message under this page, which its list no longer has.
+func (s *Page) dismissLetter() {
+	ui := s.sel.UI
+	if page, ok := ui.Stack[len(ui.Stack)-2].(*letters.Page); ok {
+		page.Close()
+		ui.Stack = append(ui.Stack[:len(ui.Stack)-2], s)
+	}
+}
+
+func (s *Page) Title() (string, draw.Line) {
+	return s.verb, [...]draw.Line{
+		planning: nil, confirming: draw.Dim.Of("the plan: nothing has moved yet"),
+		running: draw.Warning.Of("running"), stopping: draw.Warning.Of("stopping"), finished: nil,
+	}[s.stage]
+}
+
+func (s *Page) Clipping() shell.Clipping {
+	switch {
+	case s.stage == finished:
+		return shell.ClipOf("the result", "result.txt", strings.Join(s.outcome.Lines, "\n"))
+	case s.err != nil:
+		return shell.ClipOf("the error", "error.txt", s.err.Error())
+	case s.stage == planning || s.plan.Command == "":
+		return shell.Clipping{}
+	}
+	return shell.ClipOf("the command", s.verb+".sh", s.plan.Command)
+}
+
+func (s *Page) Remarks() []draw.Line {
+	if !s.confirmable() {
+		return nil
+	}
+	return []draw.Line{draw.Cat(draw.Plain.Of("Type "), draw.Found.Sprintf(" %d ", s.plan.Count),
+		draw.Plain.Sprintf(" and press enter to %s %s: ", s.verb, human.Plural(s.plan.Count, "message")),
+		draw.Strong.Of(s.typed), draw.Accent.Of("_"))}
+}
