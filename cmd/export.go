@@ -38,13 +38,14 @@ leave them in their queue. jq reads the file, and import publishes it.
 		RunE: func(c *cobra.Command, args []string) error { return a.export(c.Context(), args[0], opts) },
 	}
 	opts.register(c, 0, true)
-	c.Flags().StringVar(&opts.file, "file", "", "write to `FILE`, which only its owner can read, not to standard output")
+	c.Flags().StringVar(&opts.file, "file", "", "write to `FILE`, which only its owner can read, not to standard output; replaces an existing one, and says so")
 	return c
 }
 
 type exportResult struct {
 	versioned
 	File     string         `json:"file"`
+	Replaced bool           `json:"replaced"`
 	Scanned  int            `json:"scanned"`
 	Matched  int            `json:"matched"`
 	Complete bool           `json:"complete"`
@@ -76,16 +77,21 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 		})
 	}
 	toFile := opts.file != "" && opts.file != "-"
+	replaced := false
 	if toFile {
-		err = replaceFile(opts.file, write)
+		replaced, err = replaceFile(opts.file, write)
 	} else {
 		err = write(a.out)
+	}
+	if replaced {
+		snapshot.Warnings = append(snapshot.Warnings, opts.file+" was already there, and has been replaced")
 	}
 	switch {
 	case err != nil:
 	case toFile && a.wantsJSON():
 		err = a.printJSON(exportResult{
-			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
+			File: opts.file, Replaced: replaced,
+			Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
 			Warnings: append([]string{}, snapshot.Warnings...), Effects: append(effect.List{}, snapshot.Did...),
 		})
 	default:
@@ -97,28 +103,30 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	return a.scanEnd(snapshot, err)
 }
 
-// replaceFile leaves an earlier file of that name as it was unless write succeeds.
-func replaceFile(name string, write func(io.Writer) error) error {
+// replaceFile leaves an earlier file of that name as it was unless write succeeds, and reports whether there was one.
+func replaceFile(name string, write func(io.Writer) error) (replaced bool, err error) {
 	if real, err := filepath.EvalSymlinks(name); err == nil {
 		name = real
 	}
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() { // a device or a pipe
 		file, err := os.OpenFile(name, os.O_WRONLY, 0)
 		if err != nil {
-			return err
+			return false, err
 		}
-		return errors.Join(write(file), file.Close())
+		return false, errors.Join(write(file), file.Close())
 	}
 	file, err := os.CreateTemp(filepath.Dir(name), ".export-*")
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
+		return false, fmt.Errorf("cannot write %s: %w", name, errors.Unwrap(err))
 	}
 	defer os.Remove(file.Name())
 	if err = write(file); err == nil {
 		err = file.Sync()
 	}
 	if err = errors.Join(err, file.Close()); err != nil {
-		return err
+		return false, err
 	}
-	return os.Rename(file.Name(), name)
+	_, absent := os.Lstat(name)
+	err = os.Rename(file.Name(), name)
+	return err == nil && absent == nil, err
 }

@@ -18,16 +18,19 @@ func (a *app) importCommand() *cobra.Command {
 	var ch change
 	c := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Publish the messages in an export, a backup or the management API's JSON",
-		Long: `Publish the messages in an export, a backup, or the answer of the management
-API's "get messages". FILE may be - for standard input.
+		Short: "Publish the messages in an export, a backup or another tool's dump",
+		Long: `Publish the messages in an export, a backup, the answer of the management API's
+"get messages", or rabtap's JSON. FILE may be - for standard input, or a folder
+that rabtap --saveto or rabbitmq-dump-queue wrote. Only exports and backups
+record header types; for the others, the plan says what had to be guessed.
 
 The whole file is checked before anything is published. A message sent to its
 origin, which is the default, is cleaned as redrive cleans it. To any other
 queue it goes as it is, so that a backup is restored whole.`,
 		Example: `  bolthole export orders.dlq --id 9f3c2a1b77d0 --file fix.jsonl
   $EDITOR fix.jsonl
-  bolthole import fix.jsonl --to-queue orders`,
+  bolthole import fix.jsonl --to-queue orders
+  bolthole import ./dump --dry-run`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(c *cobra.Command, args []string) error {
 			req, err := ch.parse(args[0], a.force)
@@ -58,7 +61,7 @@ queue it goes as it is, so that a backup is restored whole.`,
 
 func rereadable(in io.Reader) (io.ReadSeeker, error) {
 	if file, ok := in.(*os.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		if info, err := file.Stat(); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
 			return file, nil
 		}
 	}

@@ -38,6 +38,7 @@ type run struct {
 	canaryPassed   bool
 	rounds         rounds
 	cautions       counts      // of the messages that were sent
+	caveats        caveats     // of the messages that were sent; the summary gives them even if the plan did
 	warnings       []string    // about the run itself
 	effects        effect.List // what searching other queues for the canary did to them
 	doubts         []string    // ids that those searches may have left twice
@@ -72,7 +73,7 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 		return p.forecast(false)
 	}
 	r := &run{
-		plan: p, stays: stays{why: counts{}}, cautions: counts{},
+		plan: p, stays: stays{why: counts{}}, cautions: counts{}, caveats: caveats{},
 		earlyRefreshes: rate.NewLimiter(rate.Every(refreshEvery), 1),
 	}
 	r.start = transfer.NewRun(p.client, string(p.req.action()), p.req.Queue)
@@ -212,8 +213,8 @@ func (r *run) result(report scan.Report) Result {
 			"%s may now exist twice", human.Plural(len(doubts), "message"))
 		result.shown = append(result.shown, own[len(own)-1].Text) // the summary names them
 	}
-	result.warn(slices.Concat(r.notes, r.cautions.lines(withCount), stays.lines(stayLine), report.Warnings,
-		r.warnings)...)
+	result.warn(slices.Concat(r.notes, r.cautions.lines(withCount), r.caveats.lines(), stays.lines(stayLine),
+		report.Warnings, r.warnings)...)
 	result.add(slices.Concat(report.Did, r.effects, own))
 	result.shown = append(result.shown, p.stays.lines(stayLine)...)
 

@@ -60,6 +60,7 @@ func (c counts) addRisks(m *move) {
 type outline struct {
 	moving                           int
 	routes, changes, warnings, stays counts
+	caveats                          caveats
 	history                          bool                     // some copies lose their x-death
 	ways                             map[string]string        // planned routes by id, up to the scan bound
 	rooms                            map[string]*planner.Room // how full each target would be after the moves so far
@@ -67,7 +68,7 @@ type outline struct {
 
 func newOutline() outline {
 	return outline{
-		routes: counts{}, changes: counts{}, warnings: counts{}, stays: counts{},
+		routes: counts{}, changes: counts{}, warnings: counts{}, stays: counts{}, caveats: caveats{},
 		ways: map[string]string{}, rooms: map[string]*planner.Room{},
 	}
 }
@@ -95,6 +96,7 @@ func (o *outline) add(m *move) bool {
 		o.changes[change]++
 	}
 	o.warnings.addRisks(m)
+	o.caveats.add(m.Letter.Caveats)
 	return true
 }
 

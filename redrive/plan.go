@@ -230,7 +230,7 @@ func (p *Plan) Forecast() (Result, error) { return p.forecast(true) }
 func (p *Plan) forecast(dryRun bool) (Result, error) {
 	r := p.newResult()
 	r.DryRun, r.Stayed, r.Kept = dryRun, p.stays.total(), r.Scanned
-	r.warn(p.stays.lines(stayLine)...)
+	r.warn(slices.Concat(p.stays.lines(stayLine), p.caveats.lines())...)
 	r.shown = r.Warnings
 	return r, effect.Carry(r.verdict(p.moving, p.report), r.Effects)
 }

@@ -39,7 +39,8 @@ func (p *Plan) Lines() []string {
 	if pace := p.pace(); len(pace) > 0 {
 		lines = append(lines, strings.Join(pace, "; "))
 	}
-	for _, warning := range slices.Concat(p.stays.lines(stayLine), p.cautions(), p.report.Warnings) {
+	warnings := slices.Concat(p.stays.lines(stayLine), p.cautions(), p.caveats.lines(), p.report.Warnings)
+	for _, warning := range warnings {
 		lines = append(lines, "warning: "+warning)
 	}
 	for i, line := range lines {

@@ -179,6 +179,7 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 	moves := make([]*transfer.Move, len(chunk))
 	for i, m := range chunk {
 		r.cautions.addRisks(m)
+		r.caveats.add(m.Letter.Caveats)
 		// A refused copy may still exist: a queue that refuses one may dead-letter it, and of several targets the
 		// others may have taken it.
 		forks := len(m.to) != 1 || m.to[0].Discards()

@@ -27,7 +27,7 @@ import (
 type Request struct {
 	inspect.Request
 	Drop bool          // to a backup, and nowhere else
-	File io.ReadSeeker // an export to import; Queue is then the file's name
+	File io.ReadSeeker // messages to import, or an open folder of them; Queue is then its name
 
 	// Without a target, each message goes to its origin.
 	ToQueue, ToExchange string

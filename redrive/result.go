@@ -92,7 +92,8 @@ func (r Result) verdict(moved int, read scan.Report) error {
 }
 
 // Lines are the result in words, safe to print. The first is its summary. Of
-// the warnings, which begin with "warning: ", it leaves out those that the plan gave.
+// the warnings, which begin with "warning: ", it leaves out those that the plan gave, except on how imported messages
+// may differ from their originals.
 func (r Result) Lines() []string {
 	verb := map[action]string{redriving: "Moved", dropping: "Dropped", importing: "Imported"}[r.action]
 	if r.Copied && r.action == redriving {

@@ -129,7 +129,7 @@ func TestExportWritesTheSnapshotAndLeavesTheQueue(t *testing.T) {
 	brokertest.Must(t, err)
 	defer file.Close()
 	var ids string
-	brokertest.Must(t, message.ReadAll(file, func(r message.Record, _ int) error { ids += r.MessageId; return nil }))
+	brokertest.Must(t, message.ReadAll(file, func(r message.Record) error { ids += r.MessageId; return nil }))
 	if ids != "0123" {
 		t.Errorf("the export holds %q", ids)
 	}

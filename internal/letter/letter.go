@@ -28,8 +28,9 @@ type Letter struct {
 	Failure       framework.Failure
 	Redrives      int64
 
-	ReturnsLeft opt.Opt[int64] // reads that it survives under a delivery limit
-	Offset      opt.Opt[int64] // in a stream
+	ReturnsLeft opt.Opt[int64]   // reads that it survives under a delivery limit
+	Offset      opt.Opt[int64]   // in a stream
+	Caveats     []message.Caveat // what another tool's file left open
 
 	maxBody int64
 }

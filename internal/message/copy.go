@@ -32,15 +32,21 @@ func FromDelivery(d *amqp.Delivery) Message {
 		ReplyTo: d.ReplyTo, Expiration: d.Expiration, MessageId: d.MessageId, Timestamp: d.Timestamp,
 		Type: d.Type, UserId: d.UserId, AppId: d.AppId, Body: d.Body,
 	}}
-	if exchange, ok := m.Headers[exchangeHeader].(string); ok && d.Exchange == "" {
+	m.restoreAddress()
+	return m
+}
+
+// restoreAddress undoes what CopyFor did to the exchange and the routing key, if m is such a copy.
+func (m *Message) restoreAddress() {
+	direct := m.Exchange == ""
+	if exchange, ok := m.Headers[exchangeHeader].(string); ok && direct {
 		m.Exchange = exchange
 	}
-	if key, ok := m.Headers[keyHeader].(string); ok && d.Exchange == "" {
+	if key, ok := m.Headers[keyHeader].(string); ok && direct {
 		m.Key = key
 	}
 	delete(m.Headers, exchangeHeader)
 	delete(m.Headers, keyHeader)
-	return m
 }
 
 // AddressTo addresses m, which must be a Clone, to one queue through the default exchange. A BCC header names the

@@ -1,7 +1,6 @@
 package message
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -12,84 +11,107 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxRecord bounds one record: the broker's largest message, 512 MiB, in base64.
+// maxRecord bounds one record: the broker's largest message, 512 MiB, in base64, with room to spare.
 const maxRecord = 768 << 20
 
-// ReadAll calls each for every message in an export, or in the management
-// API's "get messages" answer. An error in the file names its line.
-func ReadAll(file io.Reader, each func(rec Record, line int) error) error {
-	in := &lineCounter{text: bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))}
+var errLongRecord = fmt.Errorf("one message takes more than %d MiB", maxRecord>>20)
+
+// ReadAll calls each for every message in an export, in the management API's "get messages" answer, or in rabtap's
+// JSON. An error in the file names its line.
+func ReadAll(file io.Reader, each func(Record) error) error {
+	return readValues(file, decodeRecord, each)
+}
+
+// readValues decodes the JSON values of a file, which may follow one another or stand in lists, and calls each for them.
+func readValues(file io.Reader, decode func(raw []byte) (Record, error), each func(Record) error) error {
+	in := &meter{text: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
 	dec := json.NewDecoder(in)
-	inArray := false
-	for {
+	// fault names the line on which a value starts. raw is the value, if the decoder has gone past it.
+	fault := func(raw []byte, err error) error {
+		return fmt.Errorf("line %d: %w", 1+in.breaks-bytes.Count(raw, newline)-breaksAhead(dec, raw == nil), err)
+	}
+	for inList, first := false, true; ; {
+		in.recordStart = dec.InputOffset()
 		more := dec.More()
-		start := dec.InputOffset()
 		pending, _ := io.ReadAll(io.LimitReader(dec.Buffered(), 1))
-		if more && !inArray && string(pending) == "[" || !more && inArray {
+		if more && !inList && string(pending) == "[" || !more && inList {
 			if _, err := dec.Token(); err != nil {
-				return fmt.Errorf("line %d: the list is not closed", in.lineAt(start))
+				return fault(nil, errors.New("the list is not closed"))
 			}
-			inArray = !inArray
+			inList = !inList
 			continue
 		}
 		var raw json.RawMessage
-		in.recordStart = start
-		if err := dec.Decode(&raw); errors.Is(err, io.EOF) && !inArray {
+		if err := dec.Decode(&raw); errors.Is(err, io.EOF) && !inList {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("line %d: %w", in.lineAt(start), explain(err))
+			return fault(nil, explain(err, first && string(pending) != "{"))
 		}
-		line := in.lineAt(dec.InputOffset() - int64(len(raw)))
-		rec, err := decodeRecord(raw)
+		first = false
+		rec, err := decode(raw)
 		if err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
+			return fault(raw, err)
 		}
-		if err := each(rec, line); err != nil {
+		if err := each(rec); err != nil {
 			return err
 		}
 	}
 }
 
-func explain(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+// explain words an error of the JSON decoder. alien says that the file does not even begin as a message does.
+func explain(err error, alien bool) error {
+	_, syntax := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
 		return errors.New("the file ends in the middle of this message. If it is the backup of a killed run, " +
 			"that message never left its queue: delete the line")
-	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+	case syntax && alien:
+		return fmt.Errorf("it is not valid JSON (%w). %s", err, formats)
+	case syntax:
 		return fmt.Errorf("the message that starts here is not valid JSON: %w", err)
 	}
 	return err
 }
 
-// lineCounter tells the line of an offset that the JSON decoder has read past.
-type lineCounter struct {
+var newline = []byte("\n")
+
+// breaksAhead counts the line breaks that the decoder has read and not yet passed. With skipBlanks, it leaves out those
+// that come before the next value.
+func breaksAhead(dec *json.Decoder, skipBlanks bool) (breaks int) {
+	chunk := make([]byte, 64<<10)
+	for ahead := dec.Buffered(); ; {
+		n, err := ahead.Read(chunk)
+		if err != nil {
+			return breaks
+		}
+		text := chunk[:n]
+		if skipBlanks {
+			text = bytes.TrimLeft(text, " \t\r\n")
+			skipBlanks = len(text) == 0
+		}
+		breaks += bytes.Count(text, newline)
+	}
+}
+
+// meter counts the line breaks that the JSON decoder reads, and stops it at a record that is too long.
+type meter struct {
 	text        io.Reader
 	read        int64
 	recordStart int64
-	breaks      []int64 // offsets of the line breaks not yet passed
-	passed      int
+	breaks      int
 }
 
-func (c *lineCounter) Read(p []byte) (int, error) {
-	if c.read-c.recordStart > maxRecord {
-		return 0, fmt.Errorf("one message takes more than %d MiB", maxRecord>>20)
+// Read fills p, because after a short read the decoder scans a run of blanks again from its start.
+func (m *meter) Read(p []byte) (int, error) {
+	room := m.recordStart + maxRecord - m.read
+	if room <= 0 {
+		return 0, errLongRecord
 	}
-	n, err := c.text.Read(p)
-	for at := 0; ; at++ {
-		next := bytes.IndexByte(p[at:n], '\n')
-		if next < 0 {
-			break
-		}
-		at += next
-		c.breaks = append(c.breaks, c.read+int64(at))
+	n, err := io.ReadFull(m.text, p[:min(int64(len(p)), room)])
+	m.breaks += bytes.Count(p[:n], newline)
+	m.read += int64(n)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil // The next call reports the end.
 	}
-	c.read += int64(n)
 	return n, err
-}
-
-func (c *lineCounter) lineAt(offset int64) int {
-	for len(c.breaks) > 0 && c.breaks[0] < offset {
-		c.breaks, c.passed = c.breaks[1:], c.passed+1
-	}
-	return c.passed + 1
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -20,7 +19,8 @@ const FormatVersion = 1
 // Record is a message in a file.
 type Record struct {
 	Message
-	Queue string // where it was read, if the file says
+	Queue   string   // where it was read, if the file says
+	Caveats []Caveat // how it may differ from the message that the file was made from
 }
 
 // recordJSON is one line of an export. Its text fields are of type any
@@ -120,9 +120,6 @@ func marshal(value any) ([]byte, error) {
 func (r *recordJSON) decode() (rec Record, err error) {
 	rec.Queue = r.Queue
 	switch {
-	case r.Version == 0:
-		return rec,
-			errors.New(`it has no "version", so it is neither an export nor the management API's "get messages" answer`)
 	case r.Body != nil && r.BodyBase64 != nil:
 		return rec, errors.New(`it has both "body" and "body_base64"; keep one`)
 	case r.BodyBase64 != nil:
@@ -138,13 +135,17 @@ func (r *recordJSON) decode() (rec Record, err error) {
 		err = json.Compact(&compact, r.Body)
 		rec.Body = compact.Bytes()
 	}
-	return rec, errors.Join(err, rec.decodeFields(r.Exchange, r.Key, r.Properties, r.Headers, true))
+	if err != nil {
+		return rec, err
+	}
+	if rec.Headers, err = decodeHeaders(r.Headers, decodeEntry); err != nil {
+		return rec, err
+	}
+	err = rec.decodeFields(r.Exchange, r.Key, r.Properties)
+	return rec, err
 }
 
-func (m *Message) decodeFields(exchange, key any, properties, headers map[string]any, tagged bool) (err error) {
-	if m.Headers, err = decodeTable(headers, tagged); err != nil {
-		return fmt.Errorf("header %w", err)
-	}
+func (m *Message) decodeFields(exchange, key any, properties map[string]any) (err error) {
 	if m.Exchange, err = decodeShortText(exchange); err != nil {
 		return fmt.Errorf("exchange: %w", err)
 	}
@@ -193,7 +194,7 @@ func decodeShortText(in any) (string, error) {
 	if number, ok := in.(json.Number); ok {
 		in = number.String()
 	}
-	value, err := decodeValue(in, true)
+	value, err := decodeValue(in)
 	text, ok := value.(string)
 	switch {
 	case err != nil || !ok && in != nil:
@@ -202,78 +203,4 @@ func decodeShortText(in any) (string, error) {
 		return "", fmt.Errorf("it is longer than %d bytes", maxShortText)
 	}
 	return text, nil
-}
-
-// apiMessage is one item of the management API's "get messages" answer.
-type apiMessage struct {
-	Exchange   any      `json:"exchange"`
-	Key        any      `json:"routing_key"`
-	Properties any      `json:"properties"` // [] when there are none
-	Payload    string   `json:"payload"`
-	Bytes      *float64 `json:"payload_bytes"`
-	Encoding   string   `json:"payload_encoding"`
-}
-
-func (a *apiMessage) decode() (rec Record, err error) {
-	switch a.Encoding {
-	case "string", "":
-		rec.Body = []byte(a.Payload)
-	case "base64":
-		if rec.Body, err = b64.DecodeString(a.Payload); err != nil {
-			return rec, fmt.Errorf("payload: %w", err)
-		}
-	default:
-		return rec, fmt.Errorf("unknown payload_encoding %.40q", a.Encoding)
-	}
-	if a.Bytes != nil && len(rec.Body) < int(*a.Bytes) {
-		return rec,
-			fmt.Errorf(
-				`the payload is truncated to %d of %d bytes: get it again without "truncate" or, if you shortened it yourself, remove "payload_bytes"`,
-				len(rec.Body), int(*a.Bytes))
-	}
-	properties, _ := a.Properties.(map[string]any)
-	headers, _ := properties["headers"].(map[string]any)
-	delete(properties, "headers")
-	delete(properties, "cluster_id") // reserved; clients cannot send it
-	return rec, rec.decodeFields(a.Exchange, a.Key, properties, headers, false)
-}
-
-func decodeRecord(raw []byte) (Record, error) {
-	if !utf8.Valid(raw) {
-		return Record{}, errors.New("it is not UTF-8; save the file as UTF-8")
-	}
-	if raw[0] != '{' {
-		return Record{}, errors.New("it is not a JSON object")
-	}
-	var kind struct {
-		Version float64
-		Payload json.RawMessage
-		Scanned json.RawMessage
-	}
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	dec.UseNumber()
-	var record interface{ decode() (Record, error) } = &recordJSON{}
-	err := json.Unmarshal(raw, &kind)
-	switch {
-	case err != nil:
-	case kind.Version > FormatVersion:
-		return Record{}, fmt.Errorf("it is in format version %v; a newer bolthole reads it", kind.Version)
-	case kind.Scanned != nil:
-		return Record{},
-			errors.New("it is the output of peek, which leaves out header types; make the file with export")
-	case kind.Version == 0 && kind.Payload != nil:
-		record = &apiMessage{}
-		err = dec.Decode(record)
-	default:
-		if kind.Version != 0 {
-			dec.DisallowUnknownFields() // a misspelt field would silently lose its value
-		}
-		err = dec.Decode(record)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Record{}, fmt.Errorf("%q cannot be a JSON %s", strings.ToLower(wrong.Field), wrong.Value)
-	} else if err != nil {
-		return Record{}, errors.New(strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return record.decode()
 }

@@ -58,7 +58,7 @@ var anyMessage = rapid.Custom(func(t *rapid.T) (m Message) {
 })
 
 func readAll(text string) (messages []Message, err error) {
-	err = ReadAll(strings.NewReader(text), func(rec Record, _ int) error {
+	err = ReadAll(strings.NewReader(text), func(rec Record) error {
 		messages = append(messages, rec.Message)
 		return nil
 	})

@@ -92,29 +92,38 @@ func encodeFloat(f float64, bits int) any {
 	return json.Number(text)
 }
 
-// decodeTable reads a table whose objects are type tags or, in the management
-// API's untagged JSON, tables.
-func decodeTable(in map[string]any, tagged bool) (amqp.Table, error) {
+// decodeHeaders reads each header with decode. An error names only the outermost header, so that it stays short.
+func decodeHeaders(in map[string]any, decode func(name string, in any) (string, any, error)) (amqp.Table, error) {
 	table := make(amqp.Table, len(in))
-	for name, item := range in {
-		value, err := decodeValue(item, tagged)
-		if encoded, ok := strings.CutPrefix(name, encodedName); ok && tagged && err == nil {
-			var raw []byte
-			raw, err = b64.DecodeString(encoded)
-			name = string(raw)
-		}
-		if len(name) > maxShortText {
-			err = fmt.Errorf("the name is longer than %d bytes", maxShortText)
-		}
+	for written, item := range in {
+		name, value, err := decode(written, item)
 		if err != nil {
-			return nil, fmt.Errorf("%.60q: %w", name, err)
+			return nil, fmt.Errorf("header %.60q: %w", written, err)
 		}
 		table[name] = value
 	}
 	return table, nil
 }
 
-func decodeValue(in any, tagged bool) (value any, err error) {
+var errLongName = fmt.Errorf("a name is longer than %d bytes", maxShortText)
+
+// decodeEntry reads one name and value of a table in an export.
+func decodeEntry(name string, in any) (string, any, error) {
+	if encoded, ok := strings.CutPrefix(name, encodedName); ok {
+		raw, err := b64.DecodeString(encoded)
+		if err != nil {
+			return "", nil, err
+		}
+		name = string(raw)
+	}
+	if len(name) > maxShortText {
+		return "", nil, errLongName
+	}
+	value, err := decodeValue(in)
+	return name, value, err
+}
+
+func decodeValue(in any) (value any, err error) {
 	switch v := in.(type) {
 	case json.Number:
 		if strings.ContainsAny(v.String(), ".eE") {
@@ -124,15 +133,12 @@ func decodeValue(in any, tagged bool) (value any, err error) {
 	case []any:
 		items := make([]any, len(v))
 		for i, item := range v {
-			if items[i], err = decodeValue(item, tagged); err != nil {
+			if items[i], err = decodeValue(item); err != nil {
 				return nil, err
 			}
 		}
 		return items, nil
 	case map[string]any:
-		if !tagged {
-			return decodeTable(v, false)
-		}
 		if len(v) != 1 {
 			return nil, errors.New(typeTagAdvice)
 		}
@@ -144,10 +150,22 @@ func decodeValue(in any, tagged bool) (value any, err error) {
 	return in, nil
 }
 
+func decodeTable(in map[string]any) (amqp.Table, error) {
+	table := make(amqp.Table, len(in))
+	for written, item := range in {
+		name, value, err := decodeEntry(written, item)
+		if err != nil {
+			return nil, err
+		}
+		table[name] = value
+	}
+	return table, nil
+}
+
 func decodeTagged(kind string, in any) (any, error) {
 	if kind == "table" {
 		if table, ok := in.(map[string]any); ok {
-			return decodeTable(table, true)
+			return decodeTable(table)
 		}
 	}
 	parse, ok := scalars[kind]

@@ -106,6 +106,10 @@ func (r *Reader) Report() Report {
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)
 	}
+	if strays := r.source.strays; len(strays) > 0 {
+		warn("passed over in %s, not being named as rabtap or rabbitmq-dump-queue names a message: %s",
+			name, human.Few(strays))
+	}
 	if q.Type == "" && !r.source.Copies() && r.depth == 0 {
 		warn("without the management API the type of %s is unknown; if it is a stream, read it with --from first", name)
 	}

@@ -33,6 +33,7 @@ type Source struct {
 	// copies is how a stream or a file is read; it is nil for a queue.
 	copies func(ctx context.Context, each func(*Item) (more bool)) error
 	size   opt.Opt[int64] // of a stream or a file, in messages
+	strays []string       // what a folder holds besides messages
 }
 
 // Copies reports whether reading can only copy messages, and never remove them.
@@ -81,21 +82,22 @@ func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, err
 
 var errEnough = errors.New("enough")
 
-// OpenFile checks all of an export, so that a fault late in it stops an import before it begins.
+// OpenFile checks all of a file or a folder, so that a fault late in it stops an import before it begins.
 func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSeeker, req Request) (*Source, error) {
 	if err := req.check(); err != nil {
 		return nil, err
 	}
+	input, err := message.Open(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	read := func(ctx context.Context, each func(message.Record) bool) error {
-		_, err := file.Seek(0, io.SeekStart)
-		if err == nil {
-			err = message.ReadAll(file, func(rec message.Record, _ int) error {
-				if !each(rec) {
-					return errEnough
-				}
-				return ctx.Err()
-			})
-		}
+		err := input.Each(func(rec message.Record) error {
+			if !each(rec) {
+				return errEnough
+			}
+			return ctx.Err()
+		})
 		if err == nil || errors.Is(err, errEnough) {
 			return nil
 		}
@@ -103,12 +105,15 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 	}
 	s := newSource(ctx, c, name, req)
 	s.size.Known = true
+	s.strays = input.Strays
 	if err := read(ctx, func(message.Record) bool { s.size.Value++; return true }); err != nil {
 		return nil, err
 	}
 	s.copies = func(ctx context.Context, each func(*Item) bool) error {
 		return read(ctx, func(rec message.Record) bool {
-			return each(&Item{Letter: s.Parser.Parse(rec.Queue, rec.Message)})
+			l := s.Parser.Parse(rec.Queue, rec.Message)
+			l.Caveats = rec.Caveats
+			return each(&Item{Letter: l})
 		})
 	}
 	return s, nil

@@ -112,7 +112,7 @@ func (tr *trial) collectFiles(p place, folder string) {
 			text = text[:bytes.LastIndexByte(text, '\n')+1]
 		}
 		if len(text) > 0 {
-			brokertest.Must(tr.t, message.ReadAll(bytes.NewReader(text), func(r message.Record, _ int) error {
+			brokertest.Must(tr.t, message.ReadAll(bytes.NewReader(text), func(r message.Record) error {
 				tr.note(p, r.Publishing)
 				return nil
 			}))
