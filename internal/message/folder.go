@@ -11,10 +11,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// maxBody is the most that any broker's max_message_size can be.
-const maxBody = 512 << 20
+	"github.com/bolthole-dev/bolthole/internal/human"
+)
 
 // layout is how a tool saves a message: as a file with the body and a JSON file with the rest, both named by one stem.
 type layout struct {
@@ -162,7 +161,7 @@ func (f *folder) open(name string, most int64, read func(file io.Reader, size in
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not an ordinary file", name)
 	case info.Size() > most:
-		return fmt.Errorf("%s is larger than %d MiB, so no broker takes it", name, most>>20)
+		return fmt.Errorf("%s is larger than %s, so no broker takes it", name, human.Bytes(most))
 	}
 	file, err := os.Open(path)
 	if err != nil {

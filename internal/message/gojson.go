@@ -37,11 +37,9 @@ func guessFromGo(in any) (any, string) {
 }
 
 func goDecimal(in map[string]any) (amqp.Decimal, bool) {
-	scale, hasScale := in["Scale"].(json.Number)
-	value, hasValue := in["Value"].(json.Number)
-	if len(in) != 2 || !hasScale || !hasValue {
-		return amqp.Decimal{}, false
-	}
-	decimal, err := scalars["decimal"](value.String() + "e-" + scale.String())
-	return decimal.(amqp.Decimal), err == nil
+	scale, _ := in["Scale"].(json.Number)
+	value, _ := in["Value"].(json.Number)
+	places, badScale := parseInt[uint8](scale.String())
+	digits, badValue := parseInt[int32](value.String())
+	return amqp.Decimal{Scale: places.(uint8), Value: digits.(int32)}, len(in) == 2 && badScale == nil && badValue == nil
 }

@@ -18,21 +18,20 @@ type Input struct {
 // Open looks at what file is: JSON, an open folder, or one of the two files in which a tool has saved a message. The
 // other one is then read with it.
 func Open(file io.ReadSeeker) (*Input, error) {
-	in := &Input{file: file}
-	onDisk, ok := file.(*os.File)
-	if !ok {
-		return in, nil
+	if onDisk, ok := file.(*os.File); ok {
+		info, err := onDisk.Stat()
+		if err != nil {
+			return nil, err
+		}
+		if info.IsDir() {
+			folder, strays, err := listFolder(onDisk.Name())
+			return &Input{folder: folder, Strays: strays}, err
+		}
+		if pair := pairOf(filepath.Split(onDisk.Name())); pair != nil {
+			return &Input{folder: pair}, nil
+		}
 	}
-	info, err := onDisk.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.IsDir() {
-		in.folder, in.Strays, err = listFolder(onDisk.Name())
-		return in, err
-	}
-	in.folder = pairOf(filepath.Split(onDisk.Name()))
-	return in, nil
+	return &Input{file: file}, checkRecordSizes(file, maxRecord)
 }
 
 // Each calls each for every message, in order. An error in the input names its file and line.

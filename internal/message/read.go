@@ -11,11 +11,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxRecord bounds one record: the broker's largest message, 512 MiB, in base64, with room to spare.
-const maxRecord = 768 << 20
-
-var errLongRecord = fmt.Errorf("one message takes more than %d MiB", maxRecord>>20)
-
 // ReadAll calls each for every message in an export, in the management API's "get messages" answer, or in rabtap's
 // JSON. An error in the file names its line.
 func ReadAll(file io.Reader, each func(Record) error) error {
@@ -24,14 +19,18 @@ func ReadAll(file io.Reader, each func(Record) error) error {
 
 // readValues decodes the JSON values of a file, which may follow one another or stand in lists, and calls each for them.
 func readValues(file io.Reader, decode func(raw []byte) (Record, error), each func(Record) error) error {
-	in := &meter{text: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
+	in := &lineCounter{text: asUTF8(file)}
 	dec := json.NewDecoder(in)
+	inList, done := false, 0
 	// fault names the line on which a value starts. raw is the value, if the decoder has gone past it.
 	fault := func(raw []byte, err error) error {
-		return fmt.Errorf("line %d: %w", 1+in.breaks-bytes.Count(raw, newline)-breaksAhead(dec, raw == nil), err)
+		line := 1 + in.breaks - bytes.Count(raw, newline) - breaksAhead(dec, raw == nil)
+		if inList { // The management API writes its whole answer on one line.
+			return fmt.Errorf("line %d, message %d: %w", line, done+1, err)
+		}
+		return fmt.Errorf("line %d: %w", line, err)
 	}
-	for inList, first := false, true; ; {
-		in.recordStart = dec.InputOffset()
+	for {
 		more := dec.More()
 		pending, _ := io.ReadAll(io.LimitReader(dec.Buffered(), 1))
 		if more && !inList && string(pending) == "[" || !more && inList {
@@ -45,9 +44,8 @@ func readValues(file io.Reader, decode func(raw []byte) (Record, error), each fu
 		if err := dec.Decode(&raw); errors.Is(err, io.EOF) && !inList {
 			return nil
 		} else if err != nil {
-			return fault(nil, explain(err, first && string(pending) != "{"))
+			return fault(nil, explain(err, done == 0 && string(pending) != "{"))
 		}
-		first = false
 		rec, err := decode(raw)
 		if err != nil {
 			return fault(raw, err)
@@ -55,6 +53,7 @@ func readValues(file io.Reader, decode func(raw []byte) (Record, error), each fu
 		if err := each(rec); err != nil {
 			return err
 		}
+		done++
 	}
 }
 
@@ -93,23 +92,21 @@ func breaksAhead(dec *json.Decoder, skipBlanks bool) (breaks int) {
 	}
 }
 
-// meter counts the line breaks that the JSON decoder reads, and stops it at a record that is too long.
-type meter struct {
-	text        io.Reader
-	read        int64
-	recordStart int64
-	breaks      int
+// asUTF8 decodes a file by its byte order mark, if it has one.
+func asUTF8(file io.Reader) io.Reader {
+	return transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+}
+
+// lineCounter counts the line breaks that the JSON decoder reads.
+type lineCounter struct {
+	text   io.Reader
+	breaks int
 }
 
 // Read fills p, because after a short read the decoder scans a run of blanks again from its start.
-func (m *meter) Read(p []byte) (int, error) {
-	room := m.recordStart + maxRecord - m.read
-	if room <= 0 {
-		return 0, errLongRecord
-	}
-	n, err := io.ReadFull(m.text, p[:min(int64(len(p)), room)])
-	m.breaks += bytes.Count(p[:n], newline)
-	m.read += int64(n)
+func (c *lineCounter) Read(p []byte) (int, error) {
+	n, err := io.ReadFull(c.text, p)
+	c.breaks += bytes.Count(p[:n], newline)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil // The next call reports the end.
 	}

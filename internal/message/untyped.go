@@ -75,7 +75,7 @@ func hasKnownTypes(name string) bool {
 // asWritten is the guess for a header whose types are known.
 func asWritten(in any) (any, string) {
 	if number, ok := in.(json.Number); ok {
-		return likeliestNumber(number), ""
+		return likeliestNumber(json.Number(strings.TrimSuffix(number.String(), ".0"))), ""
 	}
 	return in, ""
 }
