@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 type exportOptions struct {
@@ -38,12 +39,13 @@ leave them in their queue. jq reads the file, and import publishes it.
 		RunE: func(c *cobra.Command, args []string) error { return a.export(c.Context(), args[0], opts) },
 	}
 	opts.register(c, 0, true)
-	c.Flags().StringVar(&opts.file, "file", "", "write to `FILE`, which only its owner can read, not to standard output; replaces an existing one, and says so")
+	c.Flags().StringVar(&opts.file, "file", "",
+		"write to `FILE`, which only its owner can read, not to standard output; it replaces an earlier one")
 	return c
 }
 
 type exportResult struct {
-	versioned
+	view.Versioned
 	File     string         `json:"file"`
 	Replaced bool           `json:"replaced"`
 	Scanned  int            `json:"scanned"`
@@ -62,17 +64,17 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	if opts.flags.Changed("file") && opts.file == "" {
 		return problem.New(problem.Usage, "--file is empty").Then("Leave it out to write to standard output.")
 	}
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
+	req.Progress, req.Notice = status.scanning, status.notice
 	var snapshot *inspect.Snapshot
 	write := func(w io.Writer) error {
 		return a.offeringLift(ctx, &req, func() (err error) {
 			defer status.clear()
-			snapshot, err = inspect.Export(ctx, t.client, req, w)
+			snapshot, err = inspect.Export(ctx, client, req, w)
 			return err
 		})
 	}
@@ -90,8 +92,8 @@ func (a *app) export(ctx context.Context, queue string, opts exportOptions) erro
 	case err != nil:
 	case toFile && a.wantsJSON():
 		err = a.printJSON(exportResult{
-			File: opts.file, Replaced: replaced,
-			Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete, Offset: snapshot.Offset,
+			File: opts.file, Scanned: snapshot.Scanned, Matched: snapshot.Matched, Complete: snapshot.Complete,
+			Offset: snapshot.Offset, Replaced: replaced,
 			Warnings: append([]string{}, snapshot.Warnings...), Effects: append(effect.List{}, snapshot.Did...),
 		})
 	default:
