@@ -8,7 +8,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// mostFields bounds the fields that one warning names. Header names can hold ids, so there may be one for every message.
+// mostFields bounds the fields that one warning names. Header names can hold ids, so each message may add one.
 const mostFields = 20
 
 // caveats adds up, by their text, the ways in which imported messages may differ from their originals.

@@ -41,5 +41,6 @@ func goDecimal(in map[string]any) (amqp.Decimal, bool) {
 	value, _ := in["Value"].(json.Number)
 	places, badScale := parseInt[uint8](scale.String())
 	digits, badValue := parseInt[int32](value.String())
-	return amqp.Decimal{Scale: places.(uint8), Value: digits.(int32)}, len(in) == 2 && badScale == nil && badValue == nil
+	decimal := amqp.Decimal{Scale: places.(uint8), Value: digits.(int32)}
+	return decimal, len(in) == 2 && badScale == nil && badValue == nil
 }

@@ -17,7 +17,7 @@ func ReadAll(file io.Reader, each func(Record) error) error {
 	return readValues(file, decodeRecord, each)
 }
 
-// readValues decodes the JSON values of a file, which may follow one another or stand in lists, and calls each for them.
+// readValues decodes the JSON values of a file, in a row or in lists, and calls each for them.
 func readValues(file io.Reader, decode func(raw []byte) (Record, error), each func(Record) error) error {
 	in := &lineCounter{text: asUTF8(file)}
 	dec := json.NewDecoder(in)

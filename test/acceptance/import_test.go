@@ -57,7 +57,8 @@ func TestImportRestoresWhatTheAPIEncodesAndWarnsEverywhere(t *testing.T) {
 		t.Errorf("the restored message died at %#v", death["time"])
 	}
 
-	if plan := u.run(exitDone, "import", "get.json", "--limit", "1", "--dry-run").stdout; strings.Contains(plan, "headers.") {
+	plan := u.run(exitDone, "import", "get.json", "--limit", "1", "--dry-run").stdout
+	if strings.Contains(plan, "headers.") {
 		t.Errorf("it warns of a message that is not selected:\n%s", plan)
 	}
 }
