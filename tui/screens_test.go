@@ -149,12 +149,14 @@ func TestRandomKeysBreakNoScreen(t *testing.T) {
 		s, random := shop(t, client), rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(name))), 0))
 		stage(s)
 		var pressed []string
+		text := s.text()
 		for range 60 {
 			for phrase := range pressedOn {
-				pressedOn[phrase] += strings.Count(s.text(), phrase)
+				pressedOn[phrase] += strings.Count(text, phrase)
 			}
 			pressed = append(pressed, keys[random.IntN(len(keys))])
-			if text := s.keys(pressed[len(pressed)-1]).text(); strings.Count(text, "\n") != usualHeight {
+			text = s.keys(pressed[len(pressed)-1]).text()
+			if strings.Count(text, "\n") != usualHeight {
 				t.Fatalf("%s after %s:\n%s", name, pressed, text)
 			}
 		}

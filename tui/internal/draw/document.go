@@ -9,6 +9,7 @@ import (
 // Document builds a page of headed sections and labelled values.
 type Document []Line
 
+// LabelWidth is the usual room for a field's label.
 const LabelWidth = 13
 
 // Add appends lines as they are.

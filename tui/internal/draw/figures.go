@@ -37,6 +37,7 @@ func Several(n opt.Opt[int64], noun string) Line {
 	return Amount(n, noun)
 }
 
+// PerSecond is a rate, dimmed where it is 0 or unknown.
 func PerSecond(r opt.Opt[float64]) Line {
 	if text := r.Format(topology.Rate); r.Known && text != "0" {
 		return Plain.Of(text)
@@ -44,6 +45,7 @@ func PerSecond(r opt.Opt[float64]) Line {
 	return Dim.Of(r.Format(topology.Rate))
 }
 
+// GrowthOf is the change of a backlog: a warning where it grows, and good where it shrinks.
 func GrowthOf(r opt.Opt[float64]) Line {
 	switch text := PerSecond(r).String(); {
 	case !r.Known:
@@ -119,8 +121,10 @@ func Brief(text string) string {
 	return text[:fitting(text[:min(len(text), 8*most)], most)]
 }
 
+// SeverityTones give each severity its colour.
 var SeverityTones = [...]Tone{doctor.Info: Accent, doctor.Warning: Warning, doctor.Critical: Bad}
 
+// SeverityMark is a severity's sign in its colour.
 func SeverityMark(s doctor.Severity) Line {
 	return SeverityTones[s].Of(view.Mark(s))
 }

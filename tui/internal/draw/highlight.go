@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Highlight gives the text that a pattern matches the tone found.
+// Highlight changes to the tone Found whatever text a pattern matches.
 func Highlight(l Line, pattern *regexp.Regexp) Line {
 	const most = 1000 // in one line; wrapping takes time for each span
 	places := pattern.FindAllStringIndex(l.String(), most)

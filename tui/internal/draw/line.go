@@ -36,7 +36,7 @@ func (t Tone) Of(text string) Line {
 // Sprintf formats as fmt.Sprintf does.
 func (t Tone) Sprintf(format string, args ...any) Line { return t.Of(fmt.Sprintf(format, args...)) }
 
-// Lines is for text with line breaks of its own.
+// Lines is like Of, for text with line breaks of its own.
 func (t Tone) Lines(text string) []Line {
 	var out []Line
 	for row := range strings.Lines(text) {
@@ -194,6 +194,7 @@ func WrapAll(lines []Line, width, limit int) []Line {
 	return rows[:max(min(len(rows), limit), 0)]
 }
 
+// Indented moves lines to the right.
 func Indented(by int, lines []Line) []Line {
 	out := make([]Line, len(lines))
 	for i, l := range lines {

@@ -33,8 +33,8 @@ const (
 	border // faint, or the context's colour
 	Alert
 	Found
-	hanging  // see hang
-	selected // see underCursor
+	hanging  // see Hang
+	selected // see UnderCursor
 	tones
 )
 
@@ -96,6 +96,7 @@ func penOf(style lipgloss.Style) pen {
 	return pen{before, after}
 }
 
+// NewTheme reads from the environment what the terminal can show.
 func NewTheme(getenv func(string) string, profile colorprofile.Profile) Theme {
 	t := Theme{profile: profile}
 	switch getenv("BOLTHOLE_THEME") {

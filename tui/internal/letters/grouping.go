@@ -52,7 +52,7 @@ type grouped struct {
 	failure error // the first
 }
 
-// filterAndGroup may take seconds, so it runs outside the update loop.
+// filterAndGroup applies a filter and then a grouping. That may take seconds, so it runs outside the update loop.
 func filterAndGroup(
 	ctx context.Context, letters []*letter.Letter, filter *letter.Filter, field string,
 ) (grouped, error) {

@@ -46,7 +46,7 @@ type Reading struct {
 	edition int              // counts the changes to letters
 }
 
-// read opens a queue's messages: dead letters by their causes, others as a list.
+// Open reads, and shows, a queue's messages: dead letters by their causes, others as a list.
 func Open(ui *shell.Shell, p live.Place) {
 	r := &Reading{UI: ui, At: p, Client: ui.Live.Client.InVhost(p.Vhost), Req: ui.Base.Request}
 	r.Req.Queue = p.Name

@@ -39,6 +39,7 @@ const (
 	growthWindow = 15 // samples: several of the broker's statistics intervals
 )
 
+// New knows nothing until Poll has delivered.
 func New(client *inspect.Client) *Data {
 	return &Data{
 		Client: client, poller: poller{client: client, wake: make(chan struct{}, 1)},
@@ -90,7 +91,7 @@ func (l *Data) sample(row *Row) {
 	}
 }
 
-// fillRates tells a queue that never had traffic from a broker that keeps no rates.
+// fillRates gives a queue that never had traffic rates of 0. They stay unknown on a broker that keeps none.
 func (l *Data) fillRates(row *Row) {
 	if l.Survey.Facts.Overview.Rates && row.Consumers.Known {
 		row.In, row.Out = row.In.Or(opt.Some(0.0)), row.Out.Or(opt.Some(0.0))
@@ -146,7 +147,7 @@ func plus[T int64 | float64](a, b opt.Opt[T]) opt.Opt[T] {
 	return opt.Some(a.Value + b.Value)
 }
 
-// Row is never nil: of a queue that was not polled, every figure is unknown.
+// Row returns a queue as it was last polled. Of one that was not, every figure is unknown.
 func (l *Data) Row(p Place) *Row {
 	if row := l.Rows[p]; row != nil {
 		return row

@@ -11,7 +11,10 @@ type Place struct {
 	topology.Node
 }
 
-func QueueAt(vhost, name string) Place    { return Place{vhost, topology.QueueNode(name)} }
+// QueueAt names a queue.
+func QueueAt(vhost, name string) Place { return Place{vhost, topology.QueueNode(name)} }
+
+// ExchangeAt names an exchange.
 func ExchangeAt(vhost, name string) Place { return Place{vhost, topology.ExchangeNode(name)} }
 
 func (p Place) IsQueue() bool { return p.Kind == topology.QueueKind }

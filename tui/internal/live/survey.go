@@ -19,7 +19,7 @@ type Survey struct {
 	At    time.Time
 
 	Tally        map[doctor.Severity]int
-	about        map[Place]*About // read through knows
+	about        map[Place]*About // read through Knows
 	SuperStreams map[Place]topology.SuperStream
 	Forests      map[string][]*topology.Branch
 }
@@ -87,6 +87,7 @@ func (s *Survey) note(p Place, change func(*About)) {
 	s.about[p] = &ab
 }
 
+// NothingKnown stands in for a name that no survey has met. It must not be changed.
 var NothingKnown About
 
 // Knows returns what the survey found out about a queue or an exchange. It is never nil.

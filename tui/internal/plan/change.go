@@ -25,7 +25,7 @@ func newChange(sel letters.Selection, verb string) *change {
 // Redrive opens the plan to redrive what a screen has in hand.
 func Redrive(from letters.Selector) { RedriveEdited(from.Selection(), nil) }
 
-// RedriveEdited is the same for one message with a new body, or for any with none.
+// RedriveEdited opens the plan of a redrive. An edited body, if not nil, replaces that of its one message.
 func RedriveEdited(sel letters.Selection, editedBody []byte) {
 	c := newChange(sel, "redrive")
 	c.req.Body = editedBody

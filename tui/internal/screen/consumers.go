@@ -23,6 +23,7 @@ type Consumers struct {
 	readers bool // some have a lag
 }
 
+// NewConsumers makes the Consumers tab.
 func NewConsumers(ui *shell.Shell) *Consumers {
 	s := &Consumers{ui: ui}
 	text := func(title string, minWidth, dropOrder int, of func(subscriber) string) widget.Column[subscriber] {

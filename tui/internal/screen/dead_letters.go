@@ -13,6 +13,7 @@ import (
 // DeadLetters is the Dead letters tab.
 type DeadLetters struct{ rowList }
 
+// NewDeadLetters makes the Dead letters tab.
 func NewDeadLetters(ui *shell.Shell) *DeadLetters {
 	s := &DeadLetters{rowList{ui: ui, Table: widget.NewTable(queueID,
 		nameColumn(ui, "DEAD-LETTER QUEUE"), vhostColumn(ui, func(row *live.Row) string { return row.Vhost }),

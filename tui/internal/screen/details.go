@@ -30,7 +30,7 @@ type Details struct {
 	askedAt int              // the number of the survey
 }
 
-// describe opens the details of a queue or an exchange.
+// Describe opens the details of a queue or an exchange.
 func Describe(ui *shell.Shell, p live.Place) { ui.Push(&Details{ui: ui, at: p}) }
 
 func (s *Details) Refresh() {

@@ -22,7 +22,8 @@ func subjectName(ui *shell.Shell, f *doctor.Finding) draw.Line {
 	return draw.Strong.Of(f.Subject)
 }
 
-// summaryFor keeps the subject's figures from being read as those of another that shares its cause.
+// summaryFor words a finding for one of the names that it covers. Its summary has its subject's
+// figures, so for the others it only points to the subject.
 func summaryFor(f *doctor.Finding, name string) string {
 	if name == f.Subject {
 		return f.Summary

@@ -22,12 +22,14 @@ type Graph struct {
 	width   int
 }
 
+// NewGraph makes the Graph tab.
 func NewGraph(ui *shell.Shell) *Graph {
 	s := &Graph{ui: ui, Cursor: widget.NewCursor(func(row treeRow) string { return row.id }), folded: map[string]bool{}}
 	s.Changed = s.layOut
 	return s
 }
 
+// FocusOn opens the graph of what feeds a queue or an exchange, and what it feeds.
 func FocusOn(ui *shell.Shell, p live.Place) {
 	s := NewGraph(ui)
 	s.focus = &p

@@ -27,6 +27,7 @@ type History struct {
 	loaded bool
 }
 
+// NewHistory makes the History tab.
 func NewHistory(ui *shell.Shell) *History {
 	s := &History{ui: ui, Table: widget.NewTable(func(r record) string { return r.Run },
 		widget.Column[record]{

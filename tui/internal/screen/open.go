@@ -29,7 +29,7 @@ func openSubject(ui *shell.Shell, s shell.Pointer) {
 	}
 }
 
-// openPlace opens a dead-letter queue on its causes, and anything else on its details.
+// OpenPlace opens a dead-letter queue on its causes, and anything else on its details.
 func OpenPlace(ui *shell.Shell, p live.Place) {
 	if ui.Live.Survey.Knows(p).Role == topology.DeadLetterQueue {
 		letters.Open(ui, p)
@@ -38,7 +38,7 @@ func OpenPlace(ui *shell.Shell, p live.Place) {
 	}
 }
 
-// placeNote says, among choices, what a name is of.
+// PlaceNote says, among choices, what a name is of.
 func PlaceNote(ui *shell.Shell, p live.Place) draw.Line {
 	note := shell.ExchangeNote
 	if p.IsQueue() {
@@ -50,7 +50,7 @@ func PlaceNote(ui *shell.Shell, p live.Place) draw.Line {
 	return note
 }
 
-// exchangeChoices offers every exchange, the built-in ones last.
+// ExchangeChoices offers every exchange, the built-in ones last.
 func ExchangeChoices(ui *shell.Shell, pick func(live.Place)) []*shell.Choice {
 	var own, builtIn []*shell.Choice
 	for _, vhost := range ui.Live.Survey.Vhosts() {

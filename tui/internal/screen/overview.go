@@ -40,6 +40,7 @@ type Overview struct {
 	busiest  widget.Table[*live.Row]
 }
 
+// NewOverview makes the Overview tab.
 func NewOverview(ui *shell.Shell) *Overview {
 	return &Overview{ui: ui, Cursor: widget.NewCursor(overviewRow.id), busiest: newQueueTable(ui)}
 }

@@ -16,6 +16,7 @@ type Queues struct {
 	onlyProblems bool
 }
 
+// NewQueues makes the Queues tab.
 func NewQueues(ui *shell.Shell) *Queues {
 	s := &Queues{rowList: rowList{ui: ui, Table: newQueueTable(ui)}}
 	s.Changed = s.Refresh

@@ -22,7 +22,7 @@ type Route struct {
 	typed    []string // the headers, if the user gave them
 }
 
-// trace starts from the message or exchange in hand, or else asks for an exchange.
+// Trace starts from the message or exchange in hand, or else asks for an exchange.
 func Trace(ui *shell.Shell) {
 	begin := func(p live.Place) {
 		s := &Route{ui: ui, exchange: p}

@@ -23,7 +23,7 @@ type Clipping struct {
 	Text string
 }
 
-// ClipOf is for text that is meant for a shell, where it must stay text.
+// ClipOf makes a clipping that is safe to paste into a shell.
 func ClipOf(what, file, text string) Clipping { return Clipping{what, file, safe.Block(text)} }
 
 // CommandLine keeps a name that starts with a hyphen from being read as a flag.

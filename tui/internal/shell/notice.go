@@ -37,10 +37,10 @@ func (ui *Shell) RefuseForNow(why string) {
 // Fail shows an error until the next key.
 func (ui *Shell) Fail(err error) { ui.notice = notice{text: draw.ErrorLines(err)} }
 
-// DismissNotice is for a key press.
+// DismissNotice takes the notice away.
 func (ui *Shell) DismissNotice() { ui.notice = notice{} }
 
-// ExpireNotice is for the passing of time.
+// ExpireNotice takes away a notice whose time is up.
 func (ui *Shell) ExpireNotice() {
 	if !ui.notice.until.IsZero() && ui.Now().After(ui.notice.until) {
 		ui.DismissNotice()

@@ -19,7 +19,7 @@ import (
 )
 
 // Shell is what the screens share. Everything in it belongs to the update loop:
-// other goroutines reach it through post.
+// other goroutines reach it through Post.
 type Shell struct {
 	Ctx  context.Context
 	Env  []string
@@ -47,7 +47,7 @@ type Shell struct {
 	cmds   []tea.Cmd
 }
 
-// TakeCommands returns what later has collected.
+// TakeCommands returns what Later has collected.
 func (ui *Shell) TakeCommands() tea.Cmd {
 	cmds := ui.cmds
 	ui.cmds = nil

@@ -106,6 +106,7 @@ type Page struct {
 	name string
 }
 
+// NewPage takes the page's title and its text.
 func NewPage(name string, d draw.Document) *Page { return &Page{Pager{doc: d}, name} }
 
 func (p *Page) Title() (string, draw.Line) { return p.name, nil }

@@ -8,6 +8,7 @@ import (
 // Words is a search: every word must occur, in any case.
 type Words []string
 
+// SearchWords splits what the user typed.
 func SearchWords(text string) Words { return strings.Fields(strings.ToLower(text)) }
 
 func (w Words) In(texts ...string) bool {

@@ -33,6 +33,7 @@ type Table[R any] struct {
 	widths  []int // the widest cell seen, so that columns do not jitter
 }
 
+// NewTable takes the function that gives each row its id.
 func NewTable[R any](id func(R) string, columns ...Column[R]) Table[R] {
 	return Table[R]{
 		Cursor: Cursor[R]{id: id}, Columns: columns, marks: map[string]bool{}, SortBy: -1,
@@ -58,7 +59,7 @@ func (t *Table[R]) Fill(rows []R) {
 	t.Set(rows)
 }
 
-// Rewind is for a new order, whose first rows are the ones that were asked for.
+// Rewind goes to the top, where a new order puts the rows that were asked for.
 func (t *Table[R]) Rewind() { t.At, t.Top = 0, 0 }
 
 func (t *Table[R]) RowsWanted(int) int { return len(t.Rows) + 1 }
