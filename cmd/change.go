@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -42,7 +42,8 @@ func (ch *change) registerSending() {
 	f.StringArrayVar(&ch.headers, "set-header", nil, "set the text header `NAME=VALUE` on each copy; may be repeated")
 	f.BoolVar(&req.KeepRetries, "keep-retries", false, "keep retry counters such as x-retry-count")
 	f.BoolVar(&req.Verbatim, "verbatim", false, "do not restore what a framework changed when it parked the message")
-	f.BoolVar(&req.MoveUserID, "move-user-id", false, "carry another user's user_id in a header, since the broker would refuse it")
+	f.BoolVar(&req.MoveUserID, "move-user-id", false,
+		"carry another user's user_id in a header, since the broker would refuse it")
 }
 
 func (ch *change) parse(source string, force bool) (req redrive.Request, err error) {
@@ -50,7 +51,8 @@ func (ch *change) parse(source string, force bool) (req redrive.Request, err err
 	req.EmptyKey = ch.flags.Changed("key") && req.Key == ""
 	for _, flag := range []string{"to-queue", "to-exchange"} {
 		if ch.flags.Changed(flag) && ch.flags.Lookup(flag).Value.String() == "" {
-			return req, problem.New(problem.Usage, "--%s is empty", flag).Then("Leave it out to send each message to its origin.")
+			return req, problem.New(problem.Usage, "--%s is empty", flag).
+				Then("Leave it out to send each message to its origin.")
 		}
 	}
 	for _, flag := range []string{"rate", "max-depth", "canary"} {
@@ -82,22 +84,25 @@ func (a *app) changeQueue(ch *change) func(*cobra.Command, []string) error {
 }
 
 func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error {
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
-	req.Context, req.Conventions = t.context, t.conventions
 	status := a.newStatus()
 	req.Notice = status.notice
 	if ch.yes && !ch.dryRun {
 		var plan *redrive.Plan
-		result, err := redrive.Run(ctx, t.client, req, func(p *redrive.Plan) { plan = p; _ = printLines(a.err, p.Lines()) }, status.moving)
+		announce := func(p *redrive.Plan) {
+			plan = p
+			_ = printLines(a.err, p.Lines())
+		}
+		result, err := redrive.Run(ctx, client, req, announce, status.moving)
 		status.clear()
 		return a.summarise(plan, result, err)
 	}
 
 	if !ch.dryRun {
-		if err := a.mayAsk(ctx, t.client, req); err != nil {
+		if err := a.mayAsk(ctx, client, req); err != nil {
 			return err
 		}
 	}
@@ -105,7 +110,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 	var plan *redrive.Plan
 	err = a.offeringLift(ctx, &req.Request, func() (err error) {
 		defer status.clear()
-		plan, err = redrive.Prepare(ctx, t.client, req)
+		plan, err = redrive.Prepare(ctx, client, req)
 		return err
 	})
 	if err != nil {
@@ -128,7 +133,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 }
 
 // mayAsk refuses, before any message is read, a change that nobody could confirm.
-func (a *app) mayAsk(ctx context.Context, c *broker.Client, req redrive.Request) error {
+func (a *app) mayAsk(ctx context.Context, c *inspect.Client, req redrive.Request) error {
 	if err := c.MayChange(); err != nil || a.canAsk() {
 		return err
 	}

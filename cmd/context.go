@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/config"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (a *app) contextCommand() *cobra.Command {
@@ -30,7 +31,9 @@ Contexts live in ~/.config/bolthole/config.yaml, or the file that BOLTHOLE_CONFI
 	}
 	c.AddCommand(
 		&cobra.Command{Use: "list", Short: "List the saved contexts", Args: cobra.NoArgs, RunE: a.listContexts},
-		&cobra.Command{Use: "use NAME", Short: "Make a context the default", Args: cobra.ExactArgs(1), RunE: a.useContext},
+		&cobra.Command{
+			Use: "use NAME", Short: "Make a context the default", Args: cobra.ExactArgs(1), RunE: a.useContext,
+		},
 		a.addContextCommand(),
 		&cobra.Command{
 			Use:   "show [NAME]",
@@ -78,7 +81,7 @@ func (a *app) listContexts(*cobra.Command, []string) error {
 	switch {
 	case a.wantsJSON():
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Contexts []contextRow `json:"contexts"`
 		}{Contexts: rows})
 	case len(rows) == 0:
@@ -99,7 +102,7 @@ func (a *app) showContext(_ *cobra.Command, args []string) error {
 	}
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Settings []config.Value `json:"settings"`
 			Notes    []string       `json:"notes"`
 		}{Settings: s.Values, Notes: append([]string{}, s.Notes...)})
@@ -125,7 +128,8 @@ func (a *app) useContext(_ *cobra.Command, args []string) error {
 		return saveProblem(err)
 	}
 	if s, err := resolve(nil); err == nil {
-		if url := valueOf(s, "url").Source; strings.HasPrefix(url, "BOLTHOLE_") || s.Context != args[0] {
+		byVariable := func(v config.Value) bool { return v.Key == "url" && strings.HasPrefix(v.Source, "BOLTHOLE_") }
+		if slices.ContainsFunc(s.Values, byVariable) || s.Context != args[0] {
 			a.warn("BOLTHOLE_* variables in this shell override it; see: bolthole context show")
 		}
 	}
@@ -138,7 +142,8 @@ func (a *app) addContextCommand() *cobra.Command {
 	own.String("password-command", "", "get the password by running `COMMAND`")
 	own.String("token-env", "", "read an OAuth 2 token from the variable `NAME`")
 	own.String("token-command", "", "get an OAuth 2 token by running `COMMAND`")
-	own.String("colour", "", "mark the context in the UI with `COLOUR`: red, yellow, green, cyan, blue, magenta or #rrggbb")
+	own.String("colour", "",
+		"mark the context in the UI with `COLOUR`: red, yellow, green, cyan, blue, magenta or #rrggbb")
 	c := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Save the connection flags under a name",
@@ -157,7 +162,8 @@ func (a *app) addContextCommand() *cobra.Command {
 				return saveProblem(err)
 			}
 			if urlPassword.MatchString(settings["url"]) || urlPassword.MatchString(settings["api"]) {
-				a.warn("the URL's password is saved as it is; --password-env, --password-file and --password-command avoid that")
+				a.warn("the URL's password is saved as it is; --password-env, --password-file and --password-command " +
+					"avoid that")
 			}
 			return a.reportSaved(args[0], fmt.Sprintf("Added context %s to %s.", args[0], path))
 		},
@@ -169,7 +175,7 @@ func (a *app) addContextCommand() *cobra.Command {
 func (a *app) reportSaved(name, sentence string) error {
 	if a.wantsJSON() {
 		return a.printJSON(struct {
-			versioned
+			view.Versioned
 			Context string `json:"context"`
 		}{Context: name})
 	}
@@ -184,4 +190,15 @@ func saveProblem(err error) error {
 		return err
 	}
 	return problem.New(problem.Usage, "%w", err)
+}
+
+func resolve(flags map[string]string) (*config.Settings, error) {
+	if err := checkNotEmpty(flags); err != nil {
+		return nil, err
+	}
+	settings, err := config.Resolve(flags)
+	if err != nil {
+		return nil, problem.New(problem.Usage, "%w", err)
+	}
+	return settings, nil
 }

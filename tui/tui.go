@@ -1,4 +1,5 @@
-// Package tui is bolthole's terminal UI: one screen or widget a file.
+// Package tui is bolthole's terminal UI. It holds the tabs, the frame and the table of
+// keys; the screens, and what they are made of, are in the packages below it.
 package tui
 
 import (
@@ -7,25 +8,27 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"strings"
-	"sync"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/framework"
-	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // Options say which broker the UI shows, and what else it offers.
 type Options struct {
-	Client      *broker.Client
-	Context     string // the context's name, or ""
+	Client *inspect.Client
+
+	// Each of these is by default that of the context which the client came from.
+	Context     string // the context's name
 	Colour      string // the context's colour, which marks production
 	Conventions []framework.Convention
-	Force       bool // read queues that the guard would refuse
+
+	Force bool // read queues that the guard would refuse
 
 	// Contexts are the names that Switch takes. Of its result the UI uses
 	// Client, Context, Colour and Conventions.
@@ -64,18 +67,19 @@ func Run(ctx context.Context, opts Options) error {
 	defer stop()
 	profile := colorprofile.Detect(opts.Out, opts.Env)
 	a := newApp(work, opts, profile)
-	width, _ := strconv.Atoi(a.getenv("COLUMNS"))
-	height, _ := strconv.Atoi(a.getenv("LINES"))
-	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In), tea.WithOutput(opts.Out),
-		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height), tea.WithFPS(120))
-	a.send = program.Send
-	a.live.mustAnswer = true
-	a.startPolling()
+	width, _ := strconv.Atoi(a.Getenv("COLUMNS"))
+	height, _ := strconv.Atoi(a.Getenv("LINES"))
+	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithInput(opts.In),
+		tea.WithOutput(opts.Out),
+		tea.WithEnvironment(opts.Env), tea.WithColorProfile(profile), tea.WithWindowSize(width, height),
+		tea.WithFPS(120))
+	a.Send = program.Send
+	a.startPolling(true)
 
 	_, err := program.Run()
 	stop()
-	a.work.Wait()
-	fmt.Fprint(opts.Out, a.exitSummary.String())
+	a.Work.Wait()
+	fmt.Fprint(opts.Out, a.ExitSummary.String())
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -86,38 +90,10 @@ func Run(ctx context.Context, opts Options) error {
 }
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
-	a := &app{ctx: ctx, opts: opts, now: time.Now, actions: actionTable(opts.Extra)}
-	a.theme = newTheme(a.getenv, profile)
+	a := &app{Shell: &shell.Shell{Ctx: ctx, Env: opts.Env, Now: time.Now}, opts: opts, actions: actionTable(opts.Extra)}
+	a.theme = draw.NewTheme(a.Getenv, profile)
+	a.useContext(opts)
+	a.Base.Force = opts.Force
 	a.show(opts.Client)
 	return a
-}
-
-func (a *app) getenv(name string) (value string) {
-	for _, pair := range a.opts.Env {
-		if rest, ok := strings.CutPrefix(pair, name+"="); ok {
-			value = rest
-		}
-	}
-	return value
-}
-
-// exitSummary collects what runs did. It is written by their goroutines, since a
-// dropped connection ends the update loop before the run has settled.
-type exitSummary struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (f *exitSummary) add(lines ...string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, l := range lines {
-		f.text.WriteString(safe.Block(l) + "\n")
-	}
-}
-
-func (f *exitSummary) String() string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.text.String()
 }

@@ -1,0 +1,104 @@
+package inspect
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/effect"
+	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/scan"
+)
+
+// Request says which messages are meant.
+type Request = scan.Request
+
+// ParseFilter compiles a condition for Request.Filter, written as --filter takes it.
+func ParseFilter(condition string) (*letter.Filter, error) { return letter.NewFilter(condition) }
+
+// Snapshot is the selected messages of a queue, as they were at one moment.
+type Snapshot struct {
+	scan.Report
+	Queue   mgmt.Queue
+	Letters []*letter.Letter
+	ReadAt  time.Time
+}
+
+// Peek reads the selected messages. Once it has begun to read, it returns a
+// Snapshot even with an error: its warnings say what became of the queue.
+func Peek(ctx context.Context, c *Client, req Request) (*Snapshot, error) {
+	source, err := scan.OpenQueue(ctx, c, req)
+	if err != nil {
+		return nil, err
+	}
+	return peek(ctx, source, req)
+}
+
+func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, error) {
+	var letters []*letter.Letter
+	count, bytes := cmp.Or(req.Scan, scan.DefaultScan), cmp.Or(req.ScanBytes, scan.DefaultScanBytes)
+	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
+		letters, bytes = append(letters, item.Letter), bytes-item.Message.Size()
+		return !source.Copies() || len(letters) < count && bytes > 0 // a queue's hold keeps the bound itself
+	})
+	if snapshot != nil {
+		snapshot.Letters = letters
+	}
+	return snapshot, err
+}
+
+func read(ctx context.Context, source *scan.Source, req Request, visit func(*scan.Item) bool) (*Snapshot, error) {
+	reader, err := source.Read(ctx, req, scan.Options{})
+	if err != nil {
+		return nil, err
+	}
+	err = reader.Each(ctx, visit)
+	report := reader.Report()
+	return &Snapshot{Report: report, Queue: source.Queue, ReadAt: time.Now()}, effect.Carry(err, report.Did)
+}
+
+// Export writes the selected messages as lossless JSON Lines. A queue gets its
+// messages back before the first is written, so a slow reader of w holds none.
+// A stream is written as it is read, and so has no scan bound.
+func Export(ctx context.Context, c *Client, req Request, w io.Writer) (*Snapshot, error) {
+	source, err := scan.OpenQueue(ctx, c, req)
+	if err != nil {
+		return nil, err
+	}
+	if !source.Copies() {
+		snapshot, err := peek(ctx, source, req)
+		if err == nil {
+			err = WriteLetters(w, snapshot.Letters)
+		}
+		return snapshot, err
+	}
+	buffer := bufio.NewWriter(w)
+	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
+		return writeLetter(buffer, item.Letter) == nil
+	})
+	if failed := buffer.Flush(); failed != nil { // the buffer keeps its first error
+		return nil, failed
+	}
+	return snapshot, err
+}
+
+// WriteLetters writes letters in the export format.
+func WriteLetters(w io.Writer, letters []*letter.Letter) error {
+	buffer := bufio.NewWriterSize(w, 1<<16)
+	for _, l := range letters {
+		if err := writeLetter(buffer, l); err != nil {
+			return err
+		}
+	}
+	return buffer.Flush()
+}
+
+func writeLetter(w io.Writer, l *letter.Letter) error {
+	lines := message.NewWriter(w)
+	lines.Queue = l.Queue
+	return lines.WriteWithID(l.ID, l.Message)
+}
