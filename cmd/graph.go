@@ -21,7 +21,8 @@ func (a *app) graphCommand() *cobra.Command {
 		Use:   "graph [NAME]",
 		Short: "Draw where messages go when they succeed and when they fail",
 		Long: `Draw where messages go when they succeed and when they fail: bindings as solid
-lines, dead-letter and alternate exchanges as dashed ones, with cycles marked.
+lines, dead-letter and alternate exchanges as dashed ones, shovels and federation
+links as double ones, with cycles marked.
 
 With the NAME of a queue or an exchange, draw only what feeds it and what it feeds.
 -o takes text, json, dot or mermaid.`,

@@ -26,7 +26,7 @@ func Describe(ctx context.Context, c *Client, name string) (view.Description, er
 	} else if err != nil {
 		return view.Description{}, err
 	}
-	t := each[c.Vhost()]
+	t := each[c.Vhost()].WithMovers(c.Vhost(), mgmt.Of(c).Movers(ctx))
 	nodes, err := findNodes(c, t, name, topology.QueueKind, topology.ExchangeKind)
 	d := view.Description{Warnings: view.RouteWarnings(t), Topology: t}
 	if !overview.Statistics {

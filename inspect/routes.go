@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -21,6 +22,7 @@ func Graph(ctx context.Context, c *Client, names ...string) (view.Graph, error) 
 	if err != nil {
 		return view.Graph{}, err
 	}
+	t = t.WithMovers(c.Vhost(), mgmt.Of(c).Movers(ctx))
 	var focus []topology.Node
 	for _, name := range names {
 		nodes, err := findNodes(c, t, name, topology.QueueKind, topology.ExchangeKind)

@@ -160,3 +160,17 @@ func TestChaosWithoutStatistics(t *testing.T) {
 		})
 	}
 }
+
+func TestChaosShovelsWithoutTheirManagementPlugin(t *testing.T) {
+	c := newClinic(t, brokertest.On(brokertest.StartNode(t, node.Options{
+		Config: node.FastStats, Plugins: []string{"rabbitmq_shovel"},
+	})))
+	c.Queue("outbox")
+	c.fill("outbox", 2)
+	c.shovel("to-billing", c.withWrongPassword(), "outbox", c.AMQP(), "elsewhere")
+	c.finds("critical no-consumers outbox", saying("Shovel to-billing may be meant to read it"))
+	const want = "without the rabbitmq_shovel_management plugin, the state of shovels is unknown"
+	if reason := skipOf(c.diagnose(), "mover-down"); reason != want {
+		t.Errorf("the skip is %q", reason)
+	}
+}

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -75,9 +76,12 @@ type taker struct {
 
 func (t taker) delivered() counter { return t.held.plus(t.acked).plus(t.rejected).plus(t.requeued) }
 
-// timeline is what has happened to the queue work.
+// timeline is what has happened to one queue.
 type timeline struct {
-	stream    bool // its takers began at the first message
+	name      string       // work by default
+	others    []mgmt.Queue // that are idle
+	uncounted bool         // its takers are AMQP 1.0 receivers, as on RabbitMQ 4
+	stream    bool         // its takers began at the first message
 	arguments amqp.Table
 	published counter
 	takers    []taker
@@ -103,6 +107,12 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 			Queue: "work", Vhost: vhost, Tag: t.name, Host: "app", Channel: channel, Connection: channel,
 			Prefetch: opt.Some(t.prefetch), AckRequired: true, Active: true,
 		}
+		if l.uncounted {
+			f.Consumers.Items = append(f.Consumers.Items, mgmt.Consumer{
+				Queue: "work", Vhost: vhost, Tag: fmt.Sprint(i), Prefetch: opt.Some[int64](0), AckRequired: true, Active: true,
+			})
+			continue
+		}
 		if l.stream {
 			consumer.Arguments = amqp.Table{"x-stream-offset": "first"}
 		}
@@ -124,8 +134,11 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		ready = l.published
 		unacked = nil
 	}
+	if l.uncounted {
+		all = taker{}
+	}
 	queue := mgmt.Queue{
-		Name: "work", Vhost: vhost, Type: kind, Durable: true, Arguments: l.arguments,
+		Name: cmp.Or(l.name, "work"), Vhost: vhost, Type: kind, Durable: true, Arguments: l.arguments,
 		Members: []string{"rabbit@a"}, Online: []string{"rabbit@a"},
 		Policies: mgmt.Policies{Known: true}, Consumers: opt.Some(int64(len(f.Consumers.Items))),
 		Ready: opt.Some(ready.at(0)), Unacked: opt.Some(unacked.at(0)),
@@ -136,7 +149,7 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		Ready: ready.series(age), Unacked: unacked.series(age), Published: l.published.series(age),
 		Delivered: all.delivered().series(age), Acked: all.acked.series(age), Redelivered: all.requeued.series(age),
 	}
-	f.Topologies = map[string]*topology.Topology{vhost: topology.New(f.Overview.Version, []mgmt.Queue{queue}, nil, nil)}
+	f.Topologies = map[string]*topology.Topology{vhost: topology.New(f.Overview.Version, append(l.others, queue), nil, nil)}
 
 	// Only suspects get a history, so a fault that Gather would not look into goes unfound here too.
 	found := f.findSuspects()

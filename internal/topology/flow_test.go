@@ -225,7 +225,6 @@ func TestMoversAreEdgesInEveryFormat(t *testing.T) {
 	s.exchange("events", "topic")
 	here := func(e mgmt.Endpoint) mgmt.Endpoint { e.Vhost = "shop"; return e }
 	built := s.build().WithMovers("shop", mgmt.Movers{
-		Unknown: []string{"some are hidden"},
 		All: []mgmt.Mover{
 			{
 				Kind: mgmt.Shovel, Name: "out", State: "terminated", Reason: "refused",
@@ -248,8 +247,8 @@ func TestMoversAreEdgesInEveryFormat(t *testing.T) {
 			"═ shovel out ✗ terminated: refused ═▶ queue outbox in vhost shop at b:5672",
 			"exchange events in vhost east  not shown here\n└═ federation east ═▶ events",
 		},
-		d.DOT():     {`[label="federation east", style=bold]`, "// ? some are hidden"},
-		d.Mermaid(): {`==>|"federation east"|`, "%% ? some are hidden"},
+		d.DOT():     {`[label="federation east", style=bold]`},
+		d.Mermaid(): {`==>|"federation east"|`},
 	} {
 		for _, phrase := range phrases {
 			if !strings.Contains(text, phrase) {

@@ -35,6 +35,7 @@ type Edge struct {
 	Name   string `json:"name,omitempty"`
 	State  string `json:"state,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	Halted bool   `json:"-"`
 }
 
 // link identifies an edge.

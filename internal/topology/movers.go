@@ -9,7 +9,7 @@ import (
 
 // WithMovers returns the topology of this vhost with those shovels and federation links that have an end in it.
 func (t *Topology) WithMovers(vhost string, movers mgmt.Movers) *Topology {
-	with := t.WithQueues(t.queues)
+	with := New(t.version, t.queues, t.exchanges, t.bindings)
 	with.vhost = vhost
 	with.movers = mgmt.Movers{Unknown: movers.Unknown}
 	for _, m := range movers.All {
@@ -28,6 +28,7 @@ func (t *Topology) addMovers(g *graph) {
 		e := Edge{From: t.nodeOf(m.From), To: t.nodeOf(m.To), Kind: EdgeKind(m.Kind), Name: m.Name}
 		e.State = cmp.Or(m.State, "unknown")
 		e.Reason = m.Reason
+		e.Halted = m.Halted()
 		e.Label = fmt.Sprintf("%s %s", m.Kind, m.Name)
 		if m.To.Key != "" {
 			e.Label += " as " + m.To.Key
@@ -35,7 +36,7 @@ func (t *Topology) addMovers(g *graph) {
 		switch {
 		case m.State == "":
 			e.Label += ", state unknown"
-		case m.Halted():
+		case e.Halted:
 			e.Label += " ✗ " + m.State
 		}
 		if m.Reason != "" {

@@ -73,14 +73,6 @@ func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange,
 	return t
 }
 
-// WithQueues returns the topology with a newer list of its queues.
-func (t *Topology) WithQueues(queues []mgmt.Queue) *Topology {
-	with := New(t.version, queues, t.exchanges, t.bindings)
-	with.vhost = t.vhost
-	with.movers = t.movers
-	return with
-}
-
 // Version is the broker's version.
 func (t *Topology) Version() broker.Version { return t.version }
 

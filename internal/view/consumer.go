@@ -22,10 +22,19 @@ func ConsumersOf(subscribers []mgmt.Subscriber) []Consumer {
 }
 
 // Unlimited reports whether the broker sends it all that the queue has. A prefetch does not hold under auto-ack.
-func (c Consumer) Unlimited() bool { return c.AutoAck || c.Prefetch == opt.Some[int64](0) }
+// Link credit does.
+func (c Consumer) Unlimited() bool {
+	return !c.ByCredit() && (c.AutoAck || c.Prefetch == opt.Some[int64](0))
+}
+
+// ByCredit reports whether it is an AMQP 1.0 receiver, which has link credit in place of a prefetch.
+func (c Consumer) ByCredit() bool { return c.Protocol == mgmt.AMQP10 }
 
 // PrefetchText is the prefetch that is in effect.
 func (c Consumer) PrefetchText() string {
+	if c.ByCredit() {
+		return "by credit"
+	}
 	if c.Unlimited() {
 		return "unlimited"
 	}
@@ -40,9 +49,12 @@ func (c Consumer) AckMode() string {
 	return "manual"
 }
 
-// State is active or standby.
+// State is stuck, active or standby. Only a consumer of a Diagnosis can be stuck.
 func (c Consumer) State() string {
-	if c.Active {
+	switch {
+	case c.Stuck:
+		return "stuck"
+	case c.Active:
 		return "active"
 	}
 	return "standby"

@@ -18,7 +18,9 @@ type Diagnosis struct {
 // DiagnosisOf runs every check.
 func DiagnosisOf(facts *doctor.Facts) *Diagnosis {
 	subscribers, _ := facts.Subscribers()
-	return &Diagnosis{Report: doctor.Diagnose(facts), Facts: facts, Consumers: ConsumersOf(subscribers)}
+	report := doctor.Diagnose(facts)
+	report.MarkStuck(subscribers)
+	return &Diagnosis{Report: report, Facts: facts, Consumers: ConsumersOf(subscribers)}
 }
 
 // Tally counts the findings of each severity.

@@ -38,7 +38,7 @@ func GraphOf(t *topology.Topology, vhost string, focus []topology.Node) Graph {
 
 // RouteWarnings say which routes a topology may lack.
 func RouteWarnings(t *topology.Topology) []string {
-	warnings := []string{}
+	warnings := append([]string{}, t.Movers().Unknown...)
 	hidden, vhost := 0, ""
 	for _, q := range t.Queues() {
 		if !q.Policies.Known {

@@ -19,8 +19,6 @@ type Diagram struct {
 	Nodes  []Node           `json:"nodes"`
 	Edges  []topology.Edge  `json:"edges"`
 	Cycles []topology.Cycle `json:"cycles"`
-	// Unknown says why shovels or federation links, or their states, may be missing.
-	Unknown []string `json:"unknown"`
 }
 
 // Node is a queue or an exchange with its figures.
@@ -46,7 +44,6 @@ type QueueFigures struct {
 // New returns the diagram of what is in the trees.
 func New(t *topology.Topology, trees []*topology.Branch) Diagram {
 	d := Diagram{Nodes: []Node{}, Edges: t.EdgesIn(trees), Cycles: []topology.Cycle{}}
-	d.Unknown = append([]string{}, t.Movers().Unknown...)
 	nodes := map[topology.Node]bool{}
 	for _, tree := range trees {
 		tree.Walk(func(b *topology.Branch) {

@@ -66,13 +66,10 @@ func (d Diagram) DOT() string {
 			topology.DeadLetter: ", style=dashed", topology.Alternate: ", style=dotted",
 			topology.Shovel: ", style=bold", topology.Federation: ", style=bold",
 		}[e.Kind]
-		if e.Cycle {
+		if e.Cycle || e.Halted {
 			look += fmt.Sprintf(", color=%q", red)
 		}
 		fmt.Fprintf(&out, "  %s -> %s [label=\"%s\"%s]\n", ids[e.From], ids[e.To], dotText(edgeLabel(e)), look)
-	}
-	for _, reason := range d.Unknown {
-		fmt.Fprintf(&out, "  // ? %s\n", safe.Line(reason))
 	}
 	return out.String() + "}\n"
 }
@@ -125,12 +122,9 @@ func (d Diagram) Mermaid() string {
 			arrow += `|"` + mermaidText(label) + `"|`
 		}
 		fmt.Fprintf(&out, "  %s %s %s\n", ids[e.From], arrow, ids[e.To])
-		if e.Cycle {
+		if e.Cycle || e.Halted {
 			fmt.Fprintf(&out, "  linkStyle %d stroke:%s\n", i, red)
 		}
-	}
-	for _, reason := range d.Unknown {
-		fmt.Fprintf(&out, "  %%%% ? %s\n", mermaidText(safe.Line(reason)))
 	}
 	return out.String()
 }

@@ -9,7 +9,7 @@ import (
 
 // standIns are one cell each, like the glyphs they replace, so layouts hold.
 var standIns = func() map[rune]byte {
-	const glyphs, ascii = "─━│├└╌▶◀▸›→←↑↓↺✗✓●○·…–×≥▁▂▃▄▅▆▇", "-=|+`.><>>><^v@x+*o-~-x>_.,-=+#"
+	const glyphs, ascii = "═─━│├└╌▶◀▸›→←↑↓↺✗✓●○·…–×≥▁▂▃▄▅▆▇", "=-=|+`.><>>><^v@x+*o-~-x>_.,-=+#"
 	standIns := map[rune]byte{}
 	for i, glyph := range []rune(glyphs) {
 		standIns[glyph] = ascii[i]

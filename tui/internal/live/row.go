@@ -45,6 +45,8 @@ func (row *Row) KindName() string {
 		return string(row.Type) + " DLQ"
 	case row.Role == topology.RetryLane:
 		return string(row.Type) + " retry"
+	case row.Role == topology.CatchAll:
+		return string(row.Type) + " catch-all"
 	}
 	return string(row.Type)
 }
@@ -69,6 +71,9 @@ func (row *Row) Counts() draw.Line {
 	parts := []draw.Line{draw.Amount(row.Ready, "ready")}
 	if row.Unacked.Value > 0 {
 		parts = append(parts, draw.Amount(row.Unacked, "unacked"))
+	}
+	if row.AsideText != "" {
+		parts = append(parts, draw.Warning.Of(row.AsideText))
 	}
 	switch q := row.AsQueue(); {
 	case q.Unattended():

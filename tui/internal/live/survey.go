@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
@@ -19,6 +20,7 @@ type Survey struct {
 	At    time.Time
 
 	Tally        map[doctor.Severity]int
+	AnyAside     bool             // some queue has messages aside
 	about        map[Place]*About // read through Knows
 	SuperStreams map[Place]topology.SuperStream
 	Forests      map[string][]*topology.Branch
@@ -28,8 +30,10 @@ type Survey struct {
 type About struct {
 	Type        view.QueueType
 	Role        topology.Role
-	Sources     []string // the queues whose failures come here
-	Partition   bool     // of a super stream
+	Sources     []string       // the queues whose failures come here
+	Partition   bool           // of a super stream
+	Aside       opt.Opt[int64] // messages that are delayed or held as dead letters, and so neither ready nor unacked
+	AsideText   string
 	Findings    []*doctor.Finding
 	Subscribers []*view.Consumer
 }
@@ -47,8 +51,12 @@ func NewSurvey(d *view.Diagnosis, at time.Time) *Survey {
 	for i := range d.Findings {
 		f := &d.Findings[i]
 		if p, ok := PlaceOf(f); ok {
+			add := func(ab *About) { ab.Findings = append(ab.Findings, f) }
 			for _, p.Name = range append([]string{f.Subject}, f.Also...) {
-				s.note(p, func(ab *About) { ab.Findings = append(ab.Findings, f) })
+				s.note(p, add)
+			}
+			for _, other := range f.Elsewhere {
+				s.note(Place{other.Vhost, topology.Node{Kind: p.Kind, Name: other.Subject}}, add)
 			}
 		}
 	}
@@ -63,14 +71,16 @@ func (s *Survey) index(vhost string, t *topology.Topology) {
 	s.Forests[vhost] = t.Forest()
 	ordinary := map[view.QueueType]*About{} // shared, since there may be tens of thousands
 	for _, q := range t.Queues() {
-		ab := &About{Type: q.Type, Role: t.Role(q.Name)}
-		if ab.Role == topology.Work {
+		ab := &About{Type: q.Type, Role: t.Role(q.Name), AsideText: q.Hidden()}
+		ab.Aside = opt.Opt[int64]{Value: q.HeldDead.Value + q.Delayed.Value, Known: q.HeldDead.Known}
+		if ab.Role != topology.Work {
+			ab.Sources = t.Sources(q.Name)
+		} else if ab.Aside == opt.Some[int64](0) {
 			ab = cmp.Or(ordinary[q.Type], ab)
 			ordinary[q.Type] = ab
-		} else {
-			ab.Sources = t.Sources(q.Name)
 		}
 		s.about[QueueAt(vhost, q.Name)] = ab
+		s.AnyAside = s.AnyAside || ab.Aside.Value > 0
 	}
 	for _, super := range t.SuperStreams() {
 		p := ExchangeAt(vhost, super.Name)

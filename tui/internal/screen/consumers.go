@@ -62,6 +62,8 @@ func prefetchOf(c subscriber) draw.Line {
 	switch {
 	case c.Offset.Known:
 		return draw.Dim.Of(draw.None)
+	case c.ByCredit():
+		return draw.Dim.Of(c.PrefetchText())
 	case c.Unlimited():
 		return draw.Warning.Of(c.PrefetchText())
 	}
@@ -86,7 +88,10 @@ func ackMode(c subscriber) draw.Line {
 }
 
 func activity(c subscriber) draw.Line {
-	if c.Active {
+	switch {
+	case c.Stuck:
+		return draw.Bad.Of(c.State())
+	case c.Active:
 		return draw.Good.Of(c.State())
 	}
 	return draw.Dim.Of(c.State())
@@ -106,8 +111,13 @@ func subscriberLine(c subscriber) draw.Line {
 		facts = append(facts, draw.Amount(c.Unacked, "unacked"))
 	}
 	dot := draw.Good.Of("● ")
-	if !c.Active {
-		dot, facts = draw.Dim.Of("○ "), append(facts, activity(c))
+	switch {
+	case c.Stuck:
+		dot = draw.Bad.Of("● ")
+		facts = append(facts, activity(c))
+	case !c.Active:
+		dot = draw.Dim.Of("○ ")
+		facts = append(facts, activity(c))
 	}
 	return draw.Cat(dot, draw.Hang, draw.Plain.Of(cmp.Or(c.Connection, c.Tag)), draw.Gap(2), draw.Dotted(facts...))
 }
@@ -158,6 +168,9 @@ func (s *Consumers) Preview() (d draw.Document) {
 	d.Add(subscriberLine(c))
 	d.Field("queue",
 		draw.Join(draw.Gap(2), draw.Strong.Of(c.Queue), s.ui.Live.Row(live.QueueAt(c.Vhost, c.Queue)).Counts()))
+	if c.Protocol != "" {
+		d.Field("protocol", draw.Plain.Of(string(c.Protocol)))
+	}
 	d.Field("user", draw.OrNone(c.User))
 	d.Field("host", draw.OrNone(c.Host))
 	d.Field("tag", draw.OrNone(c.Tag))

@@ -60,6 +60,11 @@ func (s *Graph) layOut() {
 			s.forest(&t, vhost)
 		}
 	}
+	if len(t.rows) > 0 {
+		for _, reason := range l.Survey.Facts.Movers.Unknown {
+			t.caption("", draw.Dim.Of(draw.Unknown+" "+reason))
+		}
+	}
 	s.laidOut = l.Surveys
 	s.Set(t.rows)
 	s.Move(0)
@@ -148,7 +153,7 @@ func (s *Graph) ToggleAll() {
 }
 
 func (s *Graph) Subject() (live.Place, bool) {
-	if row, ok := s.Current(); ok && row.branch != nil {
+	if row, ok := s.Current(); ok && row.branch != nil && row.branch.Node.Kind != topology.RemoteKind {
 		return row.place(), true
 	}
 	return live.Place{}, false

@@ -46,6 +46,13 @@ func inflowColumn(dropOrder int) queueColumn {
 	return c
 }
 
+// hiddenColumn is there only while some queue has delayed messages or held dead letters.
+func hiddenColumn(ui *shell.Shell) queueColumn {
+	c := widget.CountColumn("HIDDEN", 2, func(row *live.Row) opt.Opt[int64] { return row.Aside })
+	c.Hidden = func() bool { return !ui.Live.Survey.AnyAside }
+	return c
+}
+
 func trendColumn(dropOrder int) queueColumn {
 	return queueColumn{
 		Title: "TREND", AlignRight: true, DropOrder: dropOrder,
@@ -61,6 +68,7 @@ func newQueueTable(ui *shell.Shell) widget.Table[*live.Row] {
 		},
 		widget.CountColumn("READY", 0, func(row *live.Row) opt.Opt[int64] { return row.Ready }),
 		widget.CountColumn("UNACKED", 2, func(row *live.Row) opt.Opt[int64] { return row.Unacked }),
+		hiddenColumn(ui),
 		widget.CountColumn("CONS", 1, func(row *live.Row) opt.Opt[int64] { return row.Consumers }),
 		inflowColumn(4),
 		rateColumn("OUT/s", 5, func(row *live.Row) opt.Opt[float64] { return row.Out }, draw.PerSecond),

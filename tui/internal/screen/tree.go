@@ -36,10 +36,15 @@ type tree struct {
 }
 
 func edgeStyle(e topology.Edge) (shade draw.Tone, stroke string) {
-	if e.Kind == topology.Bound {
-		return draw.Dim, "─"
+	switch {
+	case e.Halted:
+		shade = draw.Bad
+	case e.Kind == topology.DeadLetter || e.Kind == topology.Alternate:
+		shade = draw.Warning
+	default:
+		shade = draw.Dim
 	}
-	return draw.Warning, "╌"
+	return shade, diagram.Line(e.Kind)
 }
 
 func arrow(stroke string, upstream bool) string {
@@ -154,6 +159,9 @@ func (row treeRow) draw(l *live.Data) draw.Line {
 		facts = draw.Bad.Sprintf("✗ no such %s", b.Node.Kind)
 	case b.Loop:
 		facts = draw.Warning.Of("↺ cycle")
+	case b.Node.Kind == topology.RemoteKind:
+	case b.Elsewhere && len(b.Children) > 0:
+		facts = draw.Dim.Of("(more drawn elsewhere)")
 	case b.Elsewhere:
 		facts = draw.Dim.Of("(drawn elsewhere)")
 	default:
