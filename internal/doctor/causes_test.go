@@ -14,12 +14,14 @@ import (
 )
 
 func TestCrashLoopTakesRedeliveriesToChannelsThatHaveClosed(t *testing.T) {
-	crashing := func(every, since float64) taker { return taker{requeued: steady(1/every, since), gone: true} }
-	restarted := taker{name: "restarted", prefetch: 1, held: burst(1, 0.5), requeued: burst(1, 0.5)}
+	crashing := func(every, since float64) consumerTimeline {
+		return consumerTimeline{requeued: steady(1/every, since), gone: true}
+	}
+	restarted := consumerTimeline{name: "restarted", prefetch: 1, held: burst(1, 0.5), requeued: burst(1, 0.5)}
 	survivor := working("survivor", 10, 5, 90)
 	tookOver := survivor
 	tookOver.requeued = steady(0.4, 60)
-	patient := taker{name: "patient", prefetch: 1, held: burst(1, 90), requeued: steady(0.1, 90)}
+	patient := consumerTimeline{name: "patient", prefetch: 1, held: burst(1, 90), requeued: steady(0.1, 90)}
 	judge(t, map[string]verdict{
 		"between two crashes":     {queueOf(burst(8, 60), crashing(2, 60)), "critical crash-loop", "0 consumers"},
 		"just after a restart":    {queueOf(burst(8, 60), crashing(2, 60), restarted), "critical crash-loop", "1 consumer"},
@@ -29,11 +31,11 @@ func TestCrashLoopTakesRedeliveriesToChannelsThatHaveClosed(t *testing.T) {
 		},
 		"a deployment, whose messages others finish": {timeline: queueOf(burst(10, 90).plus(tookOver.acked), tookOver)},
 		"a loop that has ended": {
-			queueOf(burst(8, 200), taker{requeued: steady(1, 200).until(150), gone: true}),
+			queueOf(burst(8, 200), consumerTimeline{requeued: steady(1, 200).until(150), gone: true}),
 			"critical no-consumers", "has come and gone",
 		},
 		"two looks": {
-			queueOf(burst(8, 90), taker{requeued: burst(8, 40).plus(burst(8, 10)), gone: true}),
+			queueOf(burst(8, 90), consumerTimeline{requeued: burst(8, 40).plus(burst(8, 10)), gone: true}),
 			"critical no-consumers", "someone has looked",
 		},
 		"a slow requeue on one channel": {queueOf(burst(8, 90), patient), "critical redelivery-storm", "0 acks"},
@@ -42,7 +44,7 @@ func TestCrashLoopTakesRedeliveriesToChannelsThatHaveClosed(t *testing.T) {
 
 func TestLaneBlockedTakesArrivalsWithNoDeparture(t *testing.T) {
 	lane := func(published, expired counter) timeline {
-		l := queueOf(published, taker{rejected: expired, gone: true})
+		l := queueOf(published, consumerTimeline{rejected: expired, gone: true})
 		l.name = "work.retry"
 		l.arguments = amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "work.retry.next"}
 		l.others = []mgmt.Queue{{
@@ -130,15 +132,15 @@ func TestAConsumerThatAnAlarmBlocksIsThatAlarm(t *testing.T) {
 }
 
 func TestUncountedConsumersAreJudgedByLevels(t *testing.T) {
-	amqp10 := func(published counter, takers ...taker) timeline {
-		l := queueOf(published, takers...)
+	amqp10 := func(published counter, consumers ...consumerTimeline) timeline {
+		l := queueOf(published, consumers...)
 		l.uncounted = true
 		return l
 	}
 	busy := working("1", 5, 5, 300)
 	judge(t, map[string]verdict{
 		"hung with more waiting":      {amqp10(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "settled nothing"},
-		"out of credit":               {amqp10(burst(8, 45), taker{name: "1"}), "warning stuck-consumer", "no link credit"},
+		"out of credit":               {amqp10(burst(8, 45), consumerTimeline{name: "1"}), "warning stuck-consumer", "no link credit"},
 		"working off a backlog":       {timeline: amqp10(burst(1590, 300), busy)},
 		"level with its publisher":    {timeline: amqp10(burst(50, 300).plus(busy.acked), busy)},
 		"slow, as it has always been": {timeline: amqp10(burst(50, 280), working("1", 1, 1.0/60, 280))},

@@ -7,7 +7,7 @@ import (
 )
 
 // alarm reports memory and disk alarms, with the publishers that they block.
-func alarm(e *exam) {
+func alarm(e *run) {
 	for _, n := range e.Nodes.Items {
 		if n.MemoryAlarm {
 			used := n.MemoryUsed.Value
@@ -39,7 +39,7 @@ func alarm(e *exam) {
 	}
 }
 
-func (e *exam) raiseAlarm(node, resource string) *draft {
+func (e *run) raiseAlarm(node, resource string) *draft {
 	e.alarmRaised = true
 	d := e.report(Critical, OfNode, node).summary("%s alarm blocks every publisher", resource).
 		evidence("An alarm on one node blocks publishing on all of them.")

@@ -9,7 +9,7 @@ import (
 )
 
 // blockedPublishers reports connections that the broker holds back, where no reported alarm explains it.
-func blockedPublishers(e *exam) {
+func blockedPublishers(e *run) {
 	if e.alarmRaised {
 		return
 	}
@@ -40,7 +40,7 @@ func blockedPublishers(e *exam) {
 	slices.SortStableFunc(e.drafts, func(a, b *draft) int { return cmp.Compare(a.Vhost, b.Vhost) })
 }
 
-func (e *exam) connectionsIn(state string) (found []mgmt.Connection) {
+func (e *run) connectionsIn(state string) (found []mgmt.Connection) {
 	for _, c := range e.Connections.Items {
 		if c.State == state {
 			found = append(found, c)
@@ -50,7 +50,7 @@ func (e *exam) connectionsIn(state string) (found []mgmt.Connection) {
 	return found
 }
 
-func (e *exam) aboutConnections(severity Severity, connections []mgmt.Connection) *draft {
+func (e *run) aboutConnections(severity Severity, connections []mgmt.Connection) *draft {
 	d := e.report(severity, OfConnection, connections[0].Label())
 	d.Vhost = connections[0].Vhost
 	for _, c := range connections[1:] {
@@ -64,5 +64,5 @@ func connectionLabels(connections []mgmt.Connection) string {
 	for i, c := range connections {
 		names[i] = describeClient(c.ClientName, c.User, c.Host)
 	}
-	return some(sorted(names))
+	return nameList(sorted(names))
 }

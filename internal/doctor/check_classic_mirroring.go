@@ -10,7 +10,7 @@ import (
 )
 
 // classicMirroring reports policies that mirror classic queues, which RabbitMQ 4.0 no longer does.
-func classicMirroring(v *vhostExam) {
+func classicMirroring(v *vhostRun) {
 	mirrored := slices.Collect(v.each(func(q *queue) bool { return q.Mirroring.Set() && !q.Exclusive }))
 	byPolicy := groupBy(mirrored, func(q *queue) string {
 		if q.Mirroring.Source == mgmt.FromOperatorPolicy {
@@ -26,7 +26,7 @@ func classicMirroring(v *vhostExam) {
 		d := v.about(Warning, OfPolicy, policy).
 			summary("mirrors %s; 4.0 does not", human.Plural(len(names), "classic queue")).
 			evidence("It sets ha-mode %s for %s: %s.", byPolicy[policy][0].Mirroring.Value,
-				human.Plural(len(names), "queue"), some(names))
+				human.Plural(len(names), "queue"), nameList(names))
 		if v.Version().AtLeast(4, 0) {
 			d.summary("no longer mirrors its %s", human.Plural(len(names), "queue")).
 				evidence("RabbitMQ %s ignores that, so each has one copy.", v.Version())

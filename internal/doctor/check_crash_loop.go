@@ -17,15 +17,15 @@ const (
 
 // crashLoop reports consumers that take messages, go away without acking them, and come back for the same ones. It
 // goes by the queue's history, since such a consumer is seldom connected at the moment of a look.
-func crashLoop(v *vhostExam) {
+func crashLoop(v *vhostRun) {
 	for q := range v.unexplained() {
 		if q.role != topology.Work || !mayLoop(*q.Queue) {
 			continue
 		}
-		past, ok := v.past(q)
-		loop := v.redeliveryLoop(past)
+		history, ok := v.history(q)
+		loop := v.redeliveryLoop(history)
 		// The management UI looks with basic.get.
-		if !ok || loop.count == 0 || past.Polled.Gain(loop.span) >= loop.count || !v.wentToDeparted(q, loop.count) {
+		if !ok || loop.count == 0 || history.Polled.Gain(loop.span) >= loop.count || !v.wentToDeparted(q, loop.count) {
 			continue
 		}
 		d := v.explain(criticalIf(loop.acked == 0), q).summary("its consumer crashes and comes back").
@@ -43,7 +43,7 @@ func crashLoop(v *vhostExam) {
 			v.boundRedeliveries(d, q)
 		} else {
 			d.advice("A classic queue has no delivery limit to end this, so move or drop that message.").
-				fix("only shows the message at the head", v.bolthole("peek", q.Name, "--limit", "1"))
+				fix("only shows the message at the head", v.commandAbout("peek", q.Name, "--limit", "1"))
 		}
 	}
 }
@@ -59,15 +59,15 @@ type redeliveries struct {
 }
 
 // redeliveryLoop looks back to the last ack, however slowly the loop turns, and else at the last few minutes.
-func (e *exam) redeliveryLoop(past mgmt.History) redeliveries {
-	span := repeatsWithin(past.Redelivered, past.Acked.Still(), leastRounds)
+func (e *run) redeliveryLoop(history mgmt.History) redeliveries {
+	span := repeatsWithin(history.Redelivered, history.Acked.Still(), leastRounds)
 	if span == 0 {
-		span = repeatsWithin(past.Redelivered, 4*e.patience, leastRoundsWithAcks)
+		span = repeatsWithin(history.Redelivered, 4*e.patience, leastRoundsWithAcks)
 	}
 	if span == 0 {
 		return redeliveries{}
 	}
-	return redeliveries{past.Redelivered.Gain(span), past.Acked.Gain(span), span}
+	return redeliveries{history.Redelivered.Gain(span), history.Acked.Gain(span), span}
 }
 
 // repeatsWithin returns for how long a counter has been rising again and again, or 0 if it rose in too few of the
@@ -92,7 +92,7 @@ func repeatsWithin(counter mgmt.Series, window time.Duration, least int) time.Du
 
 // wentToDeparted reports whether most of a queue's redeliveries went to channels that have closed. Those of a
 // consumer that requeues, or of one that took over from another, are counted on a channel that is still open.
-func (v *vhostExam) wentToDeparted(q *queue, count int64) bool {
+func (v *vhostRun) wentToDeparted(q *queue, count int64) bool {
 	if v.Consumers.Err != nil || v.Channels.Err != nil ||
 		slices.ContainsFunc(q.consumers, func(c consumer) bool { return c.hidden }) {
 		return false

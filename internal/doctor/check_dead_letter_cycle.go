@@ -10,7 +10,7 @@ import (
 )
 
 // deadLetterCycle reports queues whose dead letters come back to them, with no place to come to rest.
-func deadLetterCycle(v *vhostExam) {
+func deadLetterCycle(v *vhostRun) {
 	var parkingLots []string // dead-letter queues that only applications publish to
 	for q := range v.each(func(q *queue) bool {
 		return q.role == topology.DeadLetterQueue && !q.DeadLetterExchange.Set()
@@ -40,20 +40,20 @@ func deadLetterCycle(v *vhostExam) {
 		d := v.aboutQueue(Warning, subject).summary("its dead letters go round in a ring").
 			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it. The "+
 				"ring holds %s.",
-				some(cycle.Queues), cmp.Or(some(cycle.Exchanges), "the default exchange"), messages(held))
+				nameList(cycle.Queues), cmp.Or(nameList(cycle.Exchanges), "the default exchange"), messages(held))
 		if subject.MessageTTL.Set() {
 			d.evidence("Each goes round again after %s.", human.Duration(subject.MessageTTL.Value))
 		}
 		d.evidence("A message that always fails never stops; one that only expires is dropped on its second lap.")
 		if parks || len(cycle.Queues) == 1 {
-			if v.park(d.advice("Let dead letters rest until someone redrives them."), subject, ".parked") {
+			if v.fixByParking(d.advice("Let dead letters rest until someone redrives them."), subject, ".parked") {
 				continue
 			}
 			d.advice("Its arguments close the ring, so declare it again without them.")
 		} else {
 			d.advice("Have the consumer count the laps in x-death, and publish to a parking queue after the last.")
 		}
-		d.fix("only draws the ring", v.bolthole("graph", subject.Name))
+		d.fix("only draws the ring", v.commandAbout("graph", subject.Name))
 	}
 }
 
@@ -61,7 +61,7 @@ func deadLetterCycle(v *vhostExam) {
 // that counts laps publishes to a parking lot, which no binding shows. That is
 // taken on trust for a retry lane; a ring through a dead-letter queue needs a
 // parking lot named after one of its queues.
-func (v *vhostExam) hasWayOut(cycle topology.Cycle, parkingLots []string, throughDLQ bool) bool {
+func (v *vhostRun) hasWayOut(cycle topology.Cycle, parkingLots []string, throughDLQ bool) bool {
 	for _, name := range cycle.Queues {
 		for _, target := range v.DeadLetterRoute(name).Queues {
 			if _, inside := slices.BinarySearch(cycle.Queues, target); !inside &&

@@ -10,7 +10,7 @@ import (
 
 // deadLettersHeld reports quorum queues that hold dead letters which their targets have not taken. Every dead letter
 // of an at-least-once queue is held for a moment, so that takes a target that cannot, or a count that stays.
-func deadLettersHeld(v *vhostExam) {
+func deadLettersHeld(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.HeldDead.Value > 0 && !v.heldExplained[q.Name] }) {
 		target, refuses := v.blockingTarget(q)
 		certain := target != nil && (!refuses || v.Fullness(target.Name).Share() >= 1)
@@ -26,18 +26,18 @@ func deadLettersHeld(v *vhostExam) {
 			d.evidence("No queue that they can go to is full or down now.").
 				advice("The broker tries again every 3 min by default. If they stay, their routing keys match no " +
 					"binding or lead back to a queue that they expired in, and the broker's log says which.")
-			d.fix("only draws where they should go", v.bolthole("graph", q.Name))
+			d.fix("only draws where they should go", v.commandAbout("graph", q.Name))
 		case refuses:
 			v.reportFullTarget(d, target)
 		default:
 			d.causedBy(target.Name).evidence("Their target, %s, is %s.", target.Name, topology.Trouble(*target.Queue))
-			v.describe(d.advice("Bring that queue back, and the broker delivers them."), target.Name)
+			v.fixByDescribing(d.advice("Bring that queue back, and the broker delivers them."), target.Name)
 		}
 	}
 }
 
 // blockingTarget finds a queue that q dead-letters to, and that is down or may be refusing publishes.
-func (v *vhostExam) blockingTarget(q *queue) (target *queue, refuses bool) {
+func (v *vhostRun) blockingTarget(q *queue) (target *queue, refuses bool) {
 	for _, name := range v.DeadLetterRoute(q.Name).Queues {
 		target, f := v.queueNamed(name), v.Fullness(name)
 		if target.Down() || target.Overflow.Value != mgmt.DropHead && f.Share() >= nearlyFull {
@@ -49,9 +49,11 @@ func (v *vhostExam) blockingTarget(q *queue) (target *queue, refuses bool) {
 
 // heldThroughout reports whether the count of held dead letters has been above zero, and never fallen, for the
 // whole patience.
-func (v *vhostExam) heldThroughout(q *queue) bool {
-	past, ok := v.past(q)
-	held := func(age time.Duration) int64 { return past.All.Ago(age) - past.Ready.Ago(age) - past.Unacked.Ago(age) }
+func (v *vhostRun) heldThroughout(q *queue) bool {
+	history, ok := v.history(q)
+	held := func(age time.Duration) int64 {
+		return history.All.Ago(age) - history.Ready.Ago(age) - history.Unacked.Ago(age)
+	}
 	for age := mgmt.SampleStep; ok && age <= v.patience; age += mgmt.SampleStep {
 		ok = held(age) > 0 && held(age) <= held(age-mgmt.SampleStep)
 	}
@@ -59,7 +61,7 @@ func (v *vhostExam) heldThroughout(q *queue) bool {
 }
 
 // describeHeld adds how many dead letters a queue holds back, and whether they keep new messages out.
-func (v *vhostExam) describeHeld(d *draft, q *queue) {
+func (v *vhostRun) describeHeld(d *draft, q *queue) {
 	v.heldExplained[q.Name] = true
 	d.evidence("It holds %s, which count as neither ready nor unacked, and which nobody can read.",
 		human.Plural(q.HeldDead.Value, "undelivered dead letter"))
@@ -70,7 +72,7 @@ func (v *vhostExam) describeHeld(d *draft, q *queue) {
 	}
 }
 
-func (v *vhostExam) reportFullTarget(d *draft, target *queue) {
+func (v *vhostRun) reportFullTarget(d *draft, target *queue) {
 	v.limitExplained[target.Name] = true
 	f := v.Fullness(target.Name)
 	d.causedBy(target.Name).
@@ -89,6 +91,6 @@ func (v *vhostExam) reportFullTarget(d *draft, target *queue) {
 		d.fix("raises its limit to "+newLimit, command)
 	} else {
 		d.advice("No policy of yours can raise its limit, so redrive or drop what it holds.").
-			fix("only groups those by error", v.bolthole("peek", target.Name, "--group-by", "error"))
+			fix("only groups those by error", v.commandAbout("peek", target.Name, "--group-by", "error"))
 	}
 }

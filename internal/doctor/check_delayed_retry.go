@@ -7,7 +7,7 @@ import (
 
 // delayedRetry reports messages that a quorum queue hides after they were returned. That is by design for a work
 // queue, but a dead-letter queue then looks empty after every look.
-func delayedRetry(v *vhostExam) {
+func delayedRetry(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.Delayed.Value > 0 }) {
 		d := v.aboutQueue(warningIf(q.role == topology.DeadLetterQueue), q).
 			summary("%s hidden by delayed retry", messages(q.Delayed.Value)).
@@ -26,6 +26,6 @@ func delayedRetry(v *vhostExam) {
 		} else {
 			d.advice("If the count stays high, find why its consumers return them.")
 		}
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }

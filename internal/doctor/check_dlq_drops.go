@@ -10,7 +10,7 @@ import (
 )
 
 // dlqDrops reports dead-letter queues that can delete what they are there to keep.
-func dlqDrops(v *vhostExam) {
+func dlqDrops(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.role == topology.DeadLetterQueue && q.PoliciesKnown }) {
 		limits := slices.DeleteFunc(v.Limits(q.Name), func(l topology.Limit) bool { return !v.losesLetters(q, l) })
 		if len(limits) == 0 {
@@ -35,7 +35,7 @@ func dlqDrops(v *vhostExam) {
 	}
 }
 
-func (v *vhostExam) losesLetters(q *queue, l topology.Limit) bool {
+func (v *vhostRun) losesLetters(q *queue, l topology.Limit) bool {
 	if l.Outcome == topology.Refused {
 		return slices.ContainsFunc(v.DeadLetterSources(q.Name), func(source string) bool {
 			return v.LosesRefused(source, q.Name)
@@ -48,7 +48,7 @@ func hasOutcome(limits []topology.Limit, outcome topology.Outcome) bool {
 	return slices.ContainsFunc(limits, func(l topology.Limit) bool { return l.Outcome == outcome })
 }
 
-func (v *vhostExam) explainLoss(d *draft, q *queue, limits []topology.Limit) {
+func (v *vhostRun) explainLoss(d *draft, q *queue, limits []topology.Limit) {
 	if hasOutcome(limits, topology.Deleted) {
 		d.evidence("It has no dead-letter exchange of its own.")
 	}
@@ -73,7 +73,7 @@ func (v *vhostExam) explainLoss(d *draft, q *queue, limits []topology.Limit) {
 }
 
 // quorumQueueBefore finds a quorum queue whose dead letters reach q, through any number of classic ones.
-func (v *vhostExam) quorumQueueBefore(q *queue) (name string, found bool) {
+func (v *vhostRun) quorumQueueBefore(q *queue) (name string, found bool) {
 	seen := map[string]bool{q.Name: true}
 	for pending := []string{q.Name}; len(pending) > 0; pending = pending[1:] {
 		for _, source := range v.DeadLetterSources(pending[0]) {
@@ -89,7 +89,7 @@ func (v *vhostExam) quorumQueueBefore(q *queue) (name string, found bool) {
 	return "", false
 }
 
-func (v *vhostExam) keepDeadLetters(d *draft, q *queue, limits []topology.Limit) {
+func (v *vhostRun) keepDeadLetters(d *draft, q *queue, limits []topology.Limit) {
 	command, obstacle := v.liftingPolicy(q, limits)
 	if command != "" {
 		d.fix("lifts the limits for this queue", command)
@@ -101,7 +101,7 @@ func (v *vhostExam) keepDeadLetters(d *draft, q *queue, limits []topology.Limit)
 	d.advice("%s", cmp.Or(obstacle, "No policy of yours can lift these limits."))
 	// Neither a refused dead letter nor a deleted queue is dead-lettered.
 	parkable := !hasOutcome(limits, topology.DeletedWithQueue) && !hasOutcome(limits, topology.Refused)
-	if !parkable || !v.park(d, q, ".overflow") {
-		d.advice("Declare it again without them.").fix("only saves a copy of its messages", v.export(q))
+	if !parkable || !v.fixByParking(d, q, ".overflow") {
+		d.advice("Declare it again without them.").fix("only saves a copy of its messages", v.exportCommand(q))
 	}
 }

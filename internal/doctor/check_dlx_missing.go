@@ -7,37 +7,37 @@ import (
 )
 
 // dlxMissing reports dead-letter exchanges that do not exist. The broker accepts any name.
-func dlxMissing(v *vhostExam) {
+func dlxMissing(v *vhostRun) {
 	for q := range v.each(v.dlxIsMissing) {
 		exchange := q.DeadLetterExchange.Value
-		keeper := v.freeName(exchange, ".dlq")
+		dlq := v.freeName(exchange, ".dlq")
 		d := v.aboutQueue(Critical, q).causedBy(exchange).summary("its dead-letter exchange does not exist").
 			evidence("It holds %s and dead-letters to %s, from %s, but there is no such exchange.",
 				q.holding(), exchange, q.setBy(q.DeadLetterExchange.Source))
 		v.describeUnrouted(d, q)
-		if !v.hasMany() {
+		if !v.tooManyForHints() {
 			if similar := v.Similar(exchange, topology.ExchangeKind); len(similar) > 0 {
 				d.evidence("A similar name does exist: %s.", similar[0])
 			}
 		}
 		if strings.HasPrefix(exchange, "amq.") { // reserved
-			v.describe(d.advice("Name another exchange: this name cannot be declared."), q.Name)
+			v.fixByDescribing(d.advice("Name another exchange: this name cannot be declared."), q.Name)
 			continue
 		}
 		d.advice("If an application declares that exchange later, give it the application's type in the command.").
-			fix("declares it as a fanout with a new queue, "+keeper, v.declareRoute(exchange, keeper, ""))
+			fix("declares it as a fanout with a new queue, "+dlq, v.declareRoute(exchange, dlq, ""))
 	}
 }
 
-func (v *vhostExam) dlxIsMissing(q *queue) bool {
+func (v *vhostRun) dlxIsMissing(q *queue) bool {
 	return q.DeadLetterExchange.Set() && !v.Has(topology.ExchangeNode(q.DeadLetterExchange.Value))
 }
 
-// hasMany reports whether the running check has so many drafts that hints, which cost a search each, should stop.
-func (e *exam) hasMany() bool { return len(e.drafts) > mostSuspects }
+// tooManyForHints reports whether the running check has so many drafts that hints, which cost a search each, should stop.
+func (e *run) tooManyForHints() bool { return len(e.drafts) > mostSuspects }
 
 // describeUnrouted adds what becomes of a queue's dead letters that reach no queue.
-func (v *vhostExam) describeUnrouted(d *draft, q *queue) {
+func (v *vhostRun) describeUnrouted(d *draft, q *queue) {
 	switch {
 	case !v.HoldsDeadLetters(q.Name):
 		d.evidence("Such dead letters are discarded without a trace.")

@@ -10,7 +10,7 @@ import (
 )
 
 // dlxUnroutable reports queues whose dead letters, or some of them, reach no queue.
-func dlxUnroutable(v *vhostExam) {
+func dlxUnroutable(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.DeadLetterExchange.Set() && !v.dlxIsMissing(q) }) {
 		exchange, route := q.DeadLetterExchange.Value, v.DeadLetterRoute(q.Name)
 		keys, all := v.DeadLetterKeys(q.Name)
@@ -28,7 +28,7 @@ func dlxUnroutable(v *vhostExam) {
 			d.summary("its dead letters reach no queue")
 		}
 		if len(lost) > 0 {
-			d.evidence("None matches the routing key of its dead letters: %s.", some(quoted(lost)))
+			d.evidence("None matches the routing key of its dead letters: %s.", nameList(quoted(lost)))
 		}
 		v.describeUnrouted(d, q)
 		if exchange != "" && len(v.BindingsFrom(exchange)) == 0 {
@@ -44,7 +44,7 @@ func dlxUnroutable(v *vhostExam) {
 }
 
 // goesNowhere reports whether a key reaches no queue, whatever the message's headers.
-func (v *vhostExam) goesNowhere(exchange, key string) bool {
+func (v *vhostRun) goesNowhere(exchange, key string) bool {
 	route := v.Route(exchange, key, nil)
 	return route.Complete && len(route.Queues) == 0 && !slices.ContainsFunc(route.DeadEnds, func(end string) bool {
 		x, _ := v.Exchange(end)
@@ -52,14 +52,14 @@ func (v *vhostExam) goesNowhere(exchange, key string) bool {
 	})
 }
 
-func (v *vhostExam) describeBindings(exchange string) string {
+func (v *vhostRun) describeBindings(exchange string) string {
 	if exchange == "" {
 		return "a binding for each queue's name"
 	}
 	return human.Plural(len(v.BindingsFrom(exchange)), "binding")
 }
 
-func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool) {
+func (v *vhostRun) routeDeadLetters(d *draft, q *queue, lost []string, all bool) {
 	exchange := q.DeadLetterExchange.Value
 	bindings := v.BindingsFrom(exchange)
 	switch {
@@ -69,16 +69,16 @@ func (v *vhostExam) routeDeadLetters(d *draft, q *queue, lost []string, all bool
 	case q.role == topology.RetryLane && len(v.DeadLetterSources(q.Name)) > 0:
 		v.returnToSource(d, q, lost)
 	case exchange != "" && all && len(bindings) > 0 && v.RoutesByKey(exchange):
-		keeper := v.keeperFor(q, bindings)
-		d.fix("binds "+keeper+" with those keys", v.declareRoute(exchange, keeper, lost...))
-	case !v.catchAll(d, exchange, ".dlq") && !v.park(d, q, ".dlq"):
-		v.describe(d, q.Name)
+		dlq := v.deadLetterQueueFor(q, bindings)
+		d.fix("binds "+dlq+" with those keys", v.declareRoute(exchange, dlq, lost...))
+	case !v.fixByCatching(d, exchange, ".dlq") && !v.fixByParking(d, q, ".dlq"):
+		v.fixByDescribing(d, q.Name)
 	}
 }
 
 // returnToSource gives a lane the fix that sends its messages back to the queue that they failed in, if only one
 // queue feeds it. Catching them in a new queue would stop the loss, but still retry nothing.
-func (v *vhostExam) returnToSource(d *draft, lane *queue, lost []string) {
+func (v *vhostRun) returnToSource(d *draft, lane *queue, lost []string) {
 	exchange, sources := lane.DeadLetterExchange.Value, v.DeadLetterSources(lane.Name)
 	if len(sources) == 1 && len(lost) > 0 && exchange != "" && v.RoutesByKey(exchange) {
 		d.fix("binds "+sources[0]+" with those keys", v.declareRoute(exchange, sources[0], lost...))
@@ -87,14 +87,14 @@ func (v *vhostExam) returnToSource(d *draft, lane *queue, lost []string) {
 	policy, ok := v.queuePolicy(lane, table{"dead-letter-routing-key": sources[0]})
 	if ok && len(sources) == 1 && exchange == "" && lane.DeadLetterKey.Source != mgmt.FromArgument {
 		d.fix("gives them the name of "+sources[0]+" as their key", policy)
-	} else if !v.catchAll(d, exchange, ".dlq") && !v.park(d, lane, ".dlq") {
-		v.describe(d, lane.Name)
+	} else if !v.fixByCatching(d, exchange, ".dlq") && !v.fixByParking(d, lane, ".dlq") {
+		v.fixByDescribing(d, lane.Name)
 	}
 }
 
-// keeperFor names the queue for q's dead letters: the one that takes the rest
+// deadLetterQueueFor names the queue for q's dead letters: the one that takes the rest
 // of them or the exchange's only one, else a new one.
-func (v *vhostExam) keeperFor(q *queue, bindings []mgmt.Binding) string {
+func (v *vhostRun) deadLetterQueueFor(q *queue, bindings []mgmt.Binding) string {
 	candidates := v.DeadLetterRoute(q.Name).Queues
 	if first, last := bindings[0], bindings[len(bindings)-1]; len(candidates) == 0 && !first.ToExchange &&
 		first.Destination == last.Destination {

@@ -7,21 +7,21 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
 
-// backlog is the fewest waiting messages worth a word.
-const backlog = 100
+// manyReady is the fewest waiting messages worth a word.
+const manyReady = 100
 
 // fallingBehind reports queues that keep growing although they are consumed.
 // A burst that is being worked off does not grow.
-func fallingBehind(v *vhostExam) {
+func fallingBehind(v *vhostRun) {
 	for q := range v.unexplained() {
-		if len(q.consumers) == 0 || q.Ready.Value < backlog {
+		if len(q.consumers) == 0 || q.Ready.Value < manyReady {
 			continue
 		}
-		past, ok := v.past(q)
-		before, midway, now := past.Ready.Ago(v.patience), past.Ready.Ago(v.patience/2), past.Ready.Now()
+		history, ok := v.history(q)
+		before, midway, now := history.Ready.Ago(v.patience), history.Ready.Ago(v.patience/2), history.Ready.Now()
 		grew := float64(now-before) / (v.patience + mgmt.SampleStep/2).Seconds()
-		out := past.Delivered.Rate(v.patience) + past.AutoAcked.Rate(v.patience)
-		// What the consumers clear in a few seconds is the ebb and flow of a busy queue.
+		out := history.Delivered.Rate(v.patience) + history.AutoAcked.Rate(v.patience)
+		// A backlog that the consumers could clear in a few seconds is normal for a busy queue.
 		if !ok || before == 0 || before >= midway || midway >= now || float64(now) < out*mgmt.SampleStep.Seconds() ||
 			grew < out/20 {
 			continue
@@ -31,7 +31,7 @@ func fallingBehind(v *vhostExam) {
 			d.evidence("In the last %s it grew from %s to %s ready, with %s unacked. The broker does not count what "+
 				"%s takes, so that may be too little or nothing.", human.Duration(v.patience), human.Count(before),
 				human.Count(now), human.Count(q.Unacked.Value), labels(q.consumers))
-			v.describe(d.advice("See whether it still works. If so, add consumers or make them faster."), q.Name)
+			v.fixByDescribing(d.advice("See whether it still works. If so, add consumers or make them faster."), q.Name)
 			continue
 		}
 		d.evidence("In the last %s it grew from %s to %s ready: %s came in and %s went out to %s.",
@@ -46,6 +46,6 @@ func fallingBehind(v *vhostExam) {
 		default:
 			d.advice("Add consumers, or make them faster.")
 		}
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }

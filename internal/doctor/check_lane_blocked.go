@@ -14,20 +14,20 @@ const manyBehind = 20
 
 // laneBlocked reports retry lanes from which nothing expires. Only the message at a queue's head can expire, so where
 // each has a TTL of its own, a long one holds up all that are behind it. A TTL on the queue bounds that wait.
-func laneBlocked(v *vhostExam) {
+func laneBlocked(v *vhostRun) {
 	for q := range v.unexplained() {
 		if !expiresByMessage(q.role, q.Settings) || len(q.consumers) > 0 || q.Ready.Value == 0 {
 			continue
 		}
-		past, ok := v.past(q)
-		since := notDrainedFor(past)
+		history, ok := v.history(q)
+		since := notDrainedFor(history)
 		if !ok || since < v.patience {
 			continue
 		}
 		// Messages that arrived together with the first are behind it too, and their publishes are counted late.
 		before := since + 3*mgmt.SampleStep
-		arrived := past.Ready.Gain(before)
-		neverLeft := past.Ready.Ago(before) == 0 || since >= mgmt.HistoryLength
+		arrived := history.Ready.Gain(before)
+		neverLeft := history.Ready.Ago(before) == 0 || since >= mgmt.HistoryLength
 		sources := v.DeadLetterSources(q.Name)
 		onlyDeadLetters := len(sources) > 0 && q.Publish.Total.Value == 0
 		many := arrived >= manyBehind || neverLeft && q.Ready.Value >= manyBehind
@@ -41,12 +41,12 @@ func laneBlocked(v *vhostExam) {
 				v.deadLetterTargets(q), human.Duration(since), human.Count(q.Ready.Value))
 		if onlyDeadLetters {
 			d.evidence("No publish to it is counted, and dead letters from %s have lost any expiry that they had.",
-				some(sources))
+				nameList(sources))
 		}
 		d.advice("A message with a long expiry, or none, blocks all that are behind it: use one lane for each delay, " +
 			"with a message-ttl. If all are meant to wait this long, it is well; if it is a work queue, it lacks a consumer.")
 		d.fix("only shows the first messages, with their expiration",
-			v.bolthole("peek", q.Name, "--limit", "3", "--output", "json"))
+			v.commandAbout("peek", q.Name, "--limit", "3", "--output", "json"))
 	}
 }
 
@@ -56,14 +56,14 @@ func expiresByMessage(role topology.Role, s mgmt.Settings) bool {
 
 // notDrainedFor is how long a queue has held ready messages without their count falling. A count that is level
 // because as many go as come does not pass, though the two figures may be some seconds apart.
-func notDrainedFor(past mgmt.History) (longest time.Duration) {
-	newer := past.Ready.Now()
+func notDrainedFor(history mgmt.History) (longest time.Duration) {
+	newer := history.Ready.Now()
 	for age := time.Duration(0); age <= mgmt.HistoryLength; age += mgmt.SampleStep {
-		older := past.Ready.Ago(age)
+		older := history.Ready.Ago(age)
 		if older == 0 || older > newer {
 			break
 		}
-		if 4*past.Ready.Gain(age) >= 3*past.Published.Gain(age) {
+		if 4*history.Ready.Gain(age) >= 3*history.Published.Gain(age) {
 			longest = age
 		}
 		newer = older
@@ -71,9 +71,9 @@ func notDrainedFor(past mgmt.History) (longest time.Duration) {
 	return longest
 }
 
-func (v *vhostExam) deadLetterTargets(q *queue) string {
+func (v *vhostRun) deadLetterTargets(q *queue) string {
 	if targets := v.DeadLetterRoute(q.Name).Queues; len(targets) > 0 {
-		return some(targets)
+		return nameList(targets)
 	}
 	return exchangeLabel(q.DeadLetterExchange.Value)
 }

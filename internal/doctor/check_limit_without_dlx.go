@@ -8,7 +8,7 @@ import (
 )
 
 // limitWithoutDLX reports queues whose limits delete messages unseen.
-func limitWithoutDLX(v *vhostExam) {
+func limitWithoutDLX(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool {
 		return q.role != topology.DeadLetterQueue && q.lacksDLX() && !q.temporary()
 	}) {
@@ -24,8 +24,8 @@ func limitWithoutDLX(v *vhostExam) {
 			evidence("It has %s, and no dead-letter exchange, so a message past the limit is deleted without a "+
 				"trace. It holds %s.", q.describeLimits(d, limits), q.holding()).
 			advice("Unless these messages may be lost, give it a dead-letter exchange.")
-		if !v.park(d, q, ".dlq") {
-			v.describe(d, q.Name)
+		if !v.fixByParking(d, q, ".dlq") {
+			v.fixByDescribing(d, q.Name)
 		}
 	}
 }

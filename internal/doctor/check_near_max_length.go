@@ -7,7 +7,7 @@ import (
 )
 
 // nearMaxLength reports queues at or near their length or size limit, with the reason that they filled up.
-func nearMaxLength(v *vhostExam) {
+func nearMaxLength(v *vhostRun) {
 	for q := range v.unexplained() {
 		if q.MaxBytes.Set() && !q.ReadyBytes.Known {
 			v.skip("the broker does not show the size of some queues")
@@ -40,8 +40,8 @@ func nearMaxLength(v *vhostExam) {
 			continue
 		}
 		d.advice("No policy of yours can raise this limit.")
-		if !q.lacksDLX() || q.Overflow.Value == mgmt.RejectPublish || !v.park(d, q, ".dlq") {
-			v.describe(d, q.Name)
+		if !q.lacksDLX() || q.Overflow.Value == mgmt.RejectPublish || !v.fixByParking(d, q, ".dlq") {
+			v.fixByDescribing(d, q.Name)
 		}
 	}
 }

@@ -11,21 +11,21 @@ import (
 )
 
 // noConsumers reports work queues whose messages nobody takes.
-func noConsumers(v *vhostExam) {
+func noConsumers(v *vhostRun) {
 	for q := range v.unexplained() {
-		// The count of consumers can trail the count of messages. Whoever holds one unacked is there.
+		// The count of consumers can trail the count of messages. An unacked message proves that there is one.
 		if q.role != topology.Work || q.Consumers != opt.Some[int64](0) || len(q.consumers) > 0 || q.Unacked.Value > 0 {
 			continue
 		}
-		past := v.pastIfAny(q)
+		history := v.historyIfAny(q)
 		// Dead letters, and publishes over AMQP 1.0 or MQTT, arrive uncounted.
 		// A rise from zero is left out, since a restart of the broker looks the same.
-		nonEmpty := lasted(func(age time.Duration) bool { return past.Ready.Ago(age) > 0 })
-		arrived := max(past.Published.Gain(mgmt.HistoryLength), past.Ready.Gain(nonEmpty))
+		nonEmpty := lasted(func(age time.Duration) bool { return history.Ready.Ago(age) > 0 })
+		arrived := max(history.Published.Gain(mgmt.HistoryLength), history.Ready.Gain(nonEmpty))
 		expiring := q.MessageTTL.Set() &&
-			past.Published.Gain(recently) > past.Delivered.Gain(recently)+past.AutoAcked.Gain(recently)
+			history.Published.Gain(recently) > history.Delivered.Gain(recently)+history.AutoAcked.Gain(recently)
 		// An application may take its messages with basic.get. A peek does too, but acks none.
-		polled := past.Polled.Gain(recently) > 0 && past.Acked.Gain(recently)+past.AutoAcked.Gain(recently) > 0
+		polled := history.Polled.Gain(recently) > 0 && history.Acked.Gain(recently)+history.AutoAcked.Gain(recently) > 0
 		if q.Ready.Value == 0 && !expiring || polled {
 			continue
 		}
@@ -38,27 +38,27 @@ func noConsumers(v *vhostExam) {
 		if arrived > 0 {
 			d.evidence("In the last %s, %s arrived.", human.Duration(mgmt.HistoryLength), messages(arrived))
 		}
-		if left := min(past.Acked.Still(), past.AutoAcked.Still()); left < mgmt.HistoryLength {
+		if left := min(history.Acked.Still(), history.AutoAcked.Still()); left < mgmt.HistoryLength {
 			d.evidence("A message was last taken about %s ago.", human.Duration(left+mgmt.SampleStep))
 		}
 		if q.MessageTTL.Set() {
 			d.evidence("Each expires after %s.", human.Duration(q.MessageTTL.Value))
 		}
-		if again := past.Redelivered.Gain(past.Acked.Still()); again > 0 {
+		if again := history.Redelivered.Gain(history.Acked.Still()); again > 0 {
 			d.evidence("Since the last ack it has redelivered %s times: a consumer has come and gone, or someone has "+
 				"looked.", human.Count(again))
 		}
 		v.adviseOnAbsence(d, q)
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }
 
 // adviseOnAbsence says who should be reading a queue, which is not always an application's consumer.
-func (v *vhostExam) adviseOnAbsence(d *draft, q *queue) {
+func (v *vhostRun) adviseOnAbsence(d *draft, q *queue) {
 	shovels := v.possibleShovels(q)
 	switch client := q.mqttClient(); {
 	case client != "":
-		d.Severity = warningIf(q.Ready.Value >= backlog)
+		d.Severity = warningIf(q.Ready.Value >= manyReady)
 		d.causedInCluster("mqtt").summary("%s kept for an offline MQTT client", human.Count(q.Ready.Value)).
 			evidence("It is the persistent session of MQTT client %s, which is not connected.", client).
 			advice("The client gets them when it reconnects. If it has gone for good, connect once with its ID and " +
@@ -68,7 +68,7 @@ func (v *vhostExam) adviseOnAbsence(d *draft, q *queue) {
 			advice("A downstream broker's federation link should read it: run doctor there. If that broker has gone " +
 				"for good, delete this queue, and give upstreams an expires.")
 	case len(shovels) > 0:
-		d.advice("Shovel %s may be meant to read it, and is not known to run: look there first.", some(shovels))
+		d.advice("Shovel %s may be meant to read it, and is not known to run: look there first.", nameList(shovels))
 	case slices.ContainsFunc(v.Out(topology.QueueNode(q.Name)), isFederation):
 		d.advice("A federation link takes from it only while the downstream queue has idle consumers. Start a " +
 			"consumer there or here.")

@@ -8,7 +8,7 @@ import (
 )
 
 // nodeDown reports each stopped node, with the queues that suffer from it.
-func nodeDown(e *exam) {
+func nodeDown(e *run) {
 	running := 0
 	for _, n := range e.Nodes.Items {
 		if n.Running {
@@ -16,19 +16,19 @@ func nodeDown(e *exam) {
 		}
 	}
 	for _, n := range e.Nodes.Items {
-		if n.Running || e.lostNodes[n.Name] {
+		if n.Running || e.reportedNodes[n.Name] {
 			continue
 		}
-		e.lostNodes[n.Name] = true
+		e.reportedNodes[n.Name] = true
 		unavailable, exposed := e.queuesOn(n.Name)
 		d := e.report(Critical, OfNode, n.Name).
 			summary("down; %d of %d nodes running", running, len(e.Nodes.Items)).
 			evidence("%s, which answered, sees %d of %d nodes running.", e.Overview.Node, running, len(e.Nodes.Items))
 		if len(unavailable) > 0 {
-			d.evidence("Classic queues that live on it are unavailable: %s.", some(unavailable))
+			d.evidence("Classic queues that live on it are unavailable: %s.", nameList(unavailable))
 		}
 		if len(exposed) > 0 {
-			d.evidence("%s had a member on it: %s.", human.Plural(len(exposed), "replicated queue"), some(exposed)).
+			d.evidence("%s had a member on it: %s.", human.Plural(len(exposed), "replicated queue"), nameList(exposed)).
 				advice("Stop no other node until it is back: those queues could lose their majority.")
 		}
 		d.advice("If its process has ended, start the service on its host. If it runs, look at the network.").
@@ -36,7 +36,7 @@ func nodeDown(e *exam) {
 	}
 }
 
-func (e *exam) queuesOn(node string) (classic, replicated []string) {
+func (e *run) queuesOn(node string) (classic, replicated []string) {
 	for _, t := range e.Topologies {
 		for _, q := range t.Queues() {
 			if slices.Contains(q.Members, node) {

@@ -9,15 +9,15 @@ import (
 
 // partition reports nodes that ran apart and have not been reunited. Only the
 // Mnesia metadata store records this; under Khepri a node that is cut off looks down.
-func partition(e *exam) {
-	var worst mgmt.Node // the one that has lost the most peers is in the minority
+func partition(e *run) {
+	var worst mgmt.Node // The node that has lost the most peers is in the minority.
 	var views []string
 	for _, n := range e.Nodes.Items {
 		if len(n.Partitions) > 0 {
-			views = append(views, n.Name+" is apart from "+some(n.Partitions))
+			views = append(views, n.Name+" is apart from "+nameList(n.Partitions))
 		}
 		for _, peer := range n.Partitions {
-			e.lostNodes[peer] = true
+			e.reportedNodes[peer] = true
 		}
 		if len(n.Partitions) > len(worst.Partitions) {
 			worst = n
@@ -39,7 +39,7 @@ func partition(e *exam) {
 	for _, step := range []string{"stop_app", "start_app"} {
 		for _, node := range minority {
 			restart = append(restart, onNode(node, step))
-			e.lostNodes[node] = true
+			e.reportedNodes[node] = true
 		}
 	}
 	d := e.report(Critical, OfNode, minority[0]).

@@ -16,7 +16,7 @@ const (
 )
 
 // partitionSkew reports super streams that send most messages to one partition.
-func partitionSkew(v *vhostExam) {
+func partitionSkew(v *vhostRun) {
 	for _, s := range v.SuperStreams() {
 		if !s.Messages.Known {
 			v.skip("the broker has no counts for some partitions")
@@ -28,7 +28,7 @@ func partitionSkew(v *vhostExam) {
 		if others == 0 || total < skewSample || most*others < skewFactor*(total-most) {
 			continue
 		}
-		v.describe(v.about(Warning, OfExchange, s.Name).
+		v.fixByDescribing(v.about(Warning, OfExchange, s.Name).
 			summary("one of %d partitions holds %s", len(s.Partitions), percent(most, total)).
 			evidence("%s holds %s of the %s; the others hold %s on average. Its reader gets that share of the work, "+
 				"however many others run.",

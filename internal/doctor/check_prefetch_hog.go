@@ -9,15 +9,15 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
-// hoard is the fewest unacked messages that are worth a finding.
-const hoard = 100
+// manyUnacked is the fewest unacked messages that are worth a finding.
+const manyUnacked = 100
 
 // prefetchHog reports a consumer that keeps the backlog from idle ones, and
 // consumers with nothing to stop them from doing so.
-func prefetchHog(v *vhostExam) {
+func prefetchHog(v *vhostRun) {
 	for q := range v.unexplained() {
-		if hog, ok := v.hoarder(q); ok {
-			v.reportHoard(q, hog)
+		if hog, ok := v.findHog(q); ok {
+			v.reportHog(q, hog)
 			continue
 		}
 		if q.temporary() || q.mqttClient() != "" {
@@ -27,19 +27,19 @@ func prefetchHog(v *vhostExam) {
 		unlimited := slices.DeleteFunc(q.active(), func(c consumer) bool { return !c.unlimited() })
 		switch {
 		case len(unlimited) > 0:
-			d := v.aboutQueue(warningIf(q.Unacked.Value >= hoard && float64(q.Unacked.Value) > q.Ack.Rate.Value), q).
+			d := v.aboutQueue(warningIf(q.Unacked.Value >= manyUnacked && float64(q.Unacked.Value) > q.Ack.Rate.Value), q).
 				summary("no prefetch limit, %s unacked", human.Count(q.Unacked.Value)).
 				evidence("%s of %s, %s, set no prefetch. The broker pushes the backlog into their memory, where a "+
 					"new consumer cannot help with it. Unacked now: %s.",
 					human.Count(len(unlimited)), human.Plural(len(q.consumers), "consumer"), labels(unlimited),
 					human.Count(q.Unacked.Value)).
 				advice("%s", terms[unlimited[0].protocol].setPrefetch)
-			v.describe(d, q.Name)
+			v.fixByDescribing(d, q.Name)
 			if d.Severity == Info {
 				d.causedInCluster("unlimited " + string(unlimited[0].protocol))
 			}
 		case len(autoAck) > 0:
-			v.describe(v.aboutQueue(Info, q).causedInCluster("auto-ack "+string(autoAck[0].protocol)).
+			v.fixByDescribing(v.aboutQueue(Info, q).causedInCluster("auto-ack "+string(autoAck[0].protocol)).
 				summary("consumed with auto-ack").
 				evidence("%s of %s, %s, use auto-ack: no prefetch applies, and what they have been sent is lost if "+
 					"they crash.",
@@ -54,28 +54,28 @@ func (c consumer) unlimited() bool {
 		c.channel.GlobalPrefetch.Value == 0
 }
 
-// hoarder finds a consumer that holds more than it can soon finish, while another has nothing to do.
-func (v *vhostExam) hoarder(q *queue) (hog consumer, ok bool) {
-	if q.Unacked.Value < hoard || q.Ready.Value >= hoard || len(q.idle()) == 0 {
+// findHog finds a consumer that holds more than it can soon finish, while another has nothing to do.
+func (v *vhostRun) findHog(q *queue) (hog consumer, ok bool) {
+	if q.Unacked.Value < manyUnacked || q.Ready.Value >= manyUnacked || len(q.idle()) == 0 {
 		return hog, false
 	}
 	hog = slices.MaxFunc(q.consumers, func(a, b consumer) int { return cmp.Compare(a.held().Value, b.held().Value) })
 	if hog.uncounted() { // Nothing shows its pace.
 		return hog, false
 	}
-	past, _ := look(v.exam, v.channelPasts, named{"", hog.Channel})
+	history, _ := fetched(v.run, v.channelHistories, named{"", hog.Channel})
 	held := hog.held().Value
 	// If all that it holds has only just arrived, it has had no time to show its pace.
 	const lately = 2 * mgmt.SampleStep
-	fresh := v.Overview.Rates && past.Delivered.Gain(lately) >= held
-	return hog, held >= hoard && held > past.Acked.Gain(lately) && !fresh
+	fresh := v.Overview.Rates && history.Delivered.Gain(lately) >= held
+	return hog, held >= manyUnacked && held > history.Acked.Gain(lately) && !fresh
 }
 
 func (q *queue) idle() []consumer {
 	return slices.DeleteFunc(q.active(), func(c consumer) bool { return !c.held().Known || c.held().Value > 1 })
 }
 
-func (v *vhostExam) reportHoard(q *queue, hog consumer) {
+func (v *vhostRun) reportHog(q *queue, hog consumer) {
 	prefetch := "no prefetch limit"
 	setting := "prefetch"
 	if hog.protocol == mgmt.AMQP10 {
@@ -88,8 +88,8 @@ func (v *vhostExam) reportHoard(q *queue, hog consumer) {
 		summary("one consumer holds %s, %s idle", human.Count(hog.held().Value), human.Count(len(q.idle()))).
 		evidence("%s has %s and holds %s unacked, while %s had next to nothing to do.", hog.label, prefetch,
 			messages(hog.held().Value), labels(q.idle()))
-	if since := v.unackedFor(v.channelPasts[named{"", hog.Channel}].value); since > 0 {
+	if since := v.unackedFor(v.channelHistories[named{"", hog.Channel}].value); since > 0 {
 		d.evidence("It has acked nothing for at least %s.", human.Duration(since))
 	}
-	v.disconnect(d.advice("Lower its %s to what it finishes in a second or so.", setting), q, []consumer{hog})
+	v.fixByDisconnecting(d.advice("Lower its %s to what it finishes in a second or so.", setting), q, []consumer{hog})
 }

@@ -15,7 +15,7 @@ const safeMembers = 3
 // quorumAtRisk reports replicated queues that have lost their majority, or
 // would with one more failure. A queue that still works without a node already
 // reported as lost is part of that node's finding.
-func quorumAtRisk(v *vhostExam) {
+func quorumAtRisk(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.Type == mgmt.Quorum || q.Type == mgmt.Stream }) {
 		if q.Members == nil || q.Online == nil {
 			v.skip("the broker does not show which members of some queues are online")
@@ -26,7 +26,7 @@ func quorumAtRisk(v *vhostExam) {
 			return slices.Contains(q.Online, node) && !v.isDown(node)
 		})
 		online, majority := len(q.Members)-len(offline), len(q.Members)/2+1
-		unexplained := slices.ContainsFunc(offline, func(node string) bool { return !v.lostNodes[node] })
+		unexplained := slices.ContainsFunc(offline, func(node string) bool { return !v.reportedNodes[node] })
 		switch {
 		case online < majority || online == majority && unexplained:
 			v.membersOffline(q, offline, online < majority)
@@ -36,11 +36,11 @@ func quorumAtRisk(v *vhostExam) {
 	}
 }
 
-func (e *exam) isDown(node string) bool {
+func (e *run) isDown(node string) bool {
 	return slices.ContainsFunc(e.Nodes.Items, func(n mgmt.Node) bool { return n.Name == node && !n.Running })
 }
 
-func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
+func (v *vhostRun) membersOffline(q *queue, offline []string, lost bool) {
 	online, state := len(q.Members)-len(offline), "one failure from unavailable"
 	if lost {
 		state = "unavailable"
@@ -53,13 +53,13 @@ func (v *vhostExam) membersOffline(q *queue, offline []string, lost bool) {
 	v.aboutQueue(criticalIf(lost), q).causedInCluster(state+strings.Join(offline, " ")).
 		summary("%s: %d of %d online", state, online, len(q.Members)).
 		evidence("It needs %d of its %d members to work, and has %d. Offline: %s.", len(q.Members)/2+1, len(q.Members),
-			online, some(offline)).
+			online, nameList(offline)).
 		advice("Start or restart the nodes of the offline members, and stop no other. Do not delete the queue: its "+
 			"messages are still on their disks.").
 		fix("only shows the state of each member", safe.Command(tool, status, "--vhost", v.vhost, "--", q.Name))
 }
 
-func (v *vhostExam) tooFewMembers(q *queue) {
+func (v *vhostRun) tooFewMembers(q *queue) {
 	tool, add := "rabbitmq-queues", "add_member"
 	if q.Type == mgmt.Stream {
 		tool, add = "rabbitmq-streams", "add_replica"
@@ -74,11 +74,11 @@ func (v *vhostExam) tooFewMembers(q *queue) {
 	d := v.aboutQueue(Warning, q).causedInCluster(strings.Join(sorted(q.Members), " ")).
 		summary("only %s in a cluster of %d", human.Plural(len(q.Members), "member"), len(v.Nodes.Items)).
 		evidence("It lives on %s, and is unavailable as soon as one of its members is. It takes %d to survive a "+
-			"failure.", some(sorted(q.Members)), safeMembers).
+			"failure.", nameList(sorted(q.Members)), safeMembers).
 		advice("A queue gets its members when it is declared, and none from nodes that join later.")
 	d.fix("adds members on other nodes, which copies its messages there", commands...)
 	if len(commands) == 0 {
 		d.Advice = "Add members once the other nodes are back in service."
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }

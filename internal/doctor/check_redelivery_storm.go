@@ -9,27 +9,27 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// storm is the fewest redeliveries without an ack, within the patience, that count as a storm.
-const storm = 20
+// manyRedeliveries is the fewest redeliveries without an ack, within the patience, that count as a storm.
+const manyRedeliveries = 20
 
 // redeliveryStorm reports queues whose messages are requeued over and over.
 // After a consumer's crash they are redelivered too, but once, and then acked.
-func redeliveryStorm(v *vhostExam) {
+func redeliveryStorm(v *vhostRun) {
 	for q := range v.unexplained() {
 		if q.Redeliver.Total.Value < leastRounds || q.role == topology.DeadLetterQueue && len(q.consumers) == 0 {
 			continue // What reads a dead-letter queue and puts everything back is a peek.
 		}
-		past, ok := v.past(q)
-		loop := redeliveries{past.Redelivered.Gain(v.patience), past.Acked.Gain(v.patience), v.patience}
-		fruitless := min(loop.count, past.Delivered.Gain(v.patience)-loop.acked-past.Unacked.Now())
-		rate := perSecond(past.Redelivered.Rate(2 * mgmt.SampleStep))
-		if fruitless < storm || !keepsRising(past.Redelivered) {
+		history, ok := v.history(q)
+		loop := redeliveries{history.Redelivered.Gain(v.patience), history.Acked.Gain(v.patience), v.patience}
+		fruitless := min(loop.count, history.Delivered.Gain(v.patience)-loop.acked-history.Unacked.Now())
+		rate := perSecond(history.Redelivered.Rate(2 * mgmt.SampleStep))
+		if fruitless < manyRedeliveries || !keepsRising(history.Redelivered) {
 			// A consumer that waits before each requeue makes few redeliveries, and gets just as little done.
-			loop = v.redeliveryLoop(past)
+			loop = v.redeliveryLoop(history)
 			if !ok || loop.count == 0 || loop.acked > 0 || len(q.consumers) == 0 || q.role != topology.Work {
 				continue
 			}
-			rate = perSecond(past.Redelivered.Rate(loop.span))
+			rate = perSecond(history.Redelivered.Rate(loop.span))
 		}
 		d := v.explain(criticalIf(loop.acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
 			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it "+
@@ -53,7 +53,7 @@ func keepsRising(counter mgmt.Series) bool {
 	return rises >= 3
 }
 
-func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
+func (v *vhostRun) boundRedeliveries(d *draft, q *queue) {
 	const attempts = 20
 	if q.Type != mgmt.Quorum {
 		d.advice("A classic queue has no delivery limit to end this; a quorum queue has.")
@@ -63,7 +63,7 @@ func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
 	if unbounded {
 		also["delivery-limit"] = attempts
 	}
-	if q.lacksDLX() && v.parkAnd(d.advice("Without a dead-letter exchange a rejected message is lost."),
+	if q.lacksDLX() && v.fixByParkingWith(d.advice("Without a dead-letter exchange a rejected message is lost."),
 		q, ".dlq", also) {
 		if unbounded {
 			d.advice("A message goes there after %d returns.", attempts)
@@ -71,6 +71,6 @@ func (v *vhostExam) boundRedeliveries(d *draft, q *queue) {
 	} else if command, ok := v.queuePolicy(q, also); ok && unbounded {
 		d.fix(fmt.Sprintf("dead-letters a message after %d returns", attempts), command)
 	} else {
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }

@@ -14,12 +14,12 @@ import (
 )
 
 // streamLag reports readers of a stream that are far behind, or whose place retention has deleted.
-func streamLag(v *vhostExam) {
+func streamLag(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.Type == mgmt.Stream }) {
 		if errors.Is(v.Readers.Err, broker.ErrNotFound) {
 			v.skip("without the rabbitmq_stream_management plugin, readers that use the stream protocol are hidden")
 		} else {
-			v.listed(v.Readers.Err)
+			v.skipOnError(v.Readers.Err)
 		}
 		readers := slices.Concat(v.protocolReaders(q), v.amqpReaders(q))
 		if len(readers) == 0 || !q.Ready.Known {
@@ -27,7 +27,7 @@ func streamLag(v *vhostExam) {
 		}
 		worst := slices.MaxFunc(readers, func(a, b reader) int { return cmp.Compare(a.lag, b.lag) })
 		// The stream's count is older than a reader's lag, by some seconds of publishes.
-		inflow := max(v.pastIfAny(q).Published.Rate(v.patience), q.Publish.Rate.Value)
+		inflow := max(v.historyIfAny(q).Published.Rate(v.patience), q.Publish.Rate.Value)
 		slack := int64(inflow * v.patience.Seconds())
 		if retains(q.Settings) && worst.lag > q.Ready.Value+slack+1 && q.Ready.Value > 0 {
 			v.aboutQueue(criticalIf(worst.connected), q).summary("a reader's place has been deleted").
@@ -36,11 +36,11 @@ func streamLag(v *vhostExam) {
 					worst.label, messages(worst.lag), human.Count(q.Ready.Value), human.Count(worst.lag-q.Ready.Value)).
 				advice("It will go on from the oldest message left, without an error. Rebuild what it missed from "+
 					"the source, and keep more.").
-				fix("only shows the oldest message left", v.bolthole("peek", q.Name, "--from", "first", "--limit", "1"))
+				fix("only shows the oldest message left", v.commandAbout("peek", q.Name, "--from", "first", "--limit", "1"))
 			continue
 		}
 		readers = slices.DeleteFunc(readers, func(r reader) bool {
-			return !r.connected || r.catchingUp || r.lag < max(backlog, slack)
+			return !r.connected || r.catchingUp || r.lag < max(manyReady, slack)
 		})
 		if len(readers) > 0 {
 			v.reportLag(q, readers, inflow)
@@ -48,7 +48,7 @@ func streamLag(v *vhostExam) {
 	}
 }
 
-// reader is one that reads a stream, or has stored its place in it.
+// reader is a client that reads a stream, or that has stored an offset in it.
 type reader struct {
 	label                 string
 	lag                   int64 // at least
@@ -57,9 +57,9 @@ type reader struct {
 
 func retains(s mgmt.Settings) bool { return s.MaxAge.Set() || s.MaxBytes.Set() }
 
-func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
+func (v *vhostRun) protocolReaders(q *queue) (readers []reader) {
 	// The management API does not give a stream's last offset. It is at least the furthest that anyone has seen.
-	stored, _ := look(v.exam, v.storedOffsets, named{v.vhost, q.Name})
+	stored, _ := fetched(v.run, v.storedOffsets, named{v.vhost, q.Name})
 	last, connected := int64(0), map[string]bool{}
 	for _, r := range v.readersOf[named{v.vhost, q.Name}] {
 		connected[r.Name] = true
@@ -82,19 +82,19 @@ func (v *vhostExam) protocolReaders(q *queue) (readers []reader) {
 }
 
 // amqpReaders works out a lag from counters, since the broker keeps no offset for these readers.
-func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
+func (v *vhostRun) amqpReaders(q *queue) (readers []reader) {
 	for _, c := range q.consumers {
-		if c.protocol == mgmt.StreamProtocol || q.Ready.Value < backlog {
+		if c.protocol == mgmt.StreamProtocol || q.Ready.Value < manyReady {
 			continue
 		}
-		past, ok := v.past(q)
+		history, ok := v.history(q)
 		// A burst falls in one half of the time, and only what goes on keeps a reader from catching up.
 		half := v.patience / 2
-		inflow := min(past.Published.Rate(half),
-			float64(past.Published.Ago(half)-past.Published.Ago(v.patience))/half.Seconds())
-		recent := q.Ready.Value - past.Ready.Ago(v.patience)
+		inflow := min(history.Published.Rate(half),
+			float64(history.Published.Ago(half)-history.Published.Ago(v.patience))/half.Seconds())
+		recent := q.Ready.Value - history.Ready.Ago(v.patience)
 		if len(q.consumers) > 1 {
-			past, ok = look(v.exam, v.channelPasts, named{"", c.Channel})
+			history, ok = fetched(v.run, v.channelHistories, named{"", c.Channel})
 		}
 		start, numbered := message.Int(c.Arguments["x-stream-offset"])
 		fromKnownStart := numbered || c.Arguments["x-stream-offset"] == "first"
@@ -104,8 +104,8 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 			continue
 		}
 		lag := q.Ready.Value - start - c.channel.Ack.Total.Value
-		gaining := past.Delivered.Rate(half) - inflow
-		tooEarly := past.Delivered.Ago(mgmt.SampleStep) == 0 || lag <= recent
+		gaining := history.Delivered.Rate(half) - inflow
+		tooEarly := history.Delivered.Ago(mgmt.SampleStep) == 0 || lag <= recent
 		readers = append(readers, reader{
 			c.label, lag, true, !ok || tooEarly || float64(lag) < gaining*mgmt.HistoryLength.Seconds(),
 		})
@@ -113,7 +113,7 @@ func (v *vhostExam) amqpReaders(q *queue) (readers []reader) {
 	return readers
 }
 
-func (v *vhostExam) reportLag(q *queue, behind []reader, inflow float64) {
+func (v *vhostRun) reportLag(q *queue, behind []reader, inflow float64) {
 	slices.SortStableFunc(behind, func(a, b reader) int { return cmp.Compare(b.lag, a.lag) })
 	d := v.aboutQueue(Warning, q).summary("a reader is %s behind", messages(behind[0].lag)).
 		evidence("%s is %s behind. The stream keeps %s and takes %s.", behind[0].label, messages(behind[0].lag),
@@ -133,6 +133,6 @@ func (v *vhostExam) reportLag(q *queue, behind []reader, inflow float64) {
 	if command, ok := v.queuePolicy(q, longer); ok && len(longer) > 0 && q.Policies.OperatorName == "" {
 		d.fix("buys it time by doubling the retention, which takes more disk", command)
 	} else {
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 	}
 }

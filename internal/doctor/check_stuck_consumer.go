@@ -28,14 +28,14 @@ func (s *stall) add(c consumer, held int64, since time.Duration) {
 }
 
 // stuckConsumer reports consumers that have stopped acking, and AMQP 1.0 receivers that have stopped asking for more.
-func stuckConsumer(v *vhostExam) {
-	v.listed(v.receiversErr)
+func stuckConsumer(v *vhostRun) {
+	v.skipOnError(v.receiversErr)
 	for q := range v.unexplained() {
 		if since := v.outOfCreditFor(q); since > 0 {
 			v.reportOutOfCredit(q, since)
 			continue
 		}
-		if _, hoarded := v.hoarder(q); q.Unacked.Value == 0 || hoarded {
+		if _, hogged := v.findHog(q); q.Unacked.Value == 0 || hogged {
 			continue
 		}
 		s := v.findStall(q)
@@ -63,11 +63,11 @@ func stuckConsumer(v *vhostExam) {
 		if all {
 			d.causedBy(strings.Join(channelNames(s.consumers), "\n"))
 		}
-		v.disconnect(d, q, s.consumers)
+		v.fixByDisconnecting(d, q, s.consumers)
 	}
 }
 
-func (v *vhostExam) reportOutOfCredit(q *queue, since time.Duration) {
+func (v *vhostRun) reportOutOfCredit(q *queue, since time.Duration) {
 	v.markStuck(q.active())
 	d := v.explain(criticalIf(since >= longStall*v.patience), q).
 		summary("%s ready, no link credit for %s", human.Count(q.Ready.Value), human.Duration(since)).
@@ -75,10 +75,10 @@ func (v *vhostExam) reportOutOfCredit(q *queue, since time.Duration) {
 			"%s. The broker sends a receiver only as many as it has been granted link credit for.",
 			messages(q.Ready.Value), human.Duration(since), labels(q.active())).
 		advice("Have the receiver grant credit again as it finishes messages, or use its library's automatic credit.")
-	v.describe(d, q.Name)
+	v.fixByDescribing(d, q.Name)
 }
 
-func (e *exam) markStuck(consumers []consumer) {
+func (e *run) markStuck(consumers []consumer) {
 	for _, c := range consumers {
 		e.stuck[c.ID()] = true
 	}
@@ -87,22 +87,22 @@ func (e *exam) markStuck(consumers []consumer) {
 // findStall asks the queue's history whether all consumers have stalled, and
 // else each channel's. The first needs no monitoring tag, and covers consumers
 // that share a channel.
-func (v *vhostExam) findStall(q *queue) (s stall) {
+func (v *vhostRun) findStall(q *queue) (s stall) {
 	active := q.active()
-	if past, ok := v.past(q); ok && len(active) > 0 && past.Unacked.Ago(v.patience) > 0 {
-		if q.hasUncounted() || past.Delivered.Now() == 0 {
-			s = v.stallByLevels(q, past)
-		} else if since := v.unackedFor(past); since > 0 {
-			s = stall{holders(active), past.Unacked.Now(), since}
+	if history, ok := v.history(q); ok && len(active) > 0 && history.Unacked.Ago(v.patience) > 0 {
+		if q.hasUncounted() || history.Delivered.Now() == 0 {
+			s = v.stallByLevels(q, history)
+		} else if since := v.unackedFor(history); since > 0 {
+			s = stall{holders(active), history.Unacked.Now(), since}
 		}
 		if len(s.consumers) > 0 {
 			return s
 		}
 	}
 	for _, c := range active {
-		if past, ok := look(v.exam, v.channelPasts, named{"", c.Channel}); ok {
-			if since := v.unackedFor(past); since > 0 {
-				s.add(c, past.Unacked.Now(), since)
+		if history, ok := fetched(v.run, v.channelHistories, named{"", c.Channel}); ok {
+			if since := v.unackedFor(history); since > 0 {
+				s.add(c, history.Unacked.Now(), since)
 			}
 		}
 	}
@@ -118,32 +118,32 @@ func holders(consumers []consumer) []consumer {
 
 // unackedFor is how long messages have been held with no ack at all, or 0 if that
 // is within the patience or no longer than these consumers have often taken.
-func (e *exam) unackedFor(past mgmt.History) time.Duration {
-	held := past.Unacked.Now()
-	if past.Delivered.Now() < held { // the counters lag
+func (e *run) unackedFor(history mgmt.History) time.Duration {
+	held := history.Unacked.Now()
+	if history.Delivered.Now() < held { // the counters lag
 		return 0
 	}
 	// Rejections are not counted, but each makes room for a delivery. If fewer
 	// have been delivered since some time than are held, one is at least that old.
-	since := past.Acked.Still()
-	for since > 0 && past.Delivered.Gain(since) >= held {
+	since := history.Acked.Still()
+	for since > 0 && history.Delivered.Gain(since) >= held {
 		since -= mgmt.SampleStep
 	}
-	if since < e.patience || since < 2*longestJob(past) {
+	if since < e.patience || since < 2*longestJob(history) {
 		return 0
 	}
 	return since
 }
 
 // longestJob is the longest earlier wait for an ack while a message was held.
-func longestJob(past mgmt.History) (longest time.Duration) {
-	rejected := past.Delivered.Now() - past.Acked.Now() - past.Unacked.Now()
+func longestJob(history mgmt.History) (longest time.Duration) {
+	rejected := history.Delivered.Now() - history.Acked.Now() - history.Unacked.Now()
 	var wait time.Duration
-	for age := past.Acked.Still() + mgmt.SampleStep; age <= mgmt.HistoryLength; age += mgmt.SampleStep {
-		if past.Acked.Ago(age) != past.Acked.Ago(age-mgmt.SampleStep) {
+	for age := history.Acked.Still() + mgmt.SampleStep; age <= mgmt.HistoryLength; age += mgmt.SampleStep {
+		if history.Acked.Ago(age) != history.Acked.Ago(age-mgmt.SampleStep) {
 			wait = 0
 		}
-		if past.Delivered.Ago(age)-past.Acked.Ago(age) > rejected {
+		if history.Delivered.Ago(age)-history.Acked.Ago(age) > rejected {
 			wait += mgmt.SampleStep
 		}
 		longest = max(longest, wait)

@@ -8,28 +8,29 @@ import (
 
 // transientMessages reports durable queues that hold messages which a restart
 // would lose. It goes by the broker's counts, so an empty queue shows nothing.
-func transientMessages(v *vhostExam) {
+func transientMessages(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return mayHoldTransient(*q.Queue) && !q.temporary() && q.mqttClient() == "" }) {
 		// The two counts are from different moments, so on a queue that moves they differ anyway.
 		transient := q.Messages().Value
 		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {
-			past, _ := v.past(q)
-			// Only the bytes are exact. Counts serve for empty bodies, on a queue that stands still.
-			bodiless := q.Persistent.Value == 0 && min(past.Ready.Still(), past.Unacked.Still()) >= 2*mgmt.SampleStep
-			transient = past.Transient
-			if past.TransientBytes <= 0 && !bodiless {
+			history, _ := v.history(q)
+			// Only the count of bytes is exact. It misses empty bodies, so the count of messages is used for
+			// those, provided that the queue stands still.
+			bodiless := q.Persistent.Value == 0 && min(history.Ready.Still(), history.Unacked.Still()) >= 2*mgmt.SampleStep
+			transient = history.Transient
+			if history.TransientBytes <= 0 && !bodiless {
 				continue
 			}
 		}
 		if transient <= 0 {
 			continue
 		}
-		d := v.aboutQueue(Warning, q).causedBy(v.entrance(q)).
+		d := v.aboutQueue(Warning, q).causedBy(v.firstExchange(q)).
 			summary("%s would not survive a restart", messages(transient)).
 			evidence("The queue is durable, but %s of its %s came as transient.", human.Count(transient),
 				messages(transient+q.Persistent.Value)).
 			advice("Publish with delivery mode 2, and with confirms.").
-			fix("only saves a copy of the messages, for import after a restart", v.export(q))
+			fix("only saves a copy of the messages, for import after a restart", v.exportCommand(q))
 		d.size = transient
 	}
 }
@@ -38,9 +39,9 @@ func mayHoldTransient(q mgmt.Queue) bool {
 	return q.Type == mgmt.Classic && q.Durable && q.Persistent.Known && q.Persistent.Value < q.Messages().Value
 }
 
-// entrance names the exchange by which a queue's messages were first published,
+// firstExchange names the exchange by which a queue's messages were first published,
 // as far as bindings tell. Queues that share it share their publishers.
-func (v *vhostExam) entrance(q *queue) string {
+func (v *vhostRun) firstExchange(q *queue) string {
 	name := q.Name
 	if sources := v.Sources(name); q.role != topology.Work && len(sources) > 0 {
 		name = sources[0]

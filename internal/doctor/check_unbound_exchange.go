@@ -9,7 +9,7 @@ import (
 )
 
 // unboundExchange reports exchanges that lead nowhere.
-func unboundExchange(v *vhostExam) {
+func unboundExchange(v *vhostRun) {
 	for _, x := range v.Exchanges() {
 		// A plugin's exchange may need no binding.
 		builtInType := slices.Contains([]string{"direct", "fanout", "topic", "headers"}, x.Type)
@@ -17,8 +17,8 @@ func unboundExchange(v *vhostExam) {
 			v.dropsExplained[x.Name] {
 			continue
 		}
-		past, _ := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
-		lost := past.In.Gain(mgmt.HistoryLength) - past.Out.Gain(mgmt.HistoryLength)
+		history, _ := fetched(v.run, v.exchangeHistories, named{v.vhost, x.Name})
+		lost := history.In.Gain(mgmt.HistoryLength) - history.Out.Gain(mgmt.HistoryLength)
 		switch {
 		case lost > 0:
 			v.dropsExplained[x.Name] = true
@@ -28,8 +28,8 @@ func unboundExchange(v *vhostExam) {
 					human.Duration(mgmt.HistoryLength), messages(lost)).
 				advice("Start the consumer that binds its queue here, or correct the publisher's exchange.")
 			d.size = lost
-			if !v.catchAll(d, x.Name, ".unrouted") {
-				v.describe(d, x.Name)
+			if !v.fixByCatching(d, x.Name, ".unrouted") {
+				v.fixByDescribing(d, x.Name)
 			}
 		case !strings.HasPrefix(x.Name, "amq.") && !v.feedsMover(x.Name):
 			v.about(Info, OfExchange, x.Name).causedInCluster("idle").summary("nothing is bound to it").

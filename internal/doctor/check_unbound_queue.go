@@ -14,7 +14,7 @@ import (
 // unboundQueue reports queues that have no binding and have never had a
 // message, while messages flow through exchanges beside them. A queue that is
 // published to by its name has had one, or soon will.
-func unboundQueue(v *vhostExam) {
+func unboundQueue(v *vhostRun) {
 	unfedDeadLetterQueues(v)
 	var busy []mgmt.Exchange
 	byName := false
@@ -38,7 +38,7 @@ func unboundQueue(v *vhostExam) {
 				human.Plural(q.Consumers.Value, "consumer"), likeliest.Name, messages(likeliest.PublishIn.Total.Value)).
 			advice("Bind it with the keys that its consumer expects. If it is published to by name, and rarely, all "+
 				"is well.").
-			fix("only shows the keys that other queues are bound with", v.bolthole("graph", likeliest.Name))
+			fix("only shows the keys that other queues are bound with", v.commandAbout("graph", likeliest.Name))
 		if d.Severity == Info {
 			d.causedInCluster("idle")
 		}
@@ -46,7 +46,7 @@ func unboundQueue(v *vhostExam) {
 }
 
 // unfedDeadLetterQueues reports those that are named after a queue whose dead letters cannot reach them.
-func unfedDeadLetterQueues(v *vhostExam) {
+func unfedDeadLetterQueues(v *vhostRun) {
 	for q := range v.each(func(q *queue) bool { return q.role == topology.DeadLetterQueue }) {
 		owner, isNamed := v.NamedAfter(q.Name)
 		if !isNamed || !v.queueNamed(owner).lacksDLX() || len(v.Sources(q.Name)) > 0 || v.fedByMover(q) {
@@ -60,12 +60,12 @@ func unfedDeadLetterQueues(v *vhostExam) {
 		if policy, ok := v.queuePolicy(v.queueNamed(owner), table{"dead-letter-exchange": route}); ok {
 			d.fix("sends the dead letters of "+owner+" here", andThen(v.declareRoute(route, q.Name, ""), policy))
 		} else {
-			v.describe(d, owner)
+			v.fixByDescribing(d, owner)
 		}
 	}
 }
 
-func (v *vhostExam) neverFed(q *queue) bool {
+func (v *vhostRun) neverFed(q *queue) bool {
 	none := opt.Some[int64](0)
 	return q.role == topology.Work && q.Type != mgmt.Stream && !q.temporary() && !q.hasUncounted() &&
 		q.mqttClient() == "" && !v.fedByMover(q) &&
@@ -80,7 +80,7 @@ func likeliestSource(queue string, busy []mgmt.Exchange) mgmt.Exchange {
 		if firstWord(x.Name) == firstWord(queue) {
 			rank += 2
 		}
-		if x.Type != "direct" { // events have many subscribers; commands have one
+		if x.Type != "direct" { // A new subscriber is likelier to want events than commands.
 			rank++
 		}
 		return rank

@@ -15,7 +15,7 @@ import (
 const recently = time.Minute
 
 // unroutable reports publishes that reached no queue, and those that only an alternate exchange saved.
-func unroutable(v *vhostExam) {
+func unroutable(v *vhostRun) {
 	for q := range v.unexplained() {
 		if q.role == topology.CatchAll && q.Ready.Value > 0 && q.Consumers.Value == 0 {
 			var exchanges []string
@@ -24,13 +24,13 @@ func unroutable(v *vhostExam) {
 			}
 			v.explain(Warning, q).summary("%s that no binding matched", messages(q.Ready.Value)).
 				evidence("It holds %s that %s could not route and passed to its alternate exchange. Nothing consumes "+
-					"them.", messages(q.Ready.Value), some(sorted(exchanges))).
+					"them.", messages(q.Ready.Value), nameList(sorted(exchanges))).
 				advice("Correct the publisher's key or add the binding, then redrive them with --to-exchange.").
-				fix("only shows their routing keys", v.bolthole("peek", q.Name, "--group-by", "key"))
+				fix("only shows their routing keys", v.commandAbout("peek", q.Name, "--group-by", "key"))
 		}
 	}
-	past := v.unroutable.value[v.vhost]
-	if !v.listed(v.unroutable.err) || unrouted(past, mgmt.HistoryLength) == 0 {
+	history := v.unroutable.value[v.vhost]
+	if !v.skipOnError(v.unroutable.err) || unrouted(history, mgmt.HistoryLength) == 0 {
 		return
 	}
 
@@ -40,13 +40,13 @@ func unroutable(v *vhostExam) {
 	var candidates, even []string
 	blamed := false
 	for _, x := range v.Exchanges() {
-		h, ok := look(v.exam, v.exchangePasts, named{v.vhost, x.Name})
+		h, ok := fetched(v.run, v.exchangeHistories, named{v.vhost, x.Name})
 		short := h.In.Gain(mgmt.HistoryLength) - h.Out.Gain(mgmt.HistoryLength)
 		blamed = blamed || short > 0
 		switch {
 		case !ok || h.In.Gain(mgmt.HistoryLength) == 0 || v.dropsExplained[x.Name] || v.routesAll(x.Name):
 		case short > 0:
-			v.reportUnrouted(OfExchange, x.Name, past, min(short, unrouted(past, mgmt.HistoryLength)),
+			v.reportUnrouted(OfExchange, x.Name, history, min(short, unrouted(history, mgmt.HistoryLength)),
 				h.In.Gain(recently) > h.Out.Gain(recently))
 		case short < 0:
 			candidates = append(candidates, x.Name)
@@ -59,31 +59,31 @@ func unroutable(v *vhostExam) {
 	} else if slices.Contains(even, "") && !v.Version().AtLeast(3, 13) {
 		candidates = append(candidates, "")
 	}
-	switch count := unrouted(past, mgmt.HistoryLength); {
+	switch count := unrouted(history, mgmt.HistoryLength); {
 	case blamed || len(candidates) == 0:
 	case len(candidates) == 1:
-		v.reportUnrouted(OfExchange, candidates[0], past, count, true)
+		v.reportUnrouted(OfExchange, candidates[0], history, count, true)
 	default:
-		v.reportUnrouted(OfVhost, v.vhost, past, count, true).
-			evidence("They went to %s.", strings.Replace(some(exchangeLabels(candidates)), " and ", " or ", 1))
+		v.reportUnrouted(OfVhost, v.vhost, history, count, true).
+			evidence("They went to %s.", strings.Replace(nameList(exchangeLabels(candidates)), " and ", " or ", 1))
 	}
 }
 
 func unrouted(h mgmt.History, d time.Duration) int64 { return h.Dropped.Gain(d) + h.Returned.Gain(d) }
 
-func (v *vhostExam) reportUnrouted(kind Kind, name string, past mgmt.History, count int64, goesOn bool) *draft {
-	d := v.about(warningIf(goesOn && unrouted(past, recently) > 0), kind, cmp.Or(name, "amq.default")).
+func (v *vhostRun) reportUnrouted(kind Kind, name string, history mgmt.History, count int64, goesOn bool) *draft {
+	d := v.about(warningIf(goesOn && unrouted(history, recently) > 0), kind, cmp.Or(name, "amq.default")).
 		summary("%s published to no queue", messages(count)).
 		evidence("In the last %s, %s matched no binding. In this vhost the broker dropped %s and returned %s to "+
 			"publishers that asked.",
-			human.Duration(mgmt.HistoryLength), messages(count), human.Count(past.Dropped.Gain(mgmt.HistoryLength)),
-			human.Count(past.Returned.Gain(mgmt.HistoryLength)))
+			human.Duration(mgmt.HistoryLength), messages(count), human.Count(history.Dropped.Gain(mgmt.HistoryLength)),
+			human.Count(history.Returned.Gain(mgmt.HistoryLength)))
 	d.size = count
-	if quiet := min(past.Dropped.Still(), past.Returned.Still()); quiet >= recently {
+	if quiet := min(history.Dropped.Still(), history.Returned.Still()); quiet >= recently {
 		d.evidence("The last was %s ago.", human.Duration(quiet))
 	}
 	if senders := v.unroutedSenders(); len(senders) > 0 {
-		d.evidence("Unroutable publishes came from %s.", some(senders))
+		d.evidence("Unroutable publishes came from %s.", nameList(senders))
 	}
 	switch x, _ := v.Exchange(name); {
 	case kind == OfVhost:
@@ -97,15 +97,15 @@ func (v *vhostExam) reportUnrouted(kind Kind, name string, past mgmt.History, co
 		if x.Alternate.Set() {
 			d.evidence("Its alternate exchange, %s, is missing or has no binding for them.", x.Alternate.Value)
 		}
-		if !v.catchAll(d.advice("Add the missing binding, or correct the publisher's routing key."), name,
+		if !v.fixByCatching(d.advice("Add the missing binding, or correct the publisher's routing key."), name,
 			".unrouted") {
-			v.describe(d, name)
+			v.fixByDescribing(d, name)
 		}
 	}
 	return d
 }
 
-func (v *vhostExam) unroutedSenders() (names []string) {
+func (v *vhostRun) unroutedSenders() (names []string) {
 	for _, ch := range v.Channels.Items {
 		if ch.Vhost == v.vhost && ch.Dropped.Total.Value+ch.Returned.Total.Value > 0 {
 			names = append(names, describeClient(v.connections[ch.Connection].ClientName, ch.User, ch.Host))
@@ -115,7 +115,7 @@ func (v *vhostExam) unroutedSenders() (names []string) {
 }
 
 // routesAll reports whether every message that enters an exchange reaches a queue.
-func (v *vhostExam) routesAll(exchange string) bool {
+func (v *vhostRun) routesAll(exchange string) bool {
 	// No binding is written for this key, so only one that takes any key can match it.
 	return len(v.Route(exchange, "\x00"+strings.Repeat(".\x00", 40), nil).Queues) > 0
 }

@@ -15,8 +15,8 @@ import (
 // table is a policy's definition, or an entry in a definitions file.
 type table = map[string]any
 
-// bolthole writes a command about one queue or exchange.
-func (v *vhostExam) bolthole(command, name string, flags ...string) string {
+// commandAbout writes a command about one queue or exchange.
+func (v *vhostRun) commandAbout(command, name string, flags ...string) string {
 	flags = slices.Concat(flags, v.flags[v.vhost])
 	if strings.HasPrefix(name, "-") {
 		return safe.Command(slices.Concat([]string{"bolthole", command}, flags, []string{"--", name})...)
@@ -25,12 +25,12 @@ func (v *vhostExam) bolthole(command, name string, flags ...string) string {
 }
 
 // command writes a command about a whole vhost.
-func (e *exam) command(vhost, command string) string {
+func (e *run) command(vhost, command string) string {
 	return safe.Command(append([]string{"bolthole", command}, e.flags[vhost]...)...)
 }
 
-func (v *vhostExam) export(q *queue) string {
-	return v.bolthole("export", q.Name, "--file", notInFileName.ReplaceAllString(q.Name, "_")+".jsonl")
+func (v *vhostRun) exportCommand(q *queue) string {
+	return v.commandAbout("export", q.Name, "--file", notInFileName.ReplaceAllString(q.Name, "_")+".jsonl")
 }
 
 var notInFileName = regexp.MustCompile(`^[.-]|[^\w.-]`)
@@ -49,7 +49,7 @@ func closeConnection(name string) string {
 // policyChange writes the command that gives one queue or exchange other
 // settings; nil removes one. Only one policy applies to each, so the new one
 // copies the current one and outranks it. It fails if that cannot be read.
-func (v *vhostExam) policyChange(target topology.Node, current string, changes table) (command string, ok bool) {
+func (v *vhostRun) policyChange(target topology.Node, current string, changes table) (command string, ok bool) {
 	name, pattern := "bolthole-"+string(target.Kind)+"-"+target.Name, "^"+regexp.QuoteMeta(target.Name)+"$"
 	applyTo, definition, priority := string(target.Kind)+"s", table{}, int64(0)
 	if current != "" {
@@ -79,14 +79,14 @@ func (v *vhostExam) policyChange(target topology.Node, current string, changes t
 
 // locatorKey is the name under which a queue takes its locator. The broker passes over a policy with a key
 // that the queue's type lacks, and from 4.3 it refuses the old name outright.
-func (v *vhostExam) locatorKey(name string) string {
+func (v *vhostRun) locatorKey(name string) string {
 	if q, _ := v.Queue(name); q.Type == mgmt.Classic && !v.Version().AtLeast(4, 0) {
 		return "queue-master-locator"
 	}
 	return "queue-leader-locator"
 }
 
-func (v *vhostExam) queuePolicy(q *queue, changes table) (command string, ok bool) {
+func (v *vhostRun) queuePolicy(q *queue, changes table) (command string, ok bool) {
 	command, ok = v.policyChange(topology.QueueNode(q.Name), q.Policies.Name, changes)
 	return command, ok && q.PoliciesKnown
 }
@@ -101,7 +101,7 @@ type definitions struct {
 // declareRoute writes the command that binds a queue to an exchange. Either is
 // made if it is missing: the exchange as a fanout, the queue as a classic one,
 // which has no delivery limit.
-func (v *vhostExam) declareRoute(exchange, queue string, keys ...string) string {
+func (v *vhostRun) declareRoute(exchange, queue string, keys ...string) string {
 	var d definitions
 	if !v.Has(topology.ExchangeNode(exchange)) {
 		d.Exchanges = []table{

@@ -21,7 +21,7 @@ type consumer struct {
 	label     string
 }
 
-func (e *exam) newConsumer(c mgmt.Consumer, channel mgmt.Channel) consumer {
+func (e *run) newConsumer(c mgmt.Consumer, channel mgmt.Channel) consumer {
 	connection := e.connections[c.Connection]
 	found := consumer{
 		Consumer: c, channel: channel, receiver: e.receivers[c.ID()], protocol: c.Speaks(connection),

@@ -10,47 +10,47 @@ import (
 // check looks for one kind of trouble, in the cluster or in each vhost.
 type check struct {
 	name      string
-	inCluster func(*exam)
-	inVhost   func(*vhostExam)
-	needs     []need
+	inCluster func(*run)
+	inVhost   func(*vhostRun)
+	needs     []requirement
 }
 
 // checks run causes before their effects: a queue whose trouble one of them
 // has explained is not reported again by a later one.
 var checks = []check{
-	{name: "partition", inCluster: partition, needs: []need{nodeFigures}},
-	{name: "node-down", inCluster: nodeDown, needs: []need{nodeFigures}},
+	{name: "partition", inCluster: partition, needs: []requirement{nodeFigures}},
+	{name: "node-down", inCluster: nodeDown, needs: []requirement{nodeFigures}},
 	{name: "alarm", inCluster: alarm},
-	{name: "blocked-publishers", inCluster: blockedPublishers, needs: []need{statistics, everyConnection}},
+	{name: "blocked-publishers", inCluster: blockedPublishers, needs: []requirement{statistics, allConnections}},
 	{name: "quorum-at-risk", inVhost: quorumAtRisk},
 	{name: "mover-down", inCluster: moverDown},
 
-	{name: "dlx-missing", inVhost: dlxMissing, needs: []need{policies}},
-	{name: "dlx-unroutable", inVhost: dlxUnroutable, needs: []need{policies}},
-	{name: "dead-letters-held", inVhost: deadLettersHeld, needs: []need{statistics}},
-	{name: "dead-letter-cycle", inVhost: deadLetterCycle, needs: []need{policies}},
-	{name: "dlq-drops", inVhost: dlqDrops, needs: []need{policies}},
+	{name: "dlx-missing", inVhost: dlxMissing, needs: []requirement{policies}},
+	{name: "dlx-unroutable", inVhost: dlxUnroutable, needs: []requirement{policies}},
+	{name: "dead-letters-held", inVhost: deadLettersHeld, needs: []requirement{statistics}},
+	{name: "dead-letter-cycle", inVhost: deadLetterCycle, needs: []requirement{policies}},
+	{name: "dlq-drops", inVhost: dlqDrops, needs: []requirement{policies}},
 
 	{name: "unbound-exchange", inVhost: unboundExchange},
-	{name: "unroutable", inVhost: unroutable, needs: []need{counters}},
-	{name: "unbound-queue", inVhost: unboundQueue, needs: []need{counters}},
+	{name: "unroutable", inVhost: unroutable, needs: []requirement{counters}},
+	{name: "unbound-queue", inVhost: unboundQueue, needs: []requirement{counters}},
 
-	{name: "crash-loop", inVhost: crashLoop, needs: []need{counters, consumers, everyChannel}},
-	{name: "redelivery-storm", inVhost: redeliveryStorm, needs: []need{counters}},
-	{name: "stuck-consumer", inVhost: stuckConsumer, needs: []need{counters, consumers, everyChannel}},
-	{name: "prefetch-hog", inVhost: prefetchHog, needs: []need{statistics, consumers, everyChannel}},
-	{name: "lane-blocked", inVhost: laneBlocked, needs: []need{counters, policies}},
-	{name: "near-max-length", inVhost: nearMaxLength, needs: []need{depths, policies}},
-	{name: "no-consumers", inVhost: noConsumers, needs: []need{consumerCounts}},
-	{name: "falling-behind", inVhost: fallingBehind, needs: []need{counters}},
-	{name: "delayed-retry", inVhost: delayedRetry, needs: []need{statistics}},
-	{name: "dead-letters-waiting", inVhost: deadLettersWaiting, needs: []need{depths}},
+	{name: "crash-loop", inVhost: crashLoop, needs: []requirement{counters, consumers, allChannels}},
+	{name: "redelivery-storm", inVhost: redeliveryStorm, needs: []requirement{counters}},
+	{name: "stuck-consumer", inVhost: stuckConsumer, needs: []requirement{counters, consumers, allChannels}},
+	{name: "prefetch-hog", inVhost: prefetchHog, needs: []requirement{statistics, consumers, allChannels}},
+	{name: "lane-blocked", inVhost: laneBlocked, needs: []requirement{counters, policies}},
+	{name: "near-max-length", inVhost: nearMaxLength, needs: []requirement{depths, policies}},
+	{name: "no-consumers", inVhost: noConsumers, needs: []requirement{consumerCounts}},
+	{name: "falling-behind", inVhost: fallingBehind, needs: []requirement{counters}},
+	{name: "delayed-retry", inVhost: delayedRetry, needs: []requirement{statistics}},
+	{name: "dead-letters-waiting", inVhost: deadLettersWaiting, needs: []requirement{depths}},
 
-	{name: "limit-without-dlx", inVhost: limitWithoutDLX, needs: []need{policies}},
-	{name: "transient-messages", inVhost: transientMessages, needs: []need{statistics}},
-	{name: "classic-mirroring", inVhost: classicMirroring, needs: []need{policies}},
+	{name: "limit-without-dlx", inVhost: limitWithoutDLX, needs: []requirement{policies}},
+	{name: "transient-messages", inVhost: transientMessages, needs: []requirement{statistics}},
+	{name: "classic-mirroring", inVhost: classicMirroring, needs: []requirement{policies}},
 
-	{name: "stream-lag", inVhost: streamLag, needs: []need{statistics}},
+	{name: "stream-lag", inVhost: streamLag, needs: []requirement{statistics}},
 	{name: "partition-skew", inVhost: partitionSkew},
 }
 
@@ -65,8 +65,8 @@ func Checks() []string {
 
 // Diagnose runs every check. It makes no request.
 func Diagnose(f *Facts) Report {
-	e := newExam(f)
-	var vhosts []*vhostExam
+	e := newRun(f)
+	var vhosts []*vhostRun
 	for _, vhost := range slices.Sorted(maps.Keys(f.Topologies)) {
 		vhosts = append(vhosts, e.inVhost(vhost))
 	}
@@ -75,7 +75,7 @@ func Diagnose(f *Facts) Report {
 		e.drafts = nil
 		e.gaps = nil
 		switch {
-		case slices.ContainsFunc(c.needs, func(met need) bool { return !met(e) }):
+		case slices.ContainsFunc(c.needs, func(met requirement) bool { return !met(e) }):
 		case c.inCluster != nil:
 			c.inCluster(e)
 		default:

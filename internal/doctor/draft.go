@@ -93,7 +93,7 @@ func merge(group []*draft) Finding {
 		}
 	}
 	if len(others) > 0 {
-		worst.evidence("The same cause affects %s.", some(others))
+		worst.evidence("The same cause affects %s.", nameList(others))
 	}
 	if len(group) > mostFixed && worst.Fix != group[mostFixed].Fix {
 		worst.advice("It covers the first %d of them.", mostFixed)

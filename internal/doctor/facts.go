@@ -73,7 +73,7 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 		f.Topologies[vhost] = t.WithMovers(vhost, f.Movers)
 		f.flags[vhost] = client.InVhost(vhost).CommandFlags()
 	}
-	f.lookCloser(ctx, client)
+	f.fetchSuspects(ctx, client)
 	return f, ctx.Err()
 }
 

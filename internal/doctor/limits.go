@@ -28,7 +28,7 @@ func (q *queue) describeLimits(d *draft, limits []topology.Limit) string {
 		}
 		sources[l.Source] = true
 	}
-	text := some(parts)
+	text := nameList(parts)
 	switch {
 	case sources[mgmt.FromArgument]:
 	case sources[mgmt.FromDefault] && len(sources) == 1:
@@ -53,7 +53,7 @@ func (q *queue) yieldsToPolicy(l topology.Limit) bool {
 
 // liftingPolicy writes the command that takes these limits from a queue. For a delivery limit it is the policy that
 // a refused read proposes, less the other limits. If no policy can do it, obstacle may say what can.
-func (v *vhostExam) liftingPolicy(q *queue, limits []topology.Limit) (command, obstacle string) {
+func (v *vhostRun) liftingPolicy(q *queue, limits []topology.Limit) (command, obstacle string) {
 	changes := table{}
 	for _, l := range limits {
 		if l.Key != deliveryLimit && !q.yieldsToPolicy(l) {
@@ -83,7 +83,7 @@ func (v *vhostExam) liftingPolicy(q *queue, limits []topology.Limit) (command, o
 func isDeliveryLimit(l topology.Limit) bool { return l.Key == deliveryLimit }
 
 // raisingPolicy writes the command that gives a queue twice the room that it needs.
-func (v *vhostExam) raisingPolicy(q *queue, needed int64) (command, newLimit string, ok bool) {
+func (v *vhostRun) raisingPolicy(q *queue, needed int64) (command, newLimit string, ok bool) {
 	f := v.Fullness(q.Name)
 	raised := 2 * max(f.Most, needed, 1)
 	command, ok = v.queuePolicy(q, table{f.Key: raised})

@@ -43,9 +43,9 @@ var memoryUsers = []memoryUser{
 }
 
 // describeMemory adds what takes a node's memory, and the advice that follows from that.
-func (e *exam) describeMemory(d *draft, n mgmt.Node) {
+func (e *run) describeMemory(d *draft, n mgmt.Node) {
 	const shown = 3
-	memory, _ := look(e, e.nodeMemory, named{"", n.Name})
+	memory, _ := fetched(e, e.nodeMemory, named{"", n.Name})
 	if len(memory.Categories) == 0 {
 		d.advice("Drain the longest queues, or add memory.")
 		return
@@ -70,6 +70,6 @@ func (e *exam) describeMemory(d *draft, n mgmt.Node) {
 		}
 	}
 	if len(queues) > 0 {
-		d.evidence("Among queues, most goes to %s.", some(queues))
+		d.evidence("Among queues, most goes to %s.", nameList(queues))
 	}
 }

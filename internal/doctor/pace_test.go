@@ -39,18 +39,18 @@ func judge(t *testing.T, verdicts map[string]verdict) {
 }
 
 // working has kept its prefetch full, and acked at one rate, since some seconds ago.
-func working(name string, prefetch int64, rate, since float64) taker {
-	return taker{name: name, prefetch: prefetch, held: burst(prefetch, since), acked: steady(rate, since)}
+func working(name string, prefetch int64, rate, since float64) consumerTimeline {
+	return consumerTimeline{name: name, prefetch: prefetch, held: burst(prefetch, since), acked: steady(rate, since)}
 }
 
-func hung(prefetch int64, since float64) taker { return working("hung", prefetch, 0, since) }
+func hung(prefetch int64, since float64) consumerTimeline { return working("hung", prefetch, 0, since) }
 
-func queueOf(published counter, takers ...taker) timeline {
-	return timeline{published: published, takers: takers}
+func queueOf(published counter, consumers ...consumerTimeline) timeline {
+	return timeline{published: published, consumers: consumers}
 }
 
-func streamOf(published counter, takers ...taker) timeline {
-	return timeline{stream: true, published: published, takers: takers}
+func streamOf(published counter, consumers ...consumerTimeline) timeline {
+	return timeline{stream: true, published: published, consumers: consumers}
 }
 
 func TestFallingBehindTakesLastingGrowth(t *testing.T) {
@@ -71,11 +71,11 @@ func TestFallingBehindTakesLastingGrowth(t *testing.T) {
 }
 
 func TestStuckConsumerTakesAStallBeyondItsUsualPace(t *testing.T) {
-	secondJob := func(began float64) taker {
-		return taker{name: "encoder", prefetch: 1, held: burst(1, began+60), acked: burst(1, began)}
+	secondJob := func(began float64) consumerTimeline {
+		return consumerTimeline{name: "encoder", prefetch: 1, held: burst(1, began+60), acked: burst(1, began)}
 	}
-	picky := taker{name: "picky", prefetch: 3, held: burst(3, 60), rejected: steady(1, 60)}
-	fine := taker{name: "fine", prefetch: 5, acked: steady(5, 60)}
+	picky := consumerTimeline{name: "picky", prefetch: 3, held: burst(3, 60), rejected: steady(1, 60)}
+	fine := consumerTimeline{name: "fine", prefetch: 5, acked: steady(5, 60)}
 	judge(t, map[string]verdict{
 		"a stall": {
 			queueOf(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "3 more are ready",
@@ -100,11 +100,11 @@ func TestStuckConsumerTakesAStallBeyondItsUsualPace(t *testing.T) {
 }
 
 func TestPrefetchHogTakesAHoardBesideAnIdleConsumer(t *testing.T) {
-	holding := func(prefetch, count int64, rate, since float64) taker {
+	holding := func(prefetch, count int64, rate, since float64) consumerTimeline {
 		acked := steady(rate, since)
-		return taker{name: "hog", prefetch: prefetch, held: burst(count, since).minus(acked), acked: acked}
+		return consumerTimeline{name: "hog", prefetch: prefetch, held: burst(count, since).minus(acked), acked: acked}
 	}
-	idler := taker{name: "idler", prefetch: 10}
+	idler := consumerTimeline{name: "idler", prefetch: 10}
 	judge(t, map[string]verdict{
 		"a slow one holds it all": {
 			queueOf(burst(400, 20), holding(1000, 400, 1, 20), idler), "warning prefetch-hog", "a prefetch of 1,000",
@@ -121,8 +121,8 @@ func TestPrefetchHogTakesAHoardBesideAnIdleConsumer(t *testing.T) {
 }
 
 func TestRedeliveryStormTakesFruitlessRedeliveriesThatGoOn(t *testing.T) {
-	choking := taker{name: "choking", prefetch: 1, held: burst(1, 25), requeued: steady(30, 25)}
-	crashed := taker{requeued: burst(90, 15), gone: true}
+	choking := consumerTimeline{name: "choking", prefetch: 1, held: burst(1, 25), requeued: steady(30, 25)}
+	crashed := consumerTimeline{requeued: burst(90, 15), gone: true}
 	retrying := working("retrying", 1, 5, 25)
 	retrying.requeued = steady(0.5, 25)
 	judge(t, map[string]verdict{

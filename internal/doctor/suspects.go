@@ -36,12 +36,13 @@ type lookup[T any] struct {
 // failed is false for what has gone since it was listed, which is no trouble.
 func (l lookup[T]) failed() bool { return l.err != nil && !errors.Is(l.err, broker.ErrNotFound) }
 
-// suspectFacts have an entry for every suspect, and none for what the lists show to be well.
+// suspectFacts take a request for each object. So they are fetched only for suspects: the queues, exchanges,
+// channels and nodes that the lists alone do not show to be well.
 type suspectFacts struct {
-	queuePasts, exchangePasts, channelPasts map[named]lookup[mgmt.History]
-	storedOffsets                           map[named]lookup[map[string]int64]
-	unroutable                              lookup[map[string]mgmt.History] // by vhost
-	nodeMemory                              map[named]lookup[mgmt.NodeMemory]
+	queueHistories, exchangeHistories, channelHistories map[named]lookup[mgmt.History]
+	storedOffsets                                       map[named]lookup[map[string]int64]
+	unroutable                                          lookup[map[string]mgmt.History] // by vhost
+	nodeMemory                                          map[named]lookup[mgmt.NodeMemory]
 
 	receivers    map[mgmt.ConsumerID]mgmt.Receiver
 	receiversErr error
@@ -52,10 +53,10 @@ type suspect struct {
 	size int64
 }
 
-// suspects are those whose further facts the checks need. Streams are looked at for their stored offsets.
+// suspects are listed by the kind of request. Of a stream the stored offsets are fetched, and of the rest the history.
 type suspects struct{ queues, exchanges, channels, streams []suspect }
 
-func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
+func (f *Facts) fetchSuspects(ctx context.Context, client *broker.Client) {
 	var short []suspect
 	for _, n := range f.Nodes.Items {
 		if n.MemoryAlarm {
@@ -70,9 +71,9 @@ func (f *Facts) lookCloser(ctx context.Context, client *broker.Client) {
 		f.unroutable.value, f.unroutable.err = mgmt.Of(client).UnroutableHistories(ctx)
 	}
 	found := f.findSuspects()
-	f.queuePasts = fetchEach(ctx, client, found.queues, mgmt.API.QueueHistory)
-	f.exchangePasts = fetchEach(ctx, client, found.exchanges, mgmt.API.ExchangeHistory)
-	f.channelPasts = fetchEach(ctx, client, found.channels, mgmt.API.ChannelHistory)
+	f.queueHistories = fetchEach(ctx, client, found.queues, mgmt.API.QueueHistory)
+	f.exchangeHistories = fetchEach(ctx, client, found.exchanges, mgmt.API.ExchangeHistory)
+	f.channelHistories = fetchEach(ctx, client, found.channels, mgmt.API.ChannelHistory)
 	f.storedOffsets = fetchEach(ctx, client, found.streams, mgmt.API.StoredOffsets)
 	f.joinReceivers(fetchEach(ctx, client, f.amqp10Suspects(), mgmt.API.Receivers))
 }
@@ -96,7 +97,7 @@ func (f *Facts) findSuspects() suspects {
 				streams = append(streams, s)
 			}
 		}
-		if past := f.unroutable.value[vhost]; unrouted(past, mgmt.HistoryLength) > 0 {
+		if history := f.unroutable.value[vhost]; unrouted(history, mgmt.HistoryLength) > 0 {
 			for _, x := range t.Exchanges() {
 				if x.PublishIn.Total.Value > 0 {
 					exchanges = append(exchanges, suspect{
@@ -107,7 +108,7 @@ func (f *Facts) findSuspects() suspects {
 		}
 	}
 	for _, ch := range f.Channels.Items {
-		if ch.Consumers.Value == 1 && ch.Unacked.Value > 0 && (ch.Ack.Rate.Value == 0 || ch.Unacked.Value >= hoard) {
+		if ch.Consumers.Value == 1 && ch.Unacked.Value > 0 && (ch.Ack.Rate.Value == 0 || ch.Unacked.Value >= manyUnacked) {
 			channels = append(channels, suspect{named{"", ch.Name}, ch.Unacked.Value})
 		}
 	}
@@ -117,14 +118,14 @@ func (f *Facts) findSuspects() suspects {
 // isSuspect reports whether some check needs a queue's history to judge it.
 func isSuspect(t *topology.Topology, q mgmt.Queue) bool {
 	if q.Type == mgmt.Stream {
-		return q.Consumers.Value > 0 && q.Ready.Value >= backlog
+		return q.Consumers.Value > 0 && q.Ready.Value >= manyReady
 	}
 	role, settings := t.Role(q.Name), t.Settings(q.Name)
 	switch {
 	case q.HeldDead.Value > 0 || mayHoldTransient(q):
 		return true
 	case q.Consumers.Value > 0:
-		return q.Ready.Value >= backlog || q.Unacked.Value > 0 && q.Ack.Rate.Value == 0 || mayLoop(q) ||
+		return q.Ready.Value >= manyReady || q.Unacked.Value > 0 && q.Ack.Rate.Value == 0 || mayLoop(q) ||
 			q.Redeliver.Rate.Value > 0
 	case role == topology.RetryLane:
 		return q.Ready.Value > 0 && expiresByMessage(role, settings)

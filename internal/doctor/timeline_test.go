@@ -64,8 +64,8 @@ func (c counter) flow(age float64) mgmt.Flow {
 	return mgmt.Flow{Total: opt.Some(c.at(0)), Rate: opt.Some(float64(c.at(age)-c.at(age+step)) / step)}
 }
 
-// taker is what a consumer has done, on a channel of its own.
-type taker struct {
+// consumerTimeline is what a consumer has done, on a channel of its own.
+type consumerTimeline struct {
 	name            string
 	prefetch        int64
 	held            counter
@@ -74,17 +74,19 @@ type taker struct {
 	gone            bool
 }
 
-func (t taker) delivered() counter { return t.held.plus(t.acked).plus(t.rejected).plus(t.requeued) }
+func (t consumerTimeline) delivered() counter {
+	return t.held.plus(t.acked).plus(t.rejected).plus(t.requeued)
+}
 
 // timeline is what has happened to one queue.
 type timeline struct {
 	name      string       // work by default
 	others    []mgmt.Queue // that are idle
-	uncounted bool         // its takers are AMQP 1.0 receivers, as on RabbitMQ 4
-	stream    bool         // its takers began at the first message
+	uncounted bool         // its consumers are AMQP 1.0 receivers, as on RabbitMQ 4
+	stream    bool         // its consumers began at the first message
 	arguments amqp.Table
 	published counter
-	takers    []taker
+	consumers []consumerTimeline
 }
 
 // facts writes a timeline down as Gather returns one, when the newest sample has this age.
@@ -92,9 +94,9 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 	const vhost = "shop"
 	age := sampleAge.Seconds()
 	f := &Facts{patience: defaultPatience, Overview: mgmt.Overview{Version: "4.2.5", Statistics: true, Rates: true}}
-	var all taker
-	channelPasts := map[string]mgmt.History{}
-	for i, t := range l.takers {
+	var all consumerTimeline
+	channelHistories := map[string]mgmt.History{}
+	for i, t := range l.consumers {
 		all.held = all.held.plus(t.held)
 		all.acked = all.acked.plus(t.acked)
 		all.rejected = all.rejected.plus(t.rejected)
@@ -121,7 +123,7 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 			Name: channel, Vhost: vhost, Consumers: opt.Some[int64](1), Unacked: opt.Some(t.held.at(0)),
 			Deliver: t.delivered().flow(age), Ack: t.acked.flow(age), Redeliver: t.requeued.flow(age),
 		})
-		channelPasts[channel] = mgmt.History{
+		channelHistories[channel] = mgmt.History{
 			Unacked: mgmt.Series{t.held.at(0)}, Delivered: t.delivered().series(age), Acked: t.acked.series(age),
 		}
 	}
@@ -135,7 +137,7 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		unacked = nil
 	}
 	if l.uncounted {
-		all = taker{}
+		all = consumerTimeline{}
 	}
 	queue := mgmt.Queue{
 		Name: cmp.Or(l.name, "work"), Vhost: vhost, Type: kind, Durable: true, Arguments: l.arguments,
@@ -145,7 +147,7 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		Publish: l.published.flow(age), Deliver: all.delivered().flow(age),
 		Ack: all.acked.flow(age), Redeliver: all.requeued.flow(age),
 	}
-	past := mgmt.History{
+	history := mgmt.History{
 		Ready: ready.series(age), Unacked: unacked.series(age), Published: l.published.series(age),
 		Delivered: all.delivered().series(age), Acked: all.acked.series(age), Redelivered: all.requeued.series(age),
 	}
@@ -153,13 +155,13 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 
 	// Only suspects get a history, so a fault that Gather would not look into goes unfound here too.
 	found := f.findSuspects()
-	f.queuePasts = map[named]lookup[mgmt.History]{}
+	f.queueHistories = map[named]lookup[mgmt.History]{}
 	for _, s := range found.queues {
-		f.queuePasts[s.named] = lookup[mgmt.History]{value: past}
+		f.queueHistories[s.named] = lookup[mgmt.History]{value: history}
 	}
-	f.channelPasts = map[named]lookup[mgmt.History]{}
+	f.channelHistories = map[named]lookup[mgmt.History]{}
 	for _, s := range found.channels {
-		f.channelPasts[s.named] = lookup[mgmt.History]{value: channelPasts[s.name]}
+		f.channelHistories[s.named] = lookup[mgmt.History]{value: channelHistories[s.name]}
 	}
 	return f
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// some lists names in a sentence, and counts those past the first few.
-func some(names []string) string {
+// nameList lists names in a sentence, and counts those past the first few.
+func nameList(names []string) string {
 	const shown = 3
 	if len(names) > shown+1 {
 		names = append(slices.Clip(names[:shown]), human.Count(len(names)-shown)+" more")
@@ -54,7 +54,7 @@ func labels(consumers []consumer) string {
 	for i, c := range consumers {
 		names[i] = c.label
 	}
-	return some(sorted(names))
+	return nameList(sorted(names))
 }
 
 // setBy says where one of a queue's settings comes from.

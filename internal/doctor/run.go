@@ -10,33 +10,33 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// exam is one run of the checks: the facts, and what has been made of them so far.
-type exam struct {
+// run is one pass of all the checks: the facts, and what has been made of them so far.
+type run struct {
 	*Facts
 	connections map[string]mgmt.Connection
 	consumersOf map[named][]consumer
 	listedFor   map[named]int // how many consumers are listed, bolthole's own included
 	readersOf   map[named][]mgmt.StreamConsumer
-	vhosts      map[string]*vhostExam
+	vhosts      map[string]*vhostRun
 
 	policiesIn, operatorPoliciesIn map[string][]mgmt.Policy // by vhost
 
-	lostNodes   map[string]bool // reported as down or cut off
-	alarmRaised bool
-	stuck       map[mgmt.ConsumerID]bool
+	reportedNodes map[string]bool // reported as down or cut off
+	alarmRaised   bool
+	stuck         map[mgmt.ConsumerID]bool
 
 	drafts []*draft // of the check that is running
 	gaps   []string
 }
 
-func newExam(f *Facts) *exam {
+func newRun(f *Facts) *run {
 	vhostOf := func(p mgmt.Policy) string { return p.Vhost }
-	e := &exam{
+	e := &run{
 		Facts: f, connections: f.connectionsByName(), consumersOf: map[named][]consumer{},
-		listedFor: map[named]int{}, lostNodes: map[string]bool{},
+		listedFor: map[named]int{}, reportedNodes: map[string]bool{},
 		readersOf:  groupBy(f.Readers.Items, func(r mgmt.StreamConsumer) named { return named{r.Vhost, r.Stream} }),
 		policiesIn: groupBy(f.policies.Items, vhostOf), operatorPoliciesIn: groupBy(f.operatorPolicies, vhostOf),
-		vhosts: map[string]*vhostExam{}, stuck: map[mgmt.ConsumerID]bool{},
+		vhosts: map[string]*vhostRun{}, stuck: map[mgmt.ConsumerID]bool{},
 	}
 	channels := map[string]mgmt.Channel{}
 	for _, ch := range f.Channels.Items {
@@ -53,22 +53,22 @@ func newExam(f *Facts) *exam {
 	return e
 }
 
-func (e *exam) report(severity Severity, kind Kind, subject string) *draft {
+func (e *run) report(severity Severity, kind Kind, subject string) *draft {
 	d := &draft{Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}, Elsewhere: []Place{}}}
 	e.drafts = append(e.drafts, d)
 	return d
 }
 
 // skip records something that the running check could not look at.
-func (e *exam) skip(format string, args ...any) {
+func (e *run) skip(format string, args ...any) {
 	reason, _, _ := strings.Cut(fmt.Sprintf(format, args...), "\n")
 	if !slices.Contains(e.gaps, reason) {
 		e.gaps = append(e.gaps, reason)
 	}
 }
 
-// look returns what was fetched about a suspect. If that failed, it records a skip.
-func look[T any](e *exam, suspectFacts map[named]lookup[T], at named) (value T, ok bool) {
+// fetched returns what was fetched about a suspect. If that failed, it records a skip.
+func fetched[T any](e *run, suspectFacts map[named]lookup[T], at named) (value T, ok bool) {
 	c, suspect := suspectFacts[at]
 	if c.failed() {
 		e.skip("%v", c.err)
@@ -76,9 +76,9 @@ func look[T any](e *exam, suspectFacts map[named]lookup[T], at named) (value T, 
 	return c.value, suspect && c.err == nil
 }
 
-// vhostExam is the exam of one vhost.
-type vhostExam struct {
-	*exam
+// vhostRun is the part of a run that concerns one vhost.
+type vhostRun struct {
+	*run
 	*topology.Topology
 	vhost  string
 	queues []queue
@@ -103,10 +103,10 @@ func (q *queue) temporary() bool {
 	return q.Exclusive || q.AutoDelete || strings.HasPrefix(q.Name, "amq.gen-")
 }
 
-func (e *exam) inVhost(vhost string) *vhostExam {
+func (e *run) inVhost(vhost string) *vhostRun {
 	t := e.Topologies[vhost]
-	v := &vhostExam{
-		exam: e, Topology: t, vhost: vhost, queues: make([]queue, len(t.Queues())),
+	v := &vhostRun{
+		run: e, Topology: t, vhost: vhost, queues: make([]queue, len(t.Queues())),
 		backlogExplained: map[string]bool{}, limitExplained: map[string]bool{}, dropsExplained: map[string]bool{},
 		heldExplained: map[string]bool{},
 	}
@@ -114,7 +114,7 @@ func (e *exam) inVhost(vhost string) *vhostExam {
 	for i := range t.Queues() {
 		q := &t.Queues()[i]
 		v.queues[i] = queue{q, t.Settings(q.Name), t.Role(q.Name), e.consumersOf[named{vhost, q.Name}]}
-		if e.seesOnlyItsOwn() { // The queue still counts the consumers that are not listed.
+		if e.seesOnlyOwnClients() { // The queue still counts the consumers that are not listed.
 			hidden := consumer{
 				Consumer: mgmt.Consumer{Active: true, AckRequired: true},
 				hidden:   true, connected: mgmt.HistoryLength, label: "another user's",
@@ -127,7 +127,7 @@ func (e *exam) inVhost(vhost string) *vhostExam {
 }
 
 // each yields the queues that pass a test, in order of name.
-func (v *vhostExam) each(wanted func(*queue) bool) iter.Seq[*queue] {
+func (v *vhostRun) each(wanted func(*queue) bool) iter.Seq[*queue] {
 	return func(yield func(*queue) bool) {
 		for i := range v.queues {
 			if q := &v.queues[i]; wanted(q) && !yield(q) {
@@ -138,41 +138,41 @@ func (v *vhostExam) each(wanted func(*queue) bool) iter.Seq[*queue] {
 }
 
 // unexplained yields the queues, streams apart, whose backlog no finding has explained yet.
-func (v *vhostExam) unexplained() iter.Seq[*queue] {
+func (v *vhostRun) unexplained() iter.Seq[*queue] {
 	return v.each(func(q *queue) bool { return q.Type != mgmt.Stream && !v.backlogExplained[q.Name] })
 }
 
 // queueNamed finds a queue that the topology has named.
-func (v *vhostExam) queueNamed(name string) *queue {
+func (v *vhostRun) queueNamed(name string) *queue {
 	i, _ := slices.BinarySearchFunc(v.queues, name, func(q queue, name string) int {
 		return strings.Compare(q.Name, name)
 	})
 	return &v.queues[i]
 }
 
-func (v *vhostExam) past(q *queue) (mgmt.History, bool) {
-	return look(v.exam, v.queuePasts, named{v.vhost, q.Name})
+func (v *vhostRun) history(q *queue) (mgmt.History, bool) {
+	return fetched(v.run, v.queueHistories, named{v.vhost, q.Name})
 }
 
-// pastIfAny is past for a check that can judge without it.
-func (v *vhostExam) pastIfAny(q *queue) mgmt.History {
-	return v.queuePasts[named{v.vhost, q.Name}].value
+// historyIfAny is for a check that can judge without the history, and so records no skip.
+func (v *vhostRun) historyIfAny(q *queue) mgmt.History {
+	return v.queueHistories[named{v.vhost, q.Name}].value
 }
 
-func (v *vhostExam) about(severity Severity, kind Kind, subject string) *draft {
+func (v *vhostRun) about(severity Severity, kind Kind, subject string) *draft {
 	d := v.report(severity, kind, subject)
 	d.Vhost = v.vhost
 	return d
 }
 
-func (v *vhostExam) aboutQueue(severity Severity, q *queue) *draft {
+func (v *vhostRun) aboutQueue(severity Severity, q *queue) *draft {
 	d := v.about(severity, OfQueue, q.Name)
 	d.size = q.Messages().Value
 	return d
 }
 
-// explain reports why a queue does not drain.
-func (v *vhostExam) explain(severity Severity, q *queue) *draft {
+// explain reports why a queue does not drain, which keeps later checks from reporting that again.
+func (v *vhostRun) explain(severity Severity, q *queue) *draft {
 	v.backlogExplained[q.Name] = true
 	return v.aboutQueue(severity, q)
 }

@@ -11,7 +11,7 @@ import (
 
 // moverDown reports the shovels and federation links that do not run. It covers all vhosts at once, since one
 // can be defined in one vhost and have its ends in two others.
-func moverDown(e *exam) {
+func moverDown(e *run) {
 	for _, reason := range e.Movers.Unknown {
 		e.skip("%s", reason)
 	}
@@ -38,7 +38,7 @@ func moverDown(e *exam) {
 }
 
 // queueAt returns the queue that a mover's end is, if it is among those examined.
-func (e *exam) queueAt(end mgmt.Endpoint) (*vhostExam, *queue) {
+func (e *run) queueAt(end mgmt.Endpoint) (*vhostRun, *queue) {
 	if v := e.vhosts[end.Vhost]; v != nil && end.In(v.vhost) {
 		if _, found := v.Queue(end.Queue); found {
 			return v, v.queueNamed(end.Queue)
@@ -47,7 +47,7 @@ func (e *exam) queueAt(end mgmt.Endpoint) (*vhostExam, *queue) {
 	return nil, nil
 }
 
-func (e *exam) reportShovel(m mgmt.Mover, waiting *queue) {
+func (e *run) reportShovel(m mgmt.Mover, waiting *queue) {
 	d := e.report(criticalIf(waiting != nil), OfShovel, m.Name).summary("the shovel is %s", m.State).
 		evidence("Shovel %s is %s.", m.Name, m.State)
 	d.Vhost = m.Vhost
@@ -71,7 +71,7 @@ func (e *exam) reportShovel(m mgmt.Mover, waiting *queue) {
 	d.fix("only shows the state of each shovel", onNode(cmp.Or(m.Node, e.Overview.Node), "shovel_status"))
 }
 
-func (e *exam) reportLink(m mgmt.Mover, waiting *queue) {
+func (e *run) reportLink(m mgmt.Mover, waiting *queue) {
 	d := e.report(criticalIf(waiting != nil), OfQueue, m.To.Queue).
 		summary("its federation link is not running").
 		evidence("Its federation link to upstream %s is in the state %s.", m.Name, m.State)
@@ -108,8 +108,8 @@ func describeMover(d *draft, m mgmt.Mover, waiting *queue) {
 
 // possibleShovels names the shovels that may be meant to read a queue, though that cannot be proved: their source is
 // not shown, or has its name at an address that may be this broker's.
-func (v *vhostExam) possibleShovels(q *queue) (names []string) {
-	for _, m := range v.exam.Movers.All {
+func (v *vhostRun) possibleShovels(q *queue) (names []string) {
+	for _, m := range v.run.Movers.All {
 		hidden := m.From == mgmt.Endpoint{}
 		namesake := m.From.Queue == q.Name && m.From.Vhost == v.vhost && !(m.To.In(v.vhost) && m.To.Queue == q.Name)
 		if m.Kind == mgmt.Shovel && (m.Halted() || m.State == "") && (hidden || namesake) {
@@ -120,7 +120,7 @@ func (v *vhostExam) possibleShovels(q *queue) (names []string) {
 }
 
 // fedByMover reports whether a shovel or a federation link delivers to a queue.
-func (v *vhostExam) fedByMover(q *queue) bool {
+func (v *vhostRun) fedByMover(q *queue) bool {
 	return slices.ContainsFunc(v.In(topology.QueueNode(q.Name)), isMover)
 }
 
@@ -129,6 +129,6 @@ func isMover(e topology.Edge) bool { return e.Kind == topology.Shovel || isFeder
 func isFederation(e topology.Edge) bool { return e.Kind == topology.Federation }
 
 // feedsMover reports whether a shovel or a federation link reads an exchange. It binds to it only while it runs.
-func (v *vhostExam) feedsMover(exchange string) bool {
+func (v *vhostRun) feedsMover(exchange string) bool {
 	return slices.ContainsFunc(v.Out(topology.ExchangeNode(exchange)), isMover)
 }

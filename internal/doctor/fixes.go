@@ -10,7 +10,7 @@ import (
 )
 
 // freeName returns a name made from another that no queue or exchange has, and that the broker allows.
-func (v *vhostExam) freeName(base, suffix string) string {
+func (v *vhostRun) freeName(base, suffix string) string {
 	const longestBase = 230 // AMQP carries 255 bytes
 	base = strings.ToValidUTF8(base[:min(len(base), longestBase)], "")
 	if strings.HasPrefix(base, "amq.") { // reserved
@@ -23,12 +23,14 @@ func (v *vhostExam) freeName(base, suffix string) string {
 	return name
 }
 
-// park gives a finding the fix that sends a queue's dead letters to a new
+// fixByParking gives a finding the fix that sends a queue's dead letters to a new
 // queue. It fails where the queue's arguments leave a policy no say.
-func (v *vhostExam) park(d *draft, q *queue, suffix string) bool { return v.parkAnd(d, q, suffix, nil) }
+func (v *vhostRun) fixByParking(d *draft, q *queue, suffix string) bool {
+	return v.fixByParkingWith(d, q, suffix, nil)
+}
 
-// parkAnd is park with more settings in the same policy.
-func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool {
+// fixByParkingWith is fixByParking with more settings in the same policy.
+func (v *vhostRun) fixByParkingWith(d *draft, q *queue, suffix string, also table) bool {
 	parking := v.freeName(q.Name, suffix)
 	exchange, keys, changes := parking, []string{""}, table{
 		"dead-letter-exchange": parking, "dead-letter-routing-key": nil,
@@ -54,31 +56,31 @@ func (v *vhostExam) parkAnd(d *draft, q *queue, suffix string, also table) bool 
 	return ok
 }
 
-func (v *vhostExam) bindingMatches(exchange, key string) bool {
+func (v *vhostRun) bindingMatches(exchange, key string) bool {
 	hops := v.Route(exchange, key, nil).Hops
 	return len(hops) > 0 && hops[0].Via == topology.Bound
 }
 
-// catchAll gives a finding the fix that keeps whatever an exchange cannot
+// fixByCatching gives a finding the fix that keeps whatever an exchange cannot
 // route, in a new queue at the end of its chain of alternates.
-func (v *vhostExam) catchAll(d *draft, exchange, suffix string) bool {
-	catcher := v.freeName(exchange, suffix)
-	does := "keeps such messages from now on in a new queue, " + catcher
+func (v *vhostRun) fixByCatching(d *draft, exchange, suffix string) bool {
+	catchAll := v.freeName(exchange, suffix)
+	does := "keeps such messages from now on in a new queue, " + catchAll
 	for seen := map[string]bool{"": true}; !seen[exchange]; {
 		seen[exchange] = true
 		x, exists := v.Exchange(exchange)
 		switch {
 		case !exists, x.Type == "fanout" && len(seen) > 2:
-			d.fix(does, v.declareRoute(exchange, catcher, ""))
+			d.fix(does, v.declareRoute(exchange, catchAll, ""))
 			return true
 		case x.Alternate.Set():
 			exchange = x.Alternate.Value
 		default:
 			policy, ok := v.policyChange(topology.ExchangeNode(exchange), x.Policy, table{
-				"alternate-exchange": catcher,
+				"alternate-exchange": catchAll,
 			})
 			if ok {
-				d.fix(does+", through an alternate exchange", andThen(v.declareRoute(catcher, catcher, ""), policy))
+				d.fix(does+", through an alternate exchange", andThen(v.declareRoute(catchAll, catchAll, ""), policy))
 			}
 			return ok
 		}
@@ -86,13 +88,13 @@ func (v *vhostExam) catchAll(d *draft, exchange, suffix string) bool {
 	return false
 }
 
-// describe gives a finding that no command can repair the one that shows most about it.
-func (v *vhostExam) describe(d *draft, name string) {
-	d.fix("only shows its settings, consumers and routes", v.bolthole("describe", name))
+// fixByDescribing is for a finding that no command can repair. Its fix shows the queue or the exchange.
+func (v *vhostRun) fixByDescribing(d *draft, name string) {
+	d.fix("only shows its settings, consumers and routes", v.commandAbout("describe", name))
 }
 
-// disconnect gives a finding the fix that takes their messages back from consumers.
-func (v *vhostExam) disconnect(d *draft, q *queue, culprits []consumer) {
+// fixByDisconnecting gives a finding the fix that takes their messages back from consumers.
+func (v *vhostRun) fixByDisconnecting(d *draft, q *queue, culprits []consumer) {
 	var names, commands []string
 	for _, c := range culprits {
 		if c.Connection != "" {
@@ -101,7 +103,7 @@ func (v *vhostExam) disconnect(d *draft, q *queue, culprits []consumer) {
 	}
 	names = sorted(names)
 	if len(names) == 0 {
-		v.describe(d, q.Name)
+		v.fixByDescribing(d, q.Name)
 		return
 	}
 	for _, name := range names[:min(len(names), mostFixed)] {
