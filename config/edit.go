@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 	"go.yaml.in/yaml/v3"
@@ -114,6 +115,10 @@ func (m machine) edit(change func(f *file, root *yaml.Node) error) error {
 }
 
 func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, error) {
+	if !utf8.Valid(f.text) {
+		return nil, fmt.Errorf("%s has a comment in another encoding than UTF-8, which saving would garble\n  %s",
+			f.path, saveAsUTF8)
+	}
 	// The YAML library doubles the line breaks in comments that end in CRLF.
 	old := bytes.ReplaceAll(f.text, []byte("\r\n"), []byte("\n"))
 	var doc yaml.Node

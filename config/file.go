@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/viper"
 )
@@ -76,10 +77,15 @@ func exists(path string) bool {
 // yamlPlace matches the YAML errors that quote no value, which could be a password.
 var yamlPlace = regexp.MustCompile("(?m)line \\d+: [^`\n]+$")
 
+const saveAsUTF8 = "Save the file with the encoding UTF-8"
+
 func (f *file) parse(home string) error {
+	if bytes.IndexByte(f.text, 0) >= 0 {
+		return errors.New("it has NUL bytes, as UTF-16 without a byte-order mark does\n  " + saveAsUTF8)
+	}
 	v := viper.New()
 	v.SetConfigType("yaml")
-	if err := v.ReadConfig(bytes.NewReader(f.text)); err != nil {
+	if err := v.ReadConfig(bytes.NewReader(markInvalidUTF8(f.text))); err != nil {
 		return fmt.Errorf(
 			"not valid YAML (%s)\n  Indent with spaces, and put values with punctuation in 'single quotes'",
 			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"))
@@ -99,7 +105,10 @@ func (f *file) parse(home string) error {
 	}
 	for i, entry := range entries {
 		name, err := scalar("name", entry["name"])
-		if err != nil || name == "" {
+		if _, isText := entry["name"].(string); isText && err != nil {
+			return fmt.Errorf("context number %d: %w", i+1, err)
+		}
+		if name == "" {
 			return fmt.Errorf("context number %d needs a name, in quotes if it is a number", i+1)
 		}
 		if slices.Contains(f.names(), name) {
@@ -180,13 +189,15 @@ func tables(key string, value any) (out []map[string]any, err error) {
 // scalar returns a value as text. It turns down what YAML has read as a number
 // or a date, as the spelling is lost by then: a password 0123 would become 83.
 func scalar(key string, value any) (string, error) {
-	if text, ok := value.(string); ok {
-		return text, nil
-	}
 	if list, ok := value.([]any); ok && (key == "url" || key == "api") {
-		return fmt.Sprintln(list...), nil // parseURLs splits at spaces too
+		value = fmt.Sprintln(list...) // parseURLs splits at spaces too
 	}
-	switch {
+	switch text, isText := value.(string); {
+	case strings.ContainsRune(text, utf8.RuneError):
+		return "", fmt.Errorf("%s has a character in another encoding than UTF-8, such as Windows-1252\n  %s",
+			key, saveAsUTF8)
+	case isText:
+		return text, nil
 	case value == nil:
 		return "", fmt.Errorf("%s has no value\n  Remove the line, or put the value in quotes if it starts with #", key)
 	case isSwitch(key), key == "timeout":
