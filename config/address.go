@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"regexp"
@@ -33,11 +34,7 @@ func (l *layer) parseAMQP() ([]*url.URL, error) {
 			// By the specification amqp://host/ is the vhost "", which nobody means.
 			l.set("vhost", cmp.Or(u.Path[1:], "/"), v.Source)
 		}
-		for parameter, key := range urlQuery {
-			if text := u.Query().Get(parameter); text != "amqplain" { // which takes the same password as PLAIN
-				l.set(key, text, v.Source)
-			}
-		}
+		l.takeQuery(u.Query(), v.Source)
 		*u = url.URL{Scheme: u.Scheme, Host: u.Host}
 	}
 	return urls, nil
@@ -62,13 +59,25 @@ func (l *layer) parseAPI() ([]*url.URL, error) {
 	return urls, nil
 }
 
+// takeUserinfo takes a URL's password only for the URL's own user.
 func (l *layer) takeUserinfo(u *url.URL, userKey, passwordKey, source string) {
-	if l.has(userKey) && l.values[userKey].Text != u.User.Username() {
-		return
-	}
 	l.set(userKey, u.User.Username(), source)
-	if password, _ := u.User.Password(); !l.has(forms(passwordKey)...) {
+	password, _ := u.User.Password()
+	if l.values[userKey].Text == u.User.Username() && !l.has(forms(passwordKey)...) {
 		l.set(passwordKey, password, source)
+	} else if password != "" {
+		l.outranked = append(l.outranked, Value{passwordKey, password, source})
+	}
+}
+
+func (l *layer) takeQuery(query url.Values, source string) {
+	for _, parameter := range slices.Sorted(maps.Keys(query)) {
+		switch key, text := urlQuery[parameter], query.Get(parameter); {
+		case key == "":
+			l.note("Not using the URL parameter %q from %s: bolthole has no such setting.", parameter, source)
+		case text != "amqplain": // AMQPLAIN takes the same password as PLAIN, which is the default
+			l.set(key, text, source)
+		}
 	}
 }
 

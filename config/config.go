@@ -30,9 +30,10 @@ type Settings struct {
 	Timeout     time.Duration
 	Conventions []Convention
 
-	Values []Value  // every setting in effect, with secrets hidden
-	Notes  []string // sources that were passed over, and why
-	Flags  []string // the flags that lead to this broker again, without secrets
+	Values   []Value  // every setting in effect, with secrets hidden
+	Notes    []string // every source and setting that was left out, and why
+	Warnings []string // those of the Notes that may explain a failure to connect
+	Flags    []string // the flags that lead to this broker again, without secrets
 
 	values map[string]Value
 }

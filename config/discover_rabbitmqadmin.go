@@ -12,28 +12,31 @@ import (
 	"gopkg.in/ini.v1"
 )
 
-// rabbitmqadmin reads its [default] node. As in rabbitmqadmin itself, its
-// variables override its file, but not so as to carry a password to another host.
+// rabbitmqadmin reads the node that rabbitmqadmin would use. As in that tool, the
+// variables override the file, but not so as to carry a password to another host.
 func (m machine) rabbitmqadmin() (*layer, error) {
 	path := filepath.Join(home(), ".rabbitmqadmin.conf")
 	if home() == "" || !exists(path) {
 		path = m.root + "/var/lib/rabbitmq/.rabbitmqadmin.conf" // kubectl exec may set no HOME
 	}
-	node, err := readAdminFile(path)
+	path = cmp.Or(os.Getenv("RABBITMQADMIN_CONFIG_FILE_PATH"), path)
+	alias := cmp.Or(os.Getenv("RABBITMQADMIN_NODE_ALIAS"), "default")
+	node, err := readAdminFile(path, alias)
 	if err != nil {
 		return nil, err
 	}
 	l := variables("rabbitmqadmin's settings",
 		"user", "RABBITMQADMIN_USERNAME", "password", "RABBITMQADMIN_PASSWORD", "vhost", "RABBITMQADMIN_TARGET_VHOST")
 	if node != nil && len(node) == 0 {
-		l.note = "Passed over: " + path + " has no settings under a [default] line."
+		l.note("Passed over: %s has no settings under a [%s] line.", path, alias)
 	}
 	host, port := os.Getenv("RABBITMQADMIN_TARGET_HOST"), os.Getenv("RABBITMQADMIN_TARGET_PORT")
 	source := path
 	switch {
 	case host != "":
 		source = "RABBITMQADMIN_TARGET_HOST"
-		if host != node["hostname"] {
+		if host != node["hostname"] && len(node) > 0 {
+			l.note("Passed over: %s is not about the host in %s.", path, source)
 			node = nil
 		}
 	case port != "":
@@ -70,19 +73,20 @@ func (m machine) rabbitmqadmin() (*layer, error) {
 // isTOML marks a file of version 2, whose path_prefix replaces /api. Version 1 adds /api to it.
 const isTOML = "\x00toml"
 
-// readAdminFile returns the keys of [default], or nil if this user has no such file.
-func readAdminFile(path string) (map[string]string, error) {
+// readAdminFile returns the keys under [alias], or nil if this user has no such file.
+func readAdminFile(path, alias string) (map[string]string, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, nil //nolint:nilerr // missing, or the broker's own and closed to us
 	}
 	// Version 1 and the Cluster Operator write INI, which is seldom valid TOML.
 	// Where it is, a password of digits would be read as a number.
-	var doc struct{ Default map[string]any }
-	if toml.Unmarshal(text, &doc) == nil && len(doc.Default) > 0 {
-		if _, quoted := cmp.Or[any](doc.Default["password"], "").(string); quoted {
+	var doc map[string]any
+	err = toml.Unmarshal(markInvalidUTF8(text), &doc)
+	if table, _ := doc[alias].(map[string]any); err == nil && len(table) > 0 {
+		if _, quoted := cmp.Or[any](table["password"], "").(string); quoted {
 			node := map[string]string{isTOML: "true"}
-			for key, value := range doc.Default {
+			for key, value := range table {
 				node[key] = fmt.Sprint(value)
 			}
 			return node, nil
@@ -94,5 +98,5 @@ func readAdminFile(path string) (map[string]string, error) {
 	if err != nil { // its text quotes the line
 		return nil, fmt.Errorf("%s is neither TOML nor INI\n  Fix it, or name the broker with --url", path)
 	}
-	return file.Section("default").KeysHash(), nil
+	return file.Section(alias).KeysHash(), nil
 }

@@ -54,16 +54,21 @@ func secretIn(dir string) *layer {
 		text, _ = readLine(path) // each file is optional
 		return text, path
 	}
-	for key, name := range map[string]string{"user": "username", "password": "password"} {
+	for key, name := range map[string]string{"user": "username", "password": "password", "vhost": "virtual-host"} {
 		text, path := read(name)
 		l.set(key, text, path)
 	}
-	// The parts come first, since they need no escaping.
-	if host, path := read("host"); host != "" {
-		port, _ := read("port")
-		l.set("url", amqpAddress(host, cmp.Or(port, "5672")), path)
+	uri, uriPath := read("connection_string")
+	host, hostPath := read("host")
+	if host == "" {
+		l.set("url", uri, uriPath)
+		return l
 	}
-	uri, path := read("connection_string")
-	l.set("url", uri, path)
+	// The parts come first, since they need no escaping. Only the vhost may have no file of its own.
+	port, _ := read("port")
+	l.set("url", amqpAddress(host, cmp.Or(port, "5672")), hostPath)
+	if urls, _ := parseURLs(uri, "amqp"); urls != nil {
+		l.set("vhost", strings.TrimPrefix(urls[0].Path, "/"), uriPath)
+	}
 	return l
 }

@@ -28,6 +28,16 @@ func forms(secret string) []string {
 	return []string{secret, secret + "_env", secret + "_file", secret + "_command"}
 }
 
+// secretOf returns the secret of which key is a form, or "".
+func secretOf(key string) string {
+	for _, secret := range secrets {
+		if slices.Contains(forms(secret), key) {
+			return secret
+		}
+	}
+	return ""
+}
+
 // credentialKeys say who logs in.
 var credentialKeys = slices.Concat([]string{"user", "api_user", "auth", "cert_file", "key_file"},
 	forms("password"), forms("api_password"), forms("token"))
@@ -83,12 +93,20 @@ func canonical(key, text string) (string, error) {
 
 // choices is the next step after an unknown name: the nearest known one, or all.
 func choices(unknown string, known []string) string {
+	if name := similar(unknown, known); name != "" {
+		return fmt.Sprintf("Did you mean %q?", name)
+	}
+	return "Known: " + strings.Join(known, ", ")
+}
+
+// similar returns the known name of which unknown is likely a misspelling, or "".
+func similar(unknown string, known []string) string {
 	distance := func(name string) int {
 		return levenshtein.Distance(strings.ToLower(unknown), strings.ToLower(name), nil)
 	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= min(2, len(unknown)/2) {
-		return fmt.Sprintf("Did you mean %q?", nearest)
+	if distance(nearest) > min(2, len(unknown)/2) {
+		return ""
 	}
-	return "Known: " + strings.Join(known, ", ")
+	return nearest
 }

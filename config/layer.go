@@ -11,7 +11,12 @@ import (
 type layer struct {
 	name   string
 	values map[string]Value
-	note   string // about a part of the source that could not be used
+	// outranked are values that lost to another of the same source, as a URL's vhost does to --vhost.
+	outranked []Value
+	notes     []string // about the parts of the source that could not be used
+
+	defaultLogin bool  // its login is the broker's default user, which nobody chose for a client
+	impliedUser  Value // whose password it holds, if no layer names a user
 
 	amqp, api []*url.URL // set by parse
 	apiIsRoot bool       // the API's path stands in place of /api, not before it
@@ -22,9 +27,17 @@ func newLayer(name string) *layer { return &layer{name: name, values: map[string
 
 // set records a value, unless it is empty or the layer has one already.
 func (l *layer) set(key, text, source string) {
-	if text != "" && !l.has(key) {
+	switch {
+	case text == "":
+	case l.has(key):
+		l.outranked = append(l.outranked, Value{key, text, source})
+	default:
 		l.values[key] = Value{key, text, source}
 	}
+}
+
+func (l *layer) note(format string, args ...any) {
+	l.notes = append(l.notes, fmt.Sprintf(format, args...))
 }
 
 func (l *layer) has(keys ...string) bool {
@@ -35,10 +48,11 @@ func (l *layer) drop(keys ...string) {
 	for _, key := range keys {
 		delete(l.values, key)
 	}
+	l.outranked = slices.DeleteFunc(l.outranked, func(v Value) bool { return slices.Contains(keys, v.Key) })
 }
 
-// disconnect leaves only what is harmless when the layer is about another broker.
-func (l *layer) disconnect() {
+// dropAddressAndLogin leaves only what is harmless when the layer is about another broker.
+func (l *layer) dropAddressAndLogin() {
 	l.drop(credentialKeys...)
 	l.drop("url", "api", "insecure")
 	l.amqp, l.api, l.local = nil, nil, false
@@ -81,11 +95,11 @@ func (l *layer) agreesWith(higher *layer) bool {
 	}
 	mine := l.hosts()
 	return all(higher.hosts(), func(host string) bool { return slices.Contains(mine, host) }) &&
-		sameTunnels(higher.amqp, l.amqp) && sameTunnels(higher.api, l.api)
+		sameLocalPorts(higher.amqp, l.amqp) && sameLocalPorts(higher.api, l.api)
 }
 
-// replaces reports whether l names another host for an endpoint that lower names.
-func (l *layer) replaces(lower *layer) bool {
+// namesOtherHost reports whether l names another host than lower does for the same protocol.
+func (l *layer) namesOtherHost(lower *layer) bool {
 	other := func(mine, theirs []*url.URL) bool {
 		return len(theirs) > 0 && !all(mine, func(u *url.URL) bool {
 			return slices.Contains(hostsOf(theirs), hostOf(u))
@@ -101,7 +115,8 @@ func (l *layer) hosts() []string {
 	return hostsOf(slices.Concat(l.amqp, l.api))
 }
 
-func sameTunnels(higher, lower []*url.URL) bool {
+// sameLocalPorts reports whether lower has each port that higher has on localhost.
+func sameLocalPorts(higher, lower []*url.URL) bool {
 	return len(lower) == 0 || all(higher, func(u *url.URL) bool {
 		return hostOf(u) != "localhost" || slices.ContainsFunc(lower, func(v *url.URL) bool {
 			return v.Port() == u.Port()

@@ -34,7 +34,7 @@ func newMachine(t *testing.T, env, files table) machine {
 	return machine{root: root}
 }
 
-var readByResolve = regexp.MustCompile(`BOLTHOLE|RABBITMQ|RABTAP|AMQP|XDG_CONFIG|SERVICE_BINDING|USERPROFILE|^MQ$`)
+var readByResolve = regexp.MustCompile(`BOLTHOLE|RABBITMQ|RABTAP|BITNAMI|AMQP|XDG_CONFIG|SERVICE_BINDING|USERPROFILE|^MQ$`)
 
 // situation is a machine, a command line, and what must come of them.
 type situation struct {
@@ -43,6 +43,7 @@ type situation struct {
 	want  table    // settings in effect, secrets included; "" for one that must be absent
 	from  table    // their sources
 	note  string   // part of a note
+	quiet bool     // there must be no note
 	fails []string // parts of the error
 }
 
@@ -88,6 +89,9 @@ func (c situation) check(t *testing.T) {
 	compare("source of", sources, c.from)
 	if notes := strings.Join(s.Notes, "\n"); !strings.Contains(notes, c.note) {
 		t.Errorf("notes %q lack %q", notes, c.note)
+	}
+	if c.quiet && len(s.Notes) > 0 {
+		t.Errorf("there are notes: %q", s.Notes)
 	}
 	if strings.Contains(shown, leak) {
 		t.Errorf("a secret is shown: %s", shown)

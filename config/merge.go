@@ -26,7 +26,7 @@ func (s *stack) flatten() *layer {
 		}
 		_ = v.MergeConfigMap(values) // it has no way to fail
 		// Only --read-only=false lifts read-only mode; a variable left in a shell does not.
-		if value := l.values["read_only"]; value.Text == "true" && !s.layers[0].has("read_only") {
+		if value := l.values["read_only"]; value.Text == "true" && !s.flags().has("read_only") {
 			v.Set("read_only", value)
 		}
 		if l.amqp != nil {
@@ -37,7 +37,7 @@ func (s *stack) flatten() *layer {
 		}
 	}
 	for _, key := range v.AllKeys() {
-		if !isSecretForm(key) { // viper merges key by key, and a secret must stay with its user
+		if secretOf(key) == "" { // viper merges key by key, and a secret must stay with its user
 			merged.values[key] = v.Get(key).(Value)
 		}
 	}
@@ -52,7 +52,7 @@ func (s *stack) settings() *Settings {
 	out := &Settings{
 		Vhost: text("vhost"), Colour: text("colour"), ReadOnly: text("read_only") == "true",
 		User: text("user"), APIUser: cmp.Or(text("api_user"), text("user")), External: text("auth") == "external",
-		Notes: s.notes, values: merged.values,
+		Notes: s.notes(merged), Warnings: s.warnings, values: merged.values,
 	}
 	if out.External {
 		out.User = ""
@@ -61,7 +61,7 @@ func (s *stack) settings() *Settings {
 	out.setAddresses(merged)
 	if s.context != nil {
 		out.Context, out.Conventions = s.context.name, s.context.conventions
-		out.Values = append(out.Values, Value{"context", out.Context, s.chosen})
+		out.Values = append(out.Values, Value{"context", out.Context, s.contextSource})
 	}
 	for _, key := range keys {
 		if v, ok := merged.values[key]; ok {
@@ -77,11 +77,7 @@ func (s *stack) settings() *Settings {
 	return out
 }
 
-func isSecretForm(key string) bool {
-	return slices.ContainsFunc(secrets, func(secret string) bool { return slices.Contains(forms(secret), key) })
-}
-
-// hidden covers commands too: one may well be "echo" and the password.
+// hidden reports whether a key's value must not be shown. A command may be "echo" and the password.
 func hidden(key string) bool {
 	return slices.Contains(secrets, key) || strings.HasSuffix(key, "_command")
 }
@@ -99,6 +95,10 @@ func (s *stack) mergeLogin(merged *layer) {
 	}
 	if api := merged.values["api_user"]; api.Text != "" {
 		merged.set("user", api.Text, api.Source)
+	}
+	if decides >= 0 {
+		implied := s.layers[decides].impliedUser
+		merged.set("user", implied.Text, implied.Source)
 	}
 	if merged.values["auth"].Text != "external" {
 		merged.set("user", "guest", byDefault)

@@ -13,9 +13,16 @@ import (
 type stack struct {
 	layers  []*layer
 	context *savedContext
-	chosen  string // what chose the context
-	notes   []string
+	// contextSource is the flag, variable or file that chose the context.
+	contextSource string
+
+	warnings []string // notes that may explain a failure to connect
+	remarks  []string // notes about sources that were not needed
+	omitted  []omission
 }
+
+func (s *stack) flags() *layer       { return s.layers[0] }
+func (s *stack) environment() *layer { return s.layers[1] }
 
 func (m machine) resolve(flags map[string]string) (*Settings, error) {
 	if err := checkSettings(flags, "context"); err != nil {
@@ -35,11 +42,10 @@ func (m machine) resolve(flags map[string]string) (*Settings, error) {
 	if err := cmp.Or(given.parse(), env.parse()); err != nil {
 		return nil, err
 	}
-	s := &stack{layers: []*layer{given, env}}
+	s := &stack{layers: []*layer{given, env}, warnings: misspeltVariables()}
 	// Flags and variables complete one another, unless they are about two brokers.
-	if given.replaces(env) {
-		s.passOver(env, "the flags name another host")
-		env.drop("vhost")
+	if given.namesOtherHost(env) {
+		s.passOver(env, "the flags name another host", "vhost")
 	}
 	if err := s.addContext(m, flags["context"]); err != nil {
 		return nil, err
@@ -50,11 +56,6 @@ func (m machine) resolve(flags map[string]string) (*Settings, error) {
 	settings := s.settings()
 	settings.Flags = s.commandFlags(flags, settings)
 	return settings, nil
-}
-
-func (s *stack) passOver(l *layer, why string) {
-	l.disconnect()
-	s.notes = append(s.notes, fmt.Sprintf("Not using the address or login from %s: %s.", l.name, why))
 }
 
 // disagreement says why l is not about the broker named so far, or is "".
@@ -97,24 +98,24 @@ func (s *stack) addContext(m machine, byFlag string) error {
 	l.local = !l.hasAddress() && l.has(credentialKeys...)
 
 	// --context is a flag: a URL left in the shell must not send it to another broker.
-	if env := s.layers[1]; byFlag != "" && env.hasAddress() && l.hasAddress() {
-		s.passOver(env, "--context names the broker")
-		env.drop("vhost")
+	if env := s.environment(); byFlag != "" && env.hasAddress() && l.hasAddress() {
+		s.passOver(env, "--context names the broker", "vhost")
 	}
 	if why := s.disagreement(l); why != "" {
-		s.passOver(l, why)
 		if named == "" {
+			s.passOver(l, why, keys...)
 			return nil
 		}
+		s.passOver(l, why)
 	}
 	s.layers, s.context = append(s.layers, l), saved
 	switch {
 	case byFlag != "":
-		s.chosen = "--context"
+		s.contextSource = "--context"
 	case named != "":
-		s.chosen = "BOLTHOLE_CONTEXT"
+		s.contextSource = "BOLTHOLE_CONTEXT"
 	default:
-		s.chosen = f.path
+		s.contextSource = f.path
 	}
 	return nil
 }
@@ -122,7 +123,7 @@ func (s *stack) addContext(m machine, byFlag string) error {
 // commandFlags repeats the flags that chose the broker. It also pins a default
 // context, which may have changed by the time a suggested command is pasted.
 func (s *stack) commandFlags(flags map[string]string, settings *Settings) (words []string) {
-	if flags["context"] != "" || s.context != nil && !s.layers[1].hasAddress() {
+	if flags["context"] != "" || s.context != nil && !s.environment().hasAddress() {
 		words = append(words, "--context", settings.Context)
 	}
 	for _, key := range keys {
