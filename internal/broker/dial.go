@@ -40,7 +40,7 @@ func (c *Client) Dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 		return err
 	})
 	if err == nil {
-		if err = c.checkGuess(bounded, l); err == nil {
+		if err = c.checkSameCluster(bounded, l); err == nil {
 			return l, nil
 		}
 		l.Hangup()

@@ -156,7 +156,10 @@ func (c *Client) grant(user string) string {
 	return safe.Command("rabbitmqctl", "set_permissions", "-p", c.opts.Vhost, user, "^$", ".*", ".*")
 }
 
+// errVhostUnknown is the kind of ErrVhost in which the vhost is known not to exist.
+var errVhostUnknown = fmt.Errorf("%w", ErrVhost)
+
 func (c *Client) vhostUnknown(address, known string) error {
-	return c.failure(mark(ErrVhost, "there is no vhost %q on %s", c.opts.Vhost, address),
+	return c.failure(mark(errVhostUnknown, "there is no vhost %q on %s", c.opts.Vhost, address),
 		"Choose one with --vhost. "+known)
 }

@@ -123,9 +123,15 @@ func (c *Client) sendToAnyNode(ctx context.Context, r request) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		// A write has no answer to check, and could land in another vhost.
+		if r.writes() && c.proxyDecodes(ctx, address, r) {
+			return nil, c.PathDecoded()
+		}
 		answer, err := c.sendTo(ctx, address, r)
 		if errors.Is(err, ErrNotFound) {
-			err = c.explainNotFound(ctx, address, err)
+			err = c.explainNotFound(ctx, address, r, err)
+		} else if errors.Is(err, ErrForbidden) && c.proxyDecodes(ctx, address, r) {
+			err = c.PathDecoded() // vhosts/%2F/channels has become a path for administrators
 		}
 		failure, ok := errors.AsType[*unreachable](err)
 		if !ok {

@@ -2,9 +2,7 @@ package broker
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -157,49 +153,4 @@ func (c *Client) explainRefusal(address, what, reason string) error {
 		return mark(ErrForbidden, "cannot read %s: %s", what, reason)
 	}
 	return c.loginRefused(address, user)
-}
-
-// explainNotFound finds out what a 404 is about. The reply is the same for a
-// missing queue, a missing vhost, a wrong path prefix and a mangled "%2F".
-func (c *Client) explainNotFound(ctx context.Context, address string, notFound error) error {
-	if c.opts.Vhost == AllVhosts {
-		return cmp.Or(c.probeAPI(ctx, address), notFound)
-	}
-	// Every vhost has this exchange, and it cannot be deleted.
-	_, err := c.sendTo(ctx, address, get("exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true"))
-	if !errors.Is(err, ErrNotFound) {
-		return cmp.Or(err, notFound)
-	}
-	if err := c.probeAPI(ctx, address); err != nil {
-		return err
-	}
-	everywhere := c.InVhost(AllVhosts) // whose own 404s do not lead back here
-	vhosts, err := Call(ctx, everywhere, (*rabbithole.Client).ListVhosts)
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, vhost := range vhosts {
-		if vhost.Name == c.opts.Vhost && strings.Contains(vhost.Name, "/") {
-			return c.failure(mark(ErrNoAPI,
-				"vhost %q exists, yet %s answers 404 for it: a proxy on the way decodes %%2F", vhost.Name, address),
-				"Have the proxy pass paths on unchanged. "+bypassProxy)
-		}
-		names = append(names, safe.Word(vhost.Name))
-	}
-	const shown = 10
-	if len(names) > shown {
-		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
-	}
-	seen := "This login sees: " + cmp.Or(strings.Join(names, ", "), "none")
-	id, err := everywhere.identify(ctx)
-	if err != nil {
-		return err
-	}
-	if user := c.opts.APIUser; id.Version.AtLeast(4, 3) { // it answers the same for both
-		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q",
-			c.opts.Vhost, address),
-			"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(user, "USER")))
-	}
-	return c.vhostUnknown(address, seen)
 }

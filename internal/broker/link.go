@@ -79,5 +79,5 @@ func (l *Link) Version() Version { return Version(message.Text(l.Properties["ver
 // SocketBuffer is the size of the buffers that sit between the AMQP client and a socket.
 const SocketBuffer = 64 << 10
 
-// Cluster is the name of the node's cluster, which is the same by whichever address it is reached.
+// Cluster is the name of the node's cluster or, if nobody has named that, of the node.
 func (l *Link) Cluster() string { return message.Text(l.Properties["cluster_name"]) }

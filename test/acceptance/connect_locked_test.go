@@ -172,4 +172,6 @@ func (l *lockedNode) wrongGuess(t *testing.T, v *brokertest.Vhost) {
 	v.Did(v.Admin.UpdatePermissionsIn(other.Name, "guest", everyPermission))
 	newUser(t, nil).run(exitFailed, "peek", "dlq", "--url", "amqp://"+usualTunnels(t, l.URL, other.API)+"/"+other.Name).
 		says("but the management API is cluster", "Give both")
+	newUser(t, other).run(exitFailed, "peek", "dlq", "--url", l.URL+"/"+other.Name).
+		says("but the management API is cluster", "of the same broker")
 }

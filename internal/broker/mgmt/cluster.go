@@ -69,14 +69,7 @@ func (api API) Nodes(ctx context.Context) ([]Node, error) {
 }
 
 // Vhosts names the vhosts that the user may see.
-func (api API) Vhosts(ctx context.Context) ([]string, error) {
-	vhosts, err := broker.Call(ctx, api.client, (*rabbithole.Client).ListVhosts)
-	var names []string
-	for _, vhost := range vhosts {
-		names = append(names, vhost.Name)
-	}
-	return names, err
-}
+func (api API) Vhosts(ctx context.Context) ([]string, error) { return api.client.Vhosts(ctx) }
 
 // Alarmed reports whether any node has a resource alarm. Unlike the list of nodes it needs no tag.
 func (api API) Alarmed(ctx context.Context) opt.Opt[bool] {

@@ -12,7 +12,6 @@ import (
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
@@ -230,9 +229,6 @@ func (api API) PutPolicy(ctx context.Context, p Policy) error {
 
 // MaySetPolicies reports whether the user has a tag that permits PutPolicy.
 func (api API) MaySetPolicies(ctx context.Context) (bool, error) {
-	user, err := broker.Call(ctx, api.client, (*rabbithole.Client).Whoami)
-	if err != nil {
-		return false, err
-	}
-	return slices.Contains(user.Tags, "policymaker") || slices.Contains(user.Tags, "administrator"), nil
+	tags, err := api.client.Tags(ctx)
+	return slices.Contains(tags, "policymaker") || slices.Contains(tags, "administrator"), err
 }

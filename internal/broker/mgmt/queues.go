@@ -15,7 +15,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // MaxPageSize is the most queues that the management API puts on a page.
@@ -35,10 +34,18 @@ func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
 	query := columns(definitionColumns, statisticsColumns)
 	query.Set("page", strconv.Itoa(page))
 	query.Set("page_size", strconv.Itoa(min(size, MaxPageSize)))
+	check, query := api.checkFor(api.scoped("queues"), query)
 	o, err := api.getObject(ctx, api.scoped("queues"), query)
-	return Page{
-		readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value),
-	}, err
+	p := Page{Pages: int(o.count("page_count").Value), Total: int(o.count("item_count").Value)}
+	for _, item := range readEach(o["items"], func(o object) object { return o }) {
+		if check.keeps(item) {
+			p.Queues = append(p.Queues, readQueue(item))
+		}
+	}
+	if !check.keptAll() {
+		return Page{}, api.client.PathDecoded()
+	}
+	return p, err
 }
 
 // Queues returns every queue in order of vhost and name, with rates and with
@@ -153,7 +160,7 @@ func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
 func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	if name == "" || name == "." || name == ".." { // no path can name these
 		queues, err := api.QueuesNow(ctx)
-		return api.queueNamed(name, queues, err)
+		return api.queueNamed(ctx, name, queues, err)
 	}
 	path := api.scoped("queues") + "/" + url.PathEscape(name)
 	policies := api.startPolicies(ctx)
@@ -163,6 +170,9 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 		group.Go(func() error {
 			o, err := api.getObject(ctx, path, query)
 			*into = readQueue(o)
+			if err == nil && into.Name != name && strings.Contains(path, "%2F") {
+				return api.client.PathDecoded() // taken for this queue, the answer would show no delivery limit
+			}
 			return err
 		})
 	}
@@ -170,12 +180,12 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	fetch(&stats, columns(definitionColumns, statisticsColumns, "consumer_details.consumer_tag"))
 	err, book := group.Wait(), policies()
 	if errors.Is(err, broker.ErrNotFound) {
-		return Queue{}, api.notAQueue(ctx, name)
+		return Queue{}, api.explainMissingQueue(ctx, name)
 	}
 	if err == nil && !current.Ready.Known && !book.empty() {
 		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
 		records, listErr := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
-		current, err = api.queueNamed(name, records, listErr)
+		current, err = api.queueNamed(ctx, name, records, listErr)
 	}
 	if err != nil {
 		return Queue{}, err
@@ -185,25 +195,14 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	return queues[0], nil
 }
 
-func (api API) queueNamed(name string, queues []Queue, err error) (Queue, error) {
+func (api API) queueNamed(ctx context.Context, name string, queues []Queue, err error) (Queue, error) {
 	if i := slices.IndexFunc(queues, func(q Queue) bool { return q.Name == name }); i >= 0 {
 		return queues[i], nil
 	}
-	return Queue{}, cmp.Or(err, api.client.NoSuchQueue(name))
-}
-
-// notAQueue is NoSuchQueue that knows an exchange or a super stream of the name.
-func (api API) notAQueue(ctx context.Context, name string) error {
-	_, err := api.getObject(ctx, api.scoped("exchanges")+"/"+url.PathEscape(name), columns("name"))
-	if errors.Is(err, broker.ErrNotFound) {
-		return api.client.NoSuchQueue(name)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return Queue{}, err
 	}
-	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name,
-		broker.ErrNotFound, api.client.Vhost()).
-		Then("See its queues or partitions: %s",
-			safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
+	return Queue{}, problem.With(api.client.NoSuchQueue(name), api.Elsewhere(ctx, name, "queue")...)
 }
 
 // QueueCount is the part of a queue that changes from second to second.
@@ -216,15 +215,12 @@ type QueueCount struct {
 // QueueCounts is the cheapest poll of every queue: one request, few columns.
 // With statistics off it asks the queues themselves.
 func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
-	query := columns("name,messages_ready,messages_unacknowledged,consumers",
+	query := columns("name,vhost,messages_ready,messages_unacknowledged,consumers",
 		"message_stats.publish_details.rate,message_stats.deliver_get_details.rate")
-	if api.client.Vhost() == broker.AllVhosts {
-		query = columns(query.Get("columns"), "vhost")
-	}
 	query.Set("enable_queue_totals", "true")
 	read := func(o object) QueueCount {
 		return QueueCount{
-			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), api.client.Vhost()),
+			Name: o.text("name"), Vhost: o.text("vhost"),
 			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"),
 			Consumers:   o.count("consumers"),
 			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,

@@ -9,10 +9,10 @@ import (
 	"math"
 	"net/url"
 	"strconv"
+	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
@@ -34,21 +34,28 @@ func (r *reply) UnmarshalJSON(doc []byte) error {
 
 func (api API) getObject(ctx context.Context, path string, query url.Values) (object, error) {
 	var r reply
+	check, query := api.checkFor(path, query)
 	if err := api.client.Get(ctx, path, query, &r); err != nil {
 		return nil, err
 	}
-	if list, ok := r.value.([]any); ok && len(list) == 0 { // it has none of the columns asked for
+	o, isObject := r.value.(map[string]any)
+	list, isList := r.value.([]any)
+	switch {
+	case isObject && check.keeps(o):
+		return o, nil
+	case isList && len(list) == 0: // it has none of the columns asked for
 		return object{}, nil
+	case isObject, isList && strings.Contains(path, "%2F"):
+		return nil, api.client.PathDecoded()
 	}
-	o, ok := r.value.(map[string]any)
-	if !ok {
-		return nil, fmt.Errorf("the management API's answer for %s is not an object", path)
-	}
-	return o, nil
+	return nil, fmt.Errorf("the management API's answer for %s is not an object", path)
 }
+
+var errNotAList = errors.New("it is not a list")
 
 // list decodes one item at a time: ten thousand as maps take ten times the room of their text.
 type list[T any] struct {
+	check *vhostCheck
 	read  func(object) T
 	items []T
 }
@@ -57,14 +64,14 @@ func (l *list[T]) UnmarshalJSON(doc []byte) error {
 	dec := json.NewDecoder(bytes.NewReader(doc))
 	dec.UseNumber()
 	if first, _ := dec.Token(); first != json.Delim('[') {
-		return errors.New("it is not a list")
+		return errNotAList
 	}
 	for l.items = []T{}; dec.More(); {
 		var item any
 		if err := dec.Decode(&item); err != nil {
 			return err
 		}
-		if o, ok := item.(map[string]any); ok {
+		if o, ok := item.(map[string]any); ok && l.check.keeps(o) {
 			l.items = append(l.items, l.read(o))
 		}
 	}
@@ -72,8 +79,12 @@ func (l *list[T]) UnmarshalJSON(doc []byte) error {
 }
 
 func getList[T any](ctx context.Context, api API, path string, query url.Values, read func(object) T) ([]T, error) {
-	l := list[T]{read: read}
-	if err := api.client.Get(ctx, path, query, &l); err != nil {
+	check, query := api.checkFor(path, query)
+	l := list[T]{check: check, read: read}
+	err := api.client.Get(ctx, path, query, &l)
+	if !check.keptAll() || errors.Is(err, errNotAList) && strings.Contains(path, "%2F") {
+		return nil, api.client.PathDecoded()
+	} else if err != nil {
 		return nil, err
 	}
 	return l.items, nil
@@ -88,22 +99,6 @@ func readEach[T any](list any, read func(object) T) []T {
 		}
 	}
 	return out
-}
-
-// scoped is the path of a list, narrowed to the client's vhost if it has one.
-func (api API) scoped(list string) string {
-	if api.client.Vhost() == broker.AllVhosts {
-		return list
-	}
-	return list + "/" + url.PathEscape(api.client.Vhost())
-}
-
-// underVhost is scoped for the lists that the API files under vhosts/.
-func (api API) underVhost(list string) string {
-	if api.client.Vhost() == broker.AllVhosts {
-		return list
-	}
-	return api.scoped("vhosts") + "/" + list
 }
 
 func (o object) child(name string) object {
