@@ -122,9 +122,8 @@ func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, err
 	// The YAML library doubles the line breaks in comments that end in CRLF.
 	old := bytes.ReplaceAll(f.text, []byte("\r\n"), []byte("\n"))
 	var doc yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(old))
 	var out bytes.Buffer
-	if documents.Decode(&doc) != nil || doc.Content[0].Kind != yaml.MappingNode {
+	if yaml.NewDecoder(bytes.NewReader(old)).Decode(&doc) != nil || doc.Content[0].Kind != yaml.MappingNode {
 		// The file is valid and has no keys: all it can hold is comments.
 		old = bytes.TrimSpace(old)
 		if len(old) > 0 {
@@ -132,7 +131,7 @@ func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, err
 		}
 		doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	}
-	if documents.Decode(new(yaml.Node)) == nil {
+	if f.moreDocuments {
 		return nil, fmt.Errorf(
 			"%s goes on after a --- line, and saving would lose that part\n  Make it one YAML document", f.path)
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 )
 
 // formatVersion is the config file's format. A file that names none has this one.
@@ -25,6 +26,8 @@ type file struct {
 	text     []byte
 	current  string
 	contexts []*savedContext
+	// moreDocuments says that the file goes on after a --- line, where viper stops reading.
+	moreDocuments bool
 }
 
 type savedContext struct {
@@ -86,10 +89,15 @@ func (f *file) parse(home string) error {
 	v := viper.New()
 	v.SetConfigType("yaml")
 	if err := v.ReadConfig(bytes.NewReader(markInvalidUTF8(f.text))); err != nil {
-		return fmt.Errorf(
-			"not valid YAML (%s)\n  Indent with spaces, and put values with punctuation in 'single quotes'",
-			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"))
+		next := "Indent with spaces, and put values with punctuation in 'single quotes'"
+		if bytes.ContainsRune(f.text, '\u00a0') {
+			next = "It has no-break spaces, as text copied from a web page does; type plain spaces in their place"
+		}
+		return fmt.Errorf("not valid YAML (%s)\n  %s",
+			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"), next)
 	}
+	documents := yaml.NewDecoder(bytes.NewReader(markInvalidUTF8(f.text)))
+	f.moreDocuments = documents.Decode(new(yaml.Node)) == nil && documents.Decode(new(yaml.Node)) == nil
 	if version := cmp.Or(v.GetString("version"), formatVersion); version != formatVersion {
 		return fmt.Errorf("the file has format version %s, and this bolthole reads version %s\n  Upgrade bolthole",
 			version, formatVersion)

@@ -38,8 +38,13 @@ func (m machine) readNodeConfig() *nodeConfig {
 		c.passOver("%s has more shell code than NAME=VALUE lines", c.envPath)
 	}
 
-	main := strings.TrimSuffix(cmp.Or(c.variable("CONFIG_FILE").Text, c.dir+"/rabbitmq"), ".conf")
-	c.readFile(main + ".conf")
+	// The main file may be named with or without its extension.
+	main := cmp.Or(c.variable("CONFIG_FILE").Text, c.dir+"/rabbitmq")
+	if info, err := os.Stat(main); err == nil && info.Mode().IsRegular() {
+		c.readFile(main)
+	} else {
+		c.readFile(main + ".conf")
+	}
 	more := cmp.Or(c.variable("CONFIG_FILES").Text, c.dir+"/conf.d/*.conf")
 	if info, err := os.Stat(more); err == nil && info.IsDir() {
 		more = filepath.Join(more, "*")

@@ -84,7 +84,14 @@ func (s *stack) addContext(m machine, byFlag string) error {
 			"file with: bolthole context add NAME --url URL", f.path)
 	}
 	named := cmp.Or(byFlag, os.Getenv("BOLTHOLE_CONTEXT"))
+	if f.moreDocuments {
+		s.warnings = append(s.warnings, fmt.Sprintf("Passed over: what follows the --- line in %s.", f.path))
+	}
 	if named == "" && f.current == "" {
+		if len(f.contexts) > 0 && !s.has("url", "api") {
+			s.warnings = append(s.warnings, fmt.Sprintf(
+				"Not using the contexts in %s: none is the default. Choose one with: bolthole context use NAME", f.path))
+		}
 		return nil
 	}
 	saved, err := f.find(cmp.Or(named, f.current))

@@ -128,9 +128,11 @@ func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
 func (s *survey) checkTarget(ctx context.Context) error {
 	t, queue, exchange := s.facts.Topology, s.req.ToQueue, s.req.ToExchange
 	missing := func(kind, name, list string) error {
-		return problem.New(problem.Refused,
-			"the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost()).
-			Then("See the %ss: %s", kind, s.suggest(list))
+		err := problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost())
+		if t != nil {
+			err.Next = mgmt.Of(s.client).Elsewhere(ctx, name, kind)
+		}
+		return err.Then("See the %ss: %s", kind, s.suggest(list))
 	}
 	if queue != "" {
 		count, err := s.count(queue)

@@ -43,7 +43,7 @@ func (c *Client) ExplainQueueError(name string, err error) error {
 }
 
 // NoSuchQueue is the error for a queue that does not exist. It wraps ErrNotFound.
-func (c *Client) NoSuchQueue(name string) error {
+func (c *Client) NoSuchQueue(name string) *problem.Error {
 	return problem.New(problem.Failed, "queue %q was %w in vhost %q", name, ErrNotFound, c.opts.Vhost).
 		Then("List the queues: %s", safe.Command(append([]string{"bolthole", "queues"}, c.opts.Flags...)...))
 }

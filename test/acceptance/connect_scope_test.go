@@ -121,13 +121,16 @@ func TestAVhostThatIsClosedIsNotCalledMissing(t *testing.T) {
 
 func TestNoSuchQueueNamesTheVhostThatHasIt(t *testing.T) {
 	t.Parallel()
-	here, there := brokertest.New(t), brokertest.New(t)
+	here, there := oneDeadLetter(brokertest.New(t)), brokertest.New(t)
 	name := "café (" + there.Name + ").dlq"
 	there.Queue(name)
 	there.Exchange(name, "fanout", nil)
 	u := newUser(t, here)
 	for _, command := range []string{"peek", "export", "redrive --yes", "drop --yes"} {
 		u.run(exitFailed, append(strings.Fields(command), name)...).says("not found", "--vhost "+there.Name)
+	}
+	for _, flag := range []string{"--to-queue", "--to-exchange"} {
+		u.run(exitRefused, "redrive", "dlq", flag, name, "--yes").says("does not exist", "--vhost "+there.Name)
 	}
 	u.run(exitFailed, "peek", strings.ToUpper(name)).says("not found").hides("--vhost")
 	u.loggingIn(here.User(everyPermission, "management")).run(exitFailed, "peek", name).

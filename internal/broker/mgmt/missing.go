@@ -26,7 +26,12 @@ func (api API) explainMissingQueue(ctx context.Context, name string) error {
 			Then("See its queues or partitions: %s",
 				safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
 	}
-	return problem.With(missing, api.Elsewhere(ctx, name, "queue")...)
+	return api.withElsewhere(ctx, missing, name)
+}
+
+func (api API) withElsewhere(ctx context.Context, missing *problem.Error, name string) error {
+	missing.Next = append(api.Elsewhere(ctx, name, "queue"), missing.Next...)
+	return missing
 }
 
 // Elsewhere says which other vhosts have a "queue" or an "exchange" of this name, in
@@ -49,10 +54,9 @@ func (api API) Elsewhere(ctx context.Context, name string, kinds ...string) (lin
 		}
 		switch {
 		case len(vhosts) == 1:
-			lines = append(lines, fmt.Sprintf("That %s is in vhost %q: use %s", kind, vhosts[0],
-				safe.Command("--vhost", vhosts[0])))
+			lines = append(lines, fmt.Sprintf("Another vhost has that %s: --vhost %s", kind, safe.Word(vhosts[0])))
 		case len(vhosts) > 1:
-			lines = append(lines, fmt.Sprintf("That %s is in other vhosts; choose one with --vhost: %s", kind,
+			lines = append(lines, fmt.Sprintf("Other vhosts have that %s; choose one with --vhost: %s", kind,
 				broker.ListNames(vhosts)))
 		}
 	}

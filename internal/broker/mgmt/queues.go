@@ -14,7 +14,6 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
 // MaxPageSize is the most queues that the management API puts on a page.
@@ -202,7 +201,7 @@ func (api API) queueNamed(ctx context.Context, name string, queues []Queue, err 
 	if err != nil {
 		return Queue{}, err
 	}
-	return Queue{}, problem.With(api.client.NoSuchQueue(name), api.Elsewhere(ctx, name, "queue")...)
+	return Queue{}, api.withElsewhere(ctx, api.client.NoSuchQueue(name), name)
 }
 
 // QueueCount is the part of a queue that changes from second to second.
