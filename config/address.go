@@ -63,7 +63,7 @@ func (l *layer) parseAPI() ([]*url.URL, error) {
 func (l *layer) takeUserinfo(u *url.URL, userKey, passwordKey, source string) {
 	l.set(userKey, u.User.Username(), source)
 	password, _ := u.User.Password()
-	if l.values[userKey].Text == u.User.Username() && !l.has(forms(passwordKey)...) {
+	if l.values[userKey].Text == u.User.Username() && !l.has(secretForms(passwordKey)...) {
 		l.set(passwordKey, password, source)
 	} else if password != "" {
 		l.outranked = append(l.outranked, Value{passwordKey, password, source})
@@ -165,8 +165,8 @@ func address(scheme, host, port string) string {
 	return (&url.URL{Scheme: scheme, Host: net.JoinHostPort(host, port)}).String()
 }
 
-// guessAPI gives the usual management addresses of AMQP nodes. It never steps
-// down from TLS, since the password goes there too.
+// guessAPI gives the usual management addresses of AMQP nodes. Those of amqps://
+// nodes are https://, since the password goes there too.
 func guessAPI(nodes []*url.URL) (addresses []string) {
 	for _, u := range nodes {
 		host, name := u.Hostname(), hostOf(u)

@@ -38,7 +38,7 @@ func (s *stack) discover(m machine) error {
 			l.note("Passed over: %s.", firstLine([]byte(err.Error())))
 		}
 		l.local = !l.hasAddress()
-		if s.has("url", "api") && (s.has(amqpLoginKeys...) || s.has(forms("api_password")...)) {
+		if s.has("url", "api") && (s.has(amqpLoginKeys...) || s.has(secretForms("api_password")...)) {
 			s.addOtherAddress(l)
 		} else {
 			s.addWhole(l)
@@ -48,7 +48,7 @@ func (s *stack) discover(m machine) error {
 }
 
 // amqpLoginKeys are the keys of which any one is enough to log in to AMQP.
-var amqpLoginKeys = slices.Concat(forms("password"), forms("token"), []string{"auth"})
+var amqpLoginKeys = slices.Concat(secretForms("password"), secretForms("token"), []string{"auth"})
 
 // addWhole adds a source while the address or the login is still unknown.
 func (s *stack) addWhole(l *layer) {

@@ -20,7 +20,7 @@ import (
 // formatVersion is the config file's format. A file that names none has this one.
 const formatVersion = "1"
 
-// file is the config file.
+// file is the parsed config file, with its text for edits.
 type file struct {
 	path     string
 	text     []byte
@@ -50,7 +50,7 @@ func (f *file) find(name string) (*savedContext, error) {
 	}
 	next := "Add it with: bolthole context add NAME --url URL"
 	if len(f.contexts) > 0 {
-		next = choices(name, f.names())
+		next = suggestName(name, f.names())
 	}
 	return nil, fmt.Errorf("there is no context %q in %s\n  %s", name, cmp.Or(f.path, "a config file"), next)
 }
@@ -172,7 +172,7 @@ func checkKeys(table map[string]any, known []string) error {
 			return fmt.Errorf("key %q needs a space after its colon", name)
 		}
 		if !slices.Contains(known, key) {
-			return fmt.Errorf("unknown key %q\n  %s", key, choices(key, known))
+			return fmt.Errorf("unknown key %q\n  %s", key, suggestName(key, known))
 		}
 	}
 	return nil

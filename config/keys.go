@@ -15,23 +15,23 @@ import (
 // keys are the settings of a context, in the order in which they are shown and
 // saved. Each is also a variable: read_only is BOLTHOLE_READ_ONLY.
 var keys = slices.Concat(
-	[]string{"url", "api", "vhost", "user"}, forms("password"),
-	[]string{"api_user"}, forms("api_password"), forms("token"),
+	[]string{"url", "api", "vhost", "user"}, secretForms("password"),
+	[]string{"api_user"}, secretForms("api_password"), secretForms("token"),
 	[]string{"auth", "ca_file", "cert_file", "key_file", "server_name", "insecure", "read_only", "timeout", "colour"},
 )
 
 // secrets are the settings that are never shown.
 var secrets = []string{"password", "api_password", "token"}
 
-// forms are the keys by which one secret can be given.
-func forms(secret string) []string {
+// secretForms are the keys by which one secret can be given.
+func secretForms(secret string) []string {
 	return []string{secret, secret + "_env", secret + "_file", secret + "_command"}
 }
 
 // secretOf returns the secret of which key is a form, or "".
 func secretOf(key string) string {
 	for _, secret := range secrets {
-		if slices.Contains(forms(secret), key) {
+		if slices.Contains(secretForms(secret), key) {
 			return secret
 		}
 	}
@@ -40,7 +40,7 @@ func secretOf(key string) string {
 
 // credentialKeys say who logs in.
 var credentialKeys = slices.Concat([]string{"user", "api_user", "auth", "cert_file", "key_file"},
-	forms("password"), forms("api_password"), forms("token"))
+	secretForms("password"), secretForms("api_password"), secretForms("token"))
 
 func isPath(key string) bool   { return strings.HasSuffix(key, "_file") }
 func isSwitch(key string) bool { return key == "insecure" || key == "read_only" }
@@ -53,7 +53,7 @@ func variableName(key string) string { return "BOLTHOLE_" + strings.ToUpper(key)
 func checkSettings(settings map[string]string, also ...string) error {
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		if !slices.Contains(keys, key) && !slices.Contains(also, key) {
-			return fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
+			return fmt.Errorf("unknown setting %q\n  %s", key, suggestName(key, keys))
 		}
 	}
 	return nil
@@ -91,8 +91,8 @@ func canonical(key, text string) (string, error) {
 	return lower, nil
 }
 
-// choices is the next step after an unknown name: the nearest known one, or all.
-func choices(unknown string, known []string) string {
+// suggestName is the next step after an unknown name: the nearest known one, or all.
+func suggestName(unknown string, known []string) string {
 	if name := similar(unknown, known); name != "" {
 		return fmt.Sprintf("Did you mean %q?", name)
 	}

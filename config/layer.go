@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// layer is what one source says.
+// layer holds the settings of one source, such as the flags or a context.
 type layer struct {
 	name   string
 	values map[string]Value
@@ -20,7 +20,7 @@ type layer struct {
 
 	amqp, api []*url.URL // set by parse
 	apiIsRoot bool       // the API's path stands in place of /api, not before it
-	local     bool       // it names no host, and is about the broker on this one
+	local     bool       // it names no host, and is about the broker on this machine
 }
 
 func newLayer(name string) *layer { return &layer{name: name, values: map[string]Value{}} }
@@ -60,7 +60,7 @@ func (l *layer) dropAddressAndLogin() {
 
 func (l *layer) hasAddress() bool { return len(l.amqp)+len(l.api) > 0 }
 
-// parse checks the values, and spreads what the URLs hold over the other keys.
+// parse checks the values, and sets the keys that a URL holds, such as its user and vhost.
 func (l *layer) parse() (err error) {
 	if l.amqp, err = l.parseAMQP(); err != nil {
 		return err
@@ -80,7 +80,7 @@ func (l *layer) parse() (err error) {
 		l.values[key] = Value{key, text, v.Source}
 	}
 	for _, secret := range secrets {
-		if given := slices.DeleteFunc(forms(secret), func(key string) bool { return !l.has(key) }); len(given) > 1 {
+		if given := slices.DeleteFunc(secretForms(secret), func(key string) bool { return !l.has(key) }); len(given) > 1 {
 			return fmt.Errorf("%s: both %s are set; keep one", l.name, strings.Join(given[:2], " and "))
 		}
 	}

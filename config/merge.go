@@ -86,9 +86,9 @@ func hidden(key string) bool {
 func (s *stack) mergeLogin(merged *layer) {
 	// The highest layer with a token or a password decides between the two.
 	decides := slices.IndexFunc(s.layers, func(l *layer) bool {
-		return l.has(forms("token")...) || l.has(forms("password")...)
+		return l.has(secretForms("token")...) || l.has(secretForms("password")...)
 	})
-	if decides >= 0 && s.layers[decides].has(forms("token")...) {
+	if decides >= 0 && s.layers[decides].has(secretForms("token")...) {
 		merged.copySecret("token", s.layers[decides], "token")
 		merged.drop("user", "api_user")
 		return
@@ -115,18 +115,18 @@ func (s *stack) mergeLogin(merged *layer) {
 	if apiUser == user {
 		merged.copySecret("password", merged, "api_password")
 	}
-	if user == "guest" && !merged.has(forms("password")...) {
+	if user == "guest" && !merged.has(secretForms("password")...) {
 		merged.set("password", "guest", byDefault)
 	}
 }
 
 // copySecret takes a secret in whichever form another layer has it, unless l has it already.
 func (l *layer) copySecret(secret string, from *layer, fromSecret string) {
-	if l.has(forms(secret)...) {
+	if l.has(secretForms(secret)...) {
 		return
 	}
-	for i, key := range forms(fromSecret) {
-		l.set(forms(secret)[i], from.values[key].Text, from.values[key].Source)
+	for i, key := range secretForms(fromSecret) {
+		l.set(secretForms(secret)[i], from.values[key].Text, from.values[key].Source)
 	}
 }
 

@@ -90,7 +90,7 @@ func whyOutranked(v Value, merged *layer) string {
 }
 
 func (l *layer) sourceOfSecret(secret string) (source string) {
-	for _, key := range forms(secret) {
+	for _, key := range secretForms(secret) {
 		source = cmp.Or(source, l.values[key].Source)
 	}
 	return source

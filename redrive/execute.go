@@ -234,7 +234,7 @@ func (r *run) loss() transfer.Loss {
 	switch {
 	case r.rounds.lost == nil:
 		return transfer.NoLoss
-	case !r.gauge.Survived():
+	case !r.gauge.NodeIsUp():
 		return transfer.RecentAcks
 	case r.source.Queue.Type != mgmt.Classic:
 		return transfer.LastAcks

@@ -29,7 +29,7 @@ type Options struct {
 	API   []string
 	Vhost string
 
-	// A guessed address was derived from the other one, and could be another broker's.
+	// A guessed address was derived from the other protocol's, and could be another broker's.
 	AMQPGuessed, APIGuessed bool
 
 	User, Password       string
@@ -68,9 +68,9 @@ type Client struct {
 type learned struct {
 	amqp, api  atomic.Pointer[string] // the address that last worked
 	apiHost    atomic.Pointer[string] // the host:port at which the API last answered
-	apiSilence atomic.Pointer[silence]
+	apiTimeout atomic.Pointer[apiTimeout]
 	noAPI      atomic.Pointer[problem.Error] // the latest ErrNoAPI
-	overview   atomic.Pointer[identity]
+	identity   atomic.Pointer[identity]
 	token      atomic.Pointer[string]
 	renewing   sync.Mutex
 }
@@ -91,11 +91,15 @@ func New(opts Options) *Client {
 		IdleConnTimeout:     50 * time.Second, // RabbitMQ hangs up at 60
 	}
 	// The API never redirects a GET; a login page in front of it does.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	c := &Client{opts: opts, http: &http.Client{Transport: transport, CheckRedirect: stay}, learned: &learned{}}
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c := &Client{opts: opts, http: &http.Client{Transport: transport, CheckRedirect: noRedirects}, learned: &learned{}}
 	c.learned.token.Store(&opts.Token)
 	return c
 }
+
+// Options returns the client's settings, secrets included, for the demo's
+// applications to log in with.
+func (c *Client) Options() Options { return c.opts }
 
 // AllVhosts is the vhost of a client whose lists cover every vhost.
 const AllVhosts = ""
@@ -164,9 +168,9 @@ func (c *Client) Address() string {
 
 func (c *Client) token() string { return *c.learned.token.Load() }
 
-// withToken runs try, and once more if its token is refused and there is a new
+// withFreshToken runs try, and once more if its token is refused and there is a new
 // one. Tokens often last minutes, and the terminal UI stays open for hours.
-func (c *Client) withToken(ctx context.Context, try func() error) error {
+func (c *Client) withFreshToken(ctx context.Context, try func() error) error {
 	used := c.token()
 	err := try()
 	if errors.Is(err, ErrLogin) && c.opts.RenewToken != nil && c.renewToken(ctx, used) != used {

@@ -25,8 +25,8 @@ type Link struct {
 // wrap, when not nil, sits between the AMQP client and the decrypted stream;
 // it is called once for each attempt.
 func (c *Client) Dial(ctx context.Context, purpose string, wrap func(net.Conn) net.Conn) (*Link, error) {
-	if s := c.learned.recentSilence(); s != nil && s.amqpToo {
-		return nil, mark(ErrNoAMQP, "%s", s.err)
+	if s := c.learned.recentAPITimeout(); s != nil && s.amqpDown {
+		return nil, withKind(ErrNoAMQP, "%s", s.err)
 	}
 	bounded, cancel := context.WithTimeout(ctx, c.opts.Timeout)
 	defer cancel()
@@ -35,12 +35,13 @@ func (c *Client) Dial(ctx context.Context, purpose string, wrap func(net.Conn) n
 		return nil, err
 	}
 	var l *Link
-	err = c.withToken(bounded, func() (err error) {
+	err = c.withFreshToken(bounded, func() (err error) {
 		l, err = c.dialAnyNode(bounded, addresses, purpose, wrap)
 		return err
 	})
 	if err == nil {
-		if err = c.checkSameCluster(bounded, l); err == nil {
+		err = c.checkSameCluster(bounded, l)
+		if err == nil {
 			return l, nil
 		}
 		l.Hangup()
@@ -59,7 +60,8 @@ func (c *Client) dialAnyNode(
 ) (l *Link, err error) {
 	err = tryEach(ctx, startingWith(c.learned.amqp.Load(), addresses),
 		func(ctx context.Context, address string) (err error) {
-			if l, err = c.dialNode(ctx, address, purpose, wrap); err == nil {
+			l, err = c.dialNode(ctx, address, purpose, wrap)
+			if err == nil {
 				c.learned.amqp.Store(&address)
 			}
 			return err
@@ -75,7 +77,7 @@ func (c *Client) explainNoAMQP(failures noneReachable) error {
 	if c.learned.apiAnswered() {
 		steps = append(steps, "The management API answers, so commands that read no messages still work.")
 	}
-	return c.failure(mark(ErrNoAMQP, "cannot reach AMQP at %s", failures), steps...)
+	return c.failure(withKind(ErrNoAMQP, "cannot reach AMQP at %s", failures), steps...)
 }
 
 func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap func(net.Conn) net.Conn) (*Link, error) {
@@ -83,7 +85,8 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 	if err != nil {
 		return nil, err
 	}
-	if api := c.learned.apiHost.Load(); api != nil && *api == u.Host { // which would stay silent for seconds
+	// The API's port would take seconds to turn an AMQP client away.
+	if api := c.learned.apiHost.Load(); api != nil && *api == u.Host {
 		return nil, speaksHTTP(address)
 	}
 	var socket net.Conn
@@ -95,13 +98,13 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 	if err != nil {
 		return nil, c.explainNetwork(address, err)
 	}
-	opening := &opening{Conn: socket}
-	socket = opening
+	recorder := &firstReadConn{Conn: socket}
+	socket = recorder
 	if wrap != nil {
 		socket = wrap(socket)
 	}
 	login := c.newLogin(purpose)
-	inTime := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	stopWatchdog := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	conn, err := amqp.Open(socket, amqp.Config{
 		SASL:       []amqp.Authentication{login},
 		Vhost:      c.opts.Vhost,
@@ -110,13 +113,13 @@ func (c *Client) dialNode(ctx context.Context, address, purpose string, wrap fun
 		Locale:     "en_US",
 		Properties: login.properties,
 	})
-	if !inTime() {
-		return nil, c.explainSilence(address, login.greeted)
+	if !stopWatchdog() {
+		return nil, c.explainDialTimeout(address, login.speaksAMQP)
 	}
 	if err != nil {
 		defer socket.Close()
-		if !login.greeted && !errors.Is(err, amqp.ErrSASL) {
-			return nil, c.explainGreeting(address, opening.first.Load())
+		if !login.speaksAMQP && !errors.Is(err, amqp.ErrSASL) {
+			return nil, c.explainGreeting(address, recorder.first.Load())
 		}
 		return nil, c.explainHandshake(address, socket.RemoteAddr(), err)
 	}
@@ -129,9 +132,9 @@ func speaksHTTP(address string) error {
 	return &unreachable{address: address, cause: "this port speaks HTTP, not AMQP", next: amqpPorts}
 }
 
-func (c *Client) explainSilence(address string, greeted bool) error {
+func (c *Client) explainDialTimeout(address string, speaksAMQP bool) error {
 	u := c.explainNetwork(address, context.DeadlineExceeded)
-	if !greeted {
+	if !speaksAMQP {
 		u.cause = "timed out: the port is open, but nothing answers in AMQP"
 		u.next = amqpPorts + " A slow node needs a longer --timeout."
 	}
@@ -159,10 +162,10 @@ func (c *Client) explainGreeting(address string, first *firstRead) error {
 func (c *Client) explainHandshake(address string, remote net.Addr, err error) error {
 	if errors.Is(err, amqp.ErrSASL) {
 		if c.opts.External {
-			return c.failure(mark(ErrLogin, "%s does not offer the EXTERNAL login", address),
+			return c.failure(withKind(ErrLogin, "%s does not offer the EXTERNAL login", address),
 				"The broker needs the rabbitmq_auth_mechanism_ssl plugin and EXTERNAL among its auth_mechanisms.")
 		}
-		return c.failure(mark(ErrLogin, "%s takes no passwords", address),
+		return c.failure(withKind(ErrLogin, "%s takes no passwords", address),
 			"Log in with a certificate: --auth external --cert-file FILE --key-file FILE.")
 	}
 	refusal, ok := errors.AsType[*amqp.Error](err)
@@ -175,11 +178,11 @@ func (c *Client) explainHandshake(address string, remote net.Addr, err error) er
 	tcp, _ := remote.(*net.TCPAddr)
 	switch {
 	case refusal.Code == amqp.AccessRefused && c.opts.External:
-		return c.failure(mark(ErrLogin, "%s refused the client certificate as a login", address),
+		return c.failure(withKind(ErrLogin, "%s refused the client certificate as a login", address),
 			"The broker needs a user with the certificate's name (see its ssl_cert_login_from).")
 	case refusal.Code == amqp.AccessRefused && c.opts.User == "guest" && tcp != nil && !tcp.IP.IsLoopback():
 		// Over AMQP the broker gives the same reply for this as for a wrong password.
-		return c.failure(mark(ErrLogin, `%s refused user "guest", who by default may log in only from localhost`,
+		return c.failure(withKind(ErrLogin, `%s refused user "guest", who by default may log in only from localhost`,
 			address), guestAdvice)
 	case refusal.Code == amqp.AccessRefused:
 		return c.loginRefused(address, c.opts.User)

@@ -21,16 +21,29 @@ import (
 // Causes that callers act on; test for them with errors.Is. No error matches two.
 var (
 	ErrNotFound  = errors.New("not found")     // the vhost exists, and the thing asked for does not
-	ErrForbidden = errors.New("not permitted") // the user is let in, but not to this
+	ErrForbidden = errors.New("not permitted") // the login is accepted, but lacks a permission or a tag
 	// ErrNoAPI means that nothing answers as a management API, or that this
 	// user may not use it at all. AMQP may still work.
 	ErrNoAPI  = errors.New("no management API")
-	ErrNoAMQP = errors.New("no AMQP listener") // nothing answers as one; the API may still work
+	ErrNoAMQP = errors.New("no AMQP listener") // nothing answers in AMQP; the API may still work
 	ErrLogin  = errors.New("login refused")
-	ErrVhost  = errors.New("no such vhost") // or none that this user may enter
+	ErrVhost  = errors.New("no such vhost") // the vhost is missing, or closed to this user
 )
 
-const wsaeConnRefused = syscall.Errno(10061) // Windows' own number
+// kindError has a text of its own, and matches one of the causes above in errors.Is.
+type kindError struct {
+	kind error
+	text string
+}
+
+func withKind(kind error, format string, args ...any) error {
+	return kindError{kind, fmt.Sprintf(format, args...)}
+}
+
+func (e kindError) Error() string { return e.text }
+func (e kindError) Unwrap() error { return e.kind }
+
+const wsaeConnRefused = syscall.Errno(10061) // ECONNREFUSED on Windows
 
 // explainNetwork names a failure below AMQP and HTTP.
 func (c *Client) explainNetwork(address string, err error) *unreachable {
@@ -52,10 +65,10 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.cause = fmt.Sprintf("the DNS look-up of %s failed (%s)", dns.Name, dns.Err)
 		u.next = "Check the host name. A name inside a cluster resolves only there."
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, wsaeConnRefused):
-		u.cause, u.vacant = "connection refused", true
+		u.cause, u.noListener = "connection refused", true
 		u.next = "Check that RabbitMQ is running and listens there:  rabbitmq-diagnostics listeners"
 	case errors.Is(err, context.DeadlineExceeded), isNet && netErr.Timeout():
-		u.cause, u.silent = "timed out", true
+		u.cause, u.timedOut = "timed out", true
 		u.next = fmt.Sprintf("Check the port, and any firewall or VPN on the way, or allow more than --timeout %s.",
 			c.opts.Timeout)
 	case isCertificate:
@@ -68,7 +81,7 @@ func (c *Client) explainNetwork(address string, err error) *unreachable {
 		u.next = c.certificateStep()
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET),
 		errors.Is(err, syscall.EPIPE):
-		u.cause, u.vacant = "the other end hung up", true // as a tunnel to a closed port does
+		u.cause, u.noListener = "the other end hung up", true // as a tunnel to a closed port does
 		u.next = "Check the port and whether it uses TLS:  rabbitmq-diagnostics listeners"
 		if usesTLS(address) { // the reset may overtake the alert that refuses a client certificate
 			u.next = "Check the port. " + c.certificateStep()
@@ -133,10 +146,10 @@ func (n noneReachable) steps() []string {
 // loginRefused explains a refusal of user's password, or of the token.
 func (c *Client) loginRefused(address, user string) error {
 	if c.token() != "" {
-		return c.failure(mark(ErrLogin, "%s refused the OAuth 2 token", address),
+		return c.failure(withKind(ErrLogin, "%s refused the OAuth 2 token", address),
 			"Check its expiry, audience and scopes; the broker's log has the reason.")
 	}
-	return c.failure(mark(ErrLogin, "%s refused the login of user %q: wrong user name or password", address, user),
+	return c.failure(withKind(ErrLogin, "%s refused the login of user %q: wrong user name or password", address, user),
 		"Give both in the URL, or use --user with BOLTHOLE_PASSWORD or --password-file.")
 }
 
@@ -145,10 +158,10 @@ const guestAdvice = `Log in as another user (--user, with BOLTHOLE_PASSWORD), or
 // vhostClosed explains that the vhost exists and user may not enter it.
 func (c *Client) vhostClosed(user string) error {
 	if user == "" || c.token() != "" {
-		return c.failure(mark(ErrVhost, "this login has no permission for vhost %q", c.opts.Vhost),
+		return c.failure(withKind(ErrVhost, "this login has no permission for vhost %q", c.opts.Vhost),
 			"Choose another with --vhost, or grant it: in the token's scopes, or to the certificate's user.")
 	}
-	return c.failure(mark(ErrVhost, "user %q has no permission for vhost %q", user, c.opts.Vhost),
+	return c.failure(withKind(ErrVhost, "user %q has no permission for vhost %q", user, c.opts.Vhost),
 		"Choose another with --vhost, or grant it:  "+c.grant(user))
 }
 
@@ -160,6 +173,6 @@ func (c *Client) grant(user string) string {
 var errVhostUnknown = fmt.Errorf("%w", ErrVhost)
 
 func (c *Client) vhostUnknown(address, known string) error {
-	return c.failure(mark(errVhostUnknown, "there is no vhost %q on %s", c.opts.Vhost, address),
+	return c.failure(withKind(errVhostUnknown, "there is no vhost %q on %s", c.opts.Vhost, address),
 		"Choose one with --vhost. "+known)
 }

@@ -3,19 +3,18 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 )
 
-// unreachable says why one address is no way to the broker. Another may be.
+// unreachable says why the broker cannot be reached at one address. Another address may work.
 type unreachable struct {
 	address string
 	cause   string
 	next    string // what to try; may be empty
-	silent  bool   // the time ran out
-	vacant  bool   // nothing seems to listen there
+
+	timedOut, noListener bool
 }
 
 func (u *unreachable) Error() string { return u.address + ": " + u.cause }
@@ -60,16 +59,3 @@ func startingWith(first *string, addresses []string) []string {
 	i := max(0, slices.Index(addresses, *first))
 	return slices.Concat(addresses[i:], addresses[:i])
 }
-
-// marked reads as its text and matches its mark in errors.Is.
-type marked struct {
-	mark error
-	text string
-}
-
-func mark(sentinel error, format string, args ...any) error {
-	return marked{sentinel, fmt.Sprintf(format, args...)}
-}
-
-func (m marked) Error() string { return m.text }
-func (m marked) Unwrap() error { return m.mark }

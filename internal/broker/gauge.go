@@ -8,28 +8,28 @@ import (
 
 // Gauge asks queues for their current counts, again and again, on one connection.
 type Gauge struct {
-	client *Client
-	link   *Link
-	at     string // the node that it reached
+	client  *Client
+	link    *Link
+	address string // of the node that it reached
 }
 
-// OpenGauge connects. Close must follow.
+// OpenGauge connects. The caller must close the Gauge.
 func (c *Client) OpenGauge(ctx context.Context) (*Gauge, error) {
 	l, err := c.Dial(ctx, "count", nil)
 	if err != nil {
 		return nil, err
 	}
-	return &Gauge{client: c, link: l, at: c.Address()}, nil
+	return &Gauge{client: c, link: l, address: c.Address()}, nil
 }
 
-// Depth is as Client.Depth.
+// Depth asks a queue for its ready messages and consumers now.
 func (g *Gauge) Depth(queue string) (ready, consumers int, err error) {
 	q, err := g.link.Inspect(queue)
 	return q.Messages, q.Consumers, g.client.ExplainQueueError(queue, err)
 }
 
-// Survived reports whether the node is still up, after another connection to it was lost.
-func (g *Gauge) Survived() bool {
+// NodeIsUp reports whether the node is still up, after another connection to it was lost.
+func (g *Gauge) NodeIsUp() bool {
 	if g.link.Scratch(func(*amqp.Channel) error { return nil }) == nil {
 		return true
 	}
@@ -38,7 +38,7 @@ func (g *Gauge) Survived() bool {
 		return false
 	}
 	again.Hangup()
-	return g.client.Address() == g.at
+	return g.client.Address() == g.address
 }
 
 // Close disconnects.

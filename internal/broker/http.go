@@ -14,15 +14,15 @@ import (
 	"time"
 )
 
-// silence is an API that let the whole timeout pass without ever having answered.
-type silence struct {
-	err     error
-	amqpToo bool // AMQP could not be reached either
-	until   time.Time
+// apiTimeout records that the API, which has never answered, let the whole timeout pass.
+type apiTimeout struct {
+	err      error
+	amqpDown bool // AMQP could not be reached either
+	until    time.Time
 }
 
-func (l *learned) recentSilence() *silence {
-	if s := l.apiSilence.Load(); s != nil && time.Now().Before(s.until) {
+func (l *learned) recentAPITimeout() *apiTimeout {
+	if s := l.apiTimeout.Load(); s != nil && time.Now().Before(s.until) {
 		return s
 	}
 	return nil
@@ -71,7 +71,7 @@ func (c *Client) send(ctx context.Context, r request) (answer []byte, err error)
 	amqpFailures := sync.OnceValue(func() noneReachable { return c.probeAMQP(bounded) })
 	defer time.AfterFunc(c.opts.Timeout/4, func() { _ = amqpFailures() }).Stop()
 
-	err = c.withToken(bounded, func() (err error) {
+	err = c.withFreshToken(bounded, func() (err error) {
 		answer, err = c.sendToAnyNode(bounded, r)
 		return err
 	})
@@ -101,15 +101,15 @@ func (c *Client) probeAMQP(ctx context.Context) noneReachable {
 // apiUnusable returns what is known to be wrong without asking.
 func (c *Client) apiUnusable() error {
 	if len(c.opts.API) == 0 {
-		return c.failure(mark(ErrNoAPI, "no management API is known for %s", c.Address()),
+		return c.failure(withKind(ErrNoAPI, "no management API is known for %s", c.Address()),
 			"Give its address with --api or BOLTHOLE_API, such as http://HOST:15672.", worksWithoutAPI)
 	}
 	if c.opts.External && c.opts.APIPassword == "" && c.token() == "" {
-		return c.failure(mark(ErrNoAPI, "the management API takes no certificate as a login, and no password is set"),
+		return c.failure(withKind(ErrNoAPI, "the management API takes no certificate as a login, and no password is set"),
 			"Give --user with BOLTHOLE_PASSWORD; AMQP goes on using the certificate.", worksWithoutAPI)
 	}
 	// A command that can do without the API waits for it once, not once for each request.
-	if s := c.learned.recentSilence(); s != nil {
+	if s := c.learned.recentAPITimeout(); s != nil {
 		return s.err
 	}
 	return nil

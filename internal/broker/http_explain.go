@@ -23,8 +23,8 @@ const (
 
 func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 	steps, answered := failures.steps(), c.learned.apiAnswered()
-	silent := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.silent })
-	if answered && silent {
+	timedOut := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.timedOut })
+	if answered && timedOut {
 		// A busy API is no reason to go on without what it knows.
 		return problem.New(problem.Failed, "the management API did not answer within %s: %w", c.opts.Timeout, failures).
 			Then("Try again, or allow more with --timeout.")
@@ -32,22 +32,22 @@ func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 	for _, u := range failures {
 		steps = append(steps, proxyStep(u.address))
 	}
-	cause, amqpToo := mark(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
-	if c.opts.APIGuessed && !amqpToo {
+	cause, amqpDown := withKind(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
+	if c.opts.APIGuessed && !amqpDown {
 		steps = append(steps, "That address is a guess; give the right one with --api or BOLTHOLE_API.")
 	}
-	if amqpToo {
-		cause = mark(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
+	if amqpDown {
+		cause = withKind(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
 		steps = append(amqpFailures.steps(), steps...)
 	} else if !answered {
-		if slices.ContainsFunc(failures, func(u *unreachable) bool { return u.vacant }) {
+		if slices.ContainsFunc(failures, func(u *unreachable) bool { return u.noListener }) {
 			steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management")
 		}
 		steps = append(steps, worksWithoutAPI)
 	}
 	err := c.failure(cause, steps...)
-	if silent {
-		c.learned.apiSilence.Store(&silence{err, amqpToo, time.Now().Add(c.opts.Timeout)})
+	if timedOut {
+		c.learned.apiTimeout.Store(&apiTimeout{err, amqpDown, time.Now().Add(c.opts.Timeout)})
 	}
 	return err
 }
@@ -137,20 +137,20 @@ func (c *Client) explainRefusal(address, what, reason string) error {
 	switch reason {
 	case "Not management user":
 		lack, next := needs("management")
-		return c.failure(mark(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
+		return c.failure(withKind(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
 	case "Not monitor user", "Not administrator user":
 		tag := map[string]string{"Not monitor user": "monitoring", "Not administrator user": "administrator"}[reason]
 		lack, next := needs(tag)
-		return problem.New(problem.Failed, "%w", mark(ErrForbidden, "cannot read %s: %s", what, lack)).Then("%s", next)
+		return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot read %s: %s", what, lack)).Then("%s", next)
 	case "User not authorised to access virtual host":
 		return c.vhostClosed(user)
 	case "User can only log in via localhost":
-		return c.failure(mark(ErrLogin, "%s lets user %q log in only from localhost", address, user), guestAdvice)
+		return c.failure(withKind(ErrLogin, "%s lets user %q log in only from localhost", address, user), guestAdvice)
 	case "HTTP access denied: basic auth disabled":
-		return c.failure(mark(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
+		return c.failure(withKind(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
 			"Give one with --token-file or BOLTHOLE_TOKEN.", worksWithoutAPI)
 	case "User not authorised to access object":
-		return mark(ErrForbidden, "cannot read %s: %s", what, reason)
+		return withKind(ErrForbidden, "cannot read %s: %s", what, reason)
 	}
 	return c.loginRefused(address, user)
 }

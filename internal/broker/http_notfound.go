@@ -51,7 +51,7 @@ func (c *Client) proxyDecodes(ctx context.Context, address string, r request) bo
 
 // PathDecoded is the error for a request that reached another vhost or name than its own. It wraps ErrNoAPI.
 func (c *Client) PathDecoded() error {
-	return c.failure(mark(ErrNoAPI,
+	return c.failure(withKind(ErrNoAPI,
 		"a proxy before the management API decodes %%2F, so no vhost or name with a slash can be asked for"),
 		"Have the proxy pass paths on unchanged: in nginx, proxy_pass with nothing after the port.", bypassProxy)
 }
@@ -87,7 +87,7 @@ func (c *Client) explainHiddenVhost(ctx context.Context, address string) error {
 		}
 	}
 	return c.failure(
-		mark(ErrVhost, "this login has no permission for vhost %q, or %s has no such vhost", c.opts.Vhost, address),
+		withKind(ErrVhost, "this login has no permission for vhost %q, or %s has no such vhost", c.opts.Vhost, address),
 		"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(c.opts.APIUser, "USER")))
 }
 

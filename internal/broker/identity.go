@@ -25,7 +25,7 @@ type listener struct {
 }
 
 func (c *Client) identify(ctx context.Context) (*identity, error) {
-	if known := c.learned.overview.Load(); known != nil {
+	if known := c.learned.identity.Load(); known != nil {
 		return known, nil
 	}
 	var id identity
@@ -33,7 +33,7 @@ func (c *Client) identify(ctx context.Context) (*identity, error) {
 	if err := c.Get(ctx, "overview", query, &id); err != nil {
 		return nil, err
 	}
-	c.learned.overview.Store(&id)
+	c.learned.identity.Store(&id)
 	return &id, nil
 }
 
@@ -41,7 +41,7 @@ func (c *Client) identify(ctx context.Context) (*identity, error) {
 // the API names, where it names one for their scheme.
 func (c *Client) amqpAddresses(ctx context.Context) ([]string, error) {
 	if len(c.opts.AMQP) == 0 {
-		return nil, c.failure(mark(ErrNoAMQP, "no AMQP address is known"), "Give one with --url or BOLTHOLE_URL.")
+		return nil, c.failure(withKind(ErrNoAMQP, "no AMQP address is known"), "Give one with --url or BOLTHOLE_URL.")
 	}
 	if !c.opts.AMQPGuessed {
 		return c.opts.AMQP, nil
@@ -74,7 +74,7 @@ func (c *Client) checkSameCluster(ctx context.Context, l *Link) error {
 	}
 	id, err := c.identify(ctx)
 	if err == nil && id.Cluster != l.Cluster() {
-		c.learned.overview.Store(nil) // the cluster may have been renamed, or have grown
+		c.learned.identity.Store(nil) // the cluster may have been renamed, or have grown
 		id, err = c.identify(ctx)
 	}
 	guessed := c.opts.AMQPGuessed || c.opts.APIGuessed

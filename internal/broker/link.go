@@ -37,9 +37,10 @@ func (l *Link) Scratch(requests func(*amqp.Channel) error) error {
 	})
 }
 
+// Cut closes the socket, which ends every call that is waiting on it.
 func (l *Link) Cut() { _ = l.socket.Close() }
 
-// Hangup says goodbye if the broker still listens.
+// Hangup closes the connection in order, or cuts it if the broker does not answer within a second.
 func (l *Link) Hangup() {
 	watchdog := time.AfterFunc(min(l.Timeout, time.Second), l.Cut)
 	defer watchdog.Stop()

@@ -12,7 +12,7 @@ import (
 type login struct {
 	amqp.Authentication
 	properties amqp.Table
-	greeted    bool // the other end opened the handshake, so it is an AMQP broker
+	speaksAMQP bool // the other end has begun the AMQP handshake
 }
 
 func (c *Client) newLogin(purpose string) *login {
@@ -30,16 +30,16 @@ func (c *Client) newLogin(purpose string) *login {
 // waits three seconds and hangs up, which looks like a network fault. The AMQP
 // client overwrites the capabilities it is given, and calls this just after.
 func (l *login) Response() string {
-	l.greeted = true
+	l.speaksAMQP = true
 	if capabilities, ok := l.properties["capabilities"].(amqp.Table); ok {
 		capabilities["authentication_failure_close"] = true
 	}
 	return l.Authentication.Response()
 }
 
-// opening remembers how the other end began. The AMQP client reports a web
+// firstReadConn remembers the first bytes that the other end sent. The AMQP client reports a web
 // server, a TLS alert and a reset alike as a bad frame.
-type opening struct {
+type firstReadConn struct {
 	net.Conn
 	first atomic.Pointer[firstRead]
 }
@@ -49,10 +49,10 @@ type firstRead struct {
 	err  error
 }
 
-func (o *opening) Read(p []byte) (int, error) {
-	n, err := o.Conn.Read(p)
-	if o.first.Load() == nil {
-		o.first.Store(&firstRead{string(p[:min(n, 8)]), err})
+func (c *firstReadConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.first.Load() == nil {
+		c.first.Store(&firstRead{string(p[:min(n, 8)]), err})
 	}
 	return n, err
 }

@@ -180,7 +180,7 @@ func (r *Read) readerListed() bool {
 func (r *Read) hidden() (count int64, until time.Time) {
 	if q := r.facts.Queue; time.Now().Before(q.DelayedUntil) {
 		count, until = q.Delayed.Value, q.DelayedUntil
-	} else if delayed := q.Aside.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 {
+	} else if delayed := q.HiddenCount.Value - q.HeldDead.Value; r.opts.Patient && delayed > 0 {
 		// The statistics do not say yet when these are due, so a whole delay is assumed.
 		count, until = delayed, time.Now().Add(q.Settings(r.facts.Version).RetryDelay)
 	}

@@ -41,10 +41,10 @@ func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
 		return exchanges, err
 	}
 	policies, _ := api.Policies(ctx) // without them the exchanges are still worth having
-	book := newPolicyBook(policies, nil)
+	index := newPolicyIndex(policies, nil)
 	for i, e := range exchanges {
 		if needsPolicy(e) {
-			policy, found := named(book.byVhost[e.Vhost], e.Policy)
+			policy, found := named(index.byVhost[e.Vhost], e.Policy)
 			exchanges[i].Alternate = textSetting(policy.Definition["alternate-exchange"], FromPolicy)
 			exchanges[i].AlternateUnknown = !found
 		}

@@ -22,8 +22,8 @@ type Policies struct {
 	Effective          amqp.Table // both definitions, merged
 	Own, Operator      amqp.Table // each definition alone; nil when only the merge is known
 
-	current bool // Name is from the queue's record, not from lagging statistics
-	whole   bool // so is all the rest
+	// These say what is from the queue's own record, not from the statistics, which lag.
+	nameCurrent, allCurrent bool
 }
 
 // Policy is a policy or an operator policy.
@@ -59,56 +59,56 @@ func (api API) policies(ctx context.Context, kind string) ([]Policy, error) {
 	return list, err
 }
 
-// policyBook holds the definitions as they are now. Statistics carry them too,
+// policyIndex holds the definitions as they are now. Statistics carry them too,
 // but late, and not at all for a new queue or with the collector off.
-type policyBook struct {
+type policyIndex struct {
 	readable bool
 	byVhost  map[string][]Policy
 	operator map[string][]Policy // by vhost
 }
 
-// startPolicies fetches the book in the background; the result waits for it.
-func (api API) startPolicies(ctx context.Context) func() *policyBook {
+// startPolicies fetches the policies in the background. The function that it returns waits for them.
+func (api API) startPolicies(ctx context.Context) func() *policyIndex {
 	var own, operator []Policy
 	var ownErr, operatorErr error
 	var fetches sync.WaitGroup
 	fetches.Go(func() { own, ownErr = api.Policies(ctx) })
 	fetches.Go(func() { operator, operatorErr = api.OperatorPolicies(ctx) })
-	return func() *policyBook {
+	return func() *policyIndex {
 		fetches.Wait()
-		book := newPolicyBook(own, operator)
-		book.readable = ownErr == nil && operatorErr == nil
-		return book
+		index := newPolicyIndex(own, operator)
+		index.readable = ownErr == nil && operatorErr == nil
+		return index
 	}
 }
 
-func newPolicyBook(own, operator []Policy) *policyBook {
-	b := &policyBook{readable: true, byVhost: map[string][]Policy{}, operator: map[string][]Policy{}}
+func newPolicyIndex(own, operator []Policy) *policyIndex {
+	index := &policyIndex{readable: true, byVhost: map[string][]Policy{}, operator: map[string][]Policy{}}
 	for _, p := range own {
-		b.byVhost[p.Vhost] = append(b.byVhost[p.Vhost], p)
+		index.byVhost[p.Vhost] = append(index.byVhost[p.Vhost], p)
 	}
 	for _, p := range operator {
-		b.operator[p.Vhost] = append(b.operator[p.Vhost], p)
+		index.operator[p.Vhost] = append(index.operator[p.Vhost], p)
 	}
-	return b
+	return index
 }
 
-func (b *policyBook) empty() bool { return len(b.byVhost) == 0 && len(b.operator) == 0 }
+func (index *policyIndex) empty() bool { return len(index.byVhost) == 0 && len(index.operator) == 0 }
 
 // resolve replaces what the statistics said of a queue's policies. Where the
-// book cannot settle it, their word stands, or the policies stay unknown.
-func (b *policyBook) resolve(q *Queue) {
-	if !b.readable {
+// definitions do not settle which policy applies, it changes nothing.
+func (index *policyIndex) resolve(q *Queue) {
+	if !index.readable {
 		return
 	}
 	reported := q.Policies
-	own, sure := named(b.byVhost[q.Vhost], reported.Name)
-	if !reported.current {
-		own, sure = choosePolicy(b.byVhost[q.Vhost], *q, reported.Name)
+	own, sure := named(index.byVhost[q.Vhost], reported.Name)
+	if !reported.nameCurrent {
+		own, sure = choosePolicy(index.byVhost[q.Vhost], *q, reported.Name)
 	}
-	operator, operatorSure := named(b.operator[q.Vhost], reported.OperatorName)
-	if !reported.whole {
-		operator, operatorSure = choosePolicy(b.operator[q.Vhost], *q, reported.OperatorName)
+	operator, operatorSure := named(index.operator[q.Vhost], reported.OperatorName)
+	if !reported.allCurrent {
+		operator, operatorSure = choosePolicy(index.operator[q.Vhost], *q, reported.OperatorName)
 	}
 	if !sure || !operatorSure {
 		return
@@ -145,22 +145,22 @@ func named(policies []Policy, name string) (p Policy, found bool) {
 // stricter compares limits, of which a negative one means no limit.
 func stricter(a, b int64) bool { return a >= 0 && (b < 0 || a < b) }
 
-// choosePolicy picks the policy that the broker applies, or none, for when its
-// own word is late or missing. Only that word settles a tie of priorities, a
-// pattern that needs PCRE, or a key whose effect on the choice is not known.
+// choosePolicy picks the policy that the broker applies, or none, for when the
+// name that it reports is old or missing. Only that name settles a tie of priorities,
+// a pattern that needs PCRE, or a key whose effect on the choice is not known.
 func choosePolicy(policies []Policy, q Queue, reported string) (chosen Policy, sure bool) {
 	sure = true
 	for _, p := range policies {
 		if chosen.Name != "" && p.Priority < chosen.Priority {
 			break
 		}
-		if !p.covers(q.Type) || p.pattern != nil && !p.pattern.MatchString(q.Name) {
+		if !p.mayApplyTo(q.Type) || p.pattern != nil && !p.pattern.MatchString(q.Name) {
 			continue
 		}
 		if p.Name == reported {
 			return p, true
 		}
-		certain := p.pattern != nil && p.suits(q.Type)
+		certain := p.pattern != nil && p.allKeysSupported(q.Type)
 		if !certain && q.Policies.Known {
 			continue // the broker would have named it
 		}
@@ -201,14 +201,14 @@ var (
 	}
 )
 
-// covers reports whether the broker may apply the policy to this type of queue.
-func (p Policy) covers(kind QueueType) bool {
+// mayApplyTo reports whether the broker may apply the policy to this type of queue.
+func (p Policy) mayApplyTo(kind QueueType) bool {
 	applies := slices.Contains([]string{"all", "queues", string(kind) + "_queues", string(kind) + "s"}, p.ApplyTo)
 	return applies && !slices.ContainsFunc(foreignKeys[kind], func(key string) bool { return p.Definition[key] != nil })
 }
 
-// suits reports whether every key of the policy is known to be supported by this type of queue.
-func (p Policy) suits(kind QueueType) bool {
+// allKeysSupported reports whether every key of the policy is known to be supported by this type of queue.
+func (p Policy) allKeysSupported(kind QueueType) bool {
 	for key := range p.Definition {
 		if !slices.Contains(supportedKeys[kind], key) {
 			return false

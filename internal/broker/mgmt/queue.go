@@ -44,7 +44,7 @@ type Queue struct {
 	Ready, Unacked, Consumers opt.Opt[int64]
 	Persistent                opt.Opt[int64]   // messages, ready or unacked, that survive a restart
 	Bytes, ReadyBytes         opt.Opt[int64]   // as max-length-bytes counts them
-	Weighed                   opt.Opt[int64]   // how many messages ReadyBytes is of
+	ReadyBytesCount           opt.Opt[int64]   // how many messages ReadyBytes covers
 	Growth                    opt.Opt[float64] // change of Ready a second
 	ConsumerCapacity          opt.Opt[float64] // share of the time that it could deliver at once, 0 to 1
 
@@ -57,7 +57,7 @@ type Queue struct {
 	HeldDead     opt.Opt[int64] // dead letters that their target has not taken yet
 	Delayed      opt.Opt[int64] // returned messages that a delayed retry hides
 	DelayedUntil time.Time      // when the last of those is ready again
-	Aside        opt.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
+	HiddenCount  opt.Opt[int64] // both kinds together; from API.Queue it is at most a QuorumTick old
 
 	// EnforcedLimit is the delivery limit as the queue itself last gave it,
 	// negative for none. It lags, and is unknown before RabbitMQ 4.0.
@@ -155,9 +155,9 @@ func (q *Queue) readHidden(o object) {
 		q.Delayed = q.Delayed.Or(none)
 	}
 	if all, listed := o.count("messages"), q.Messages(); q.Type == Quorum && all.Known && listed.Known {
-		q.Aside = opt.Some(max(all.Value-listed.Value, 0))
+		q.HiddenCount = opt.Some(max(all.Value-listed.Value, 0))
 	}
-	q.Weighed = opt.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
+	q.ReadyBytesCount = opt.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
 	if last := o.count("last_delayed_at"); last.Known {
 		q.DelayedUntil = time.UnixMilli(last.Value)
 	}
@@ -182,18 +182,18 @@ func (q Queue) withStatistics(stats Queue) Queue {
 	merged := stats
 	merged.Type, merged.Arguments = q.Type, q.Arguments // it may have been declared anew
 	merged.Ready, merged.Unacked = q.Ready.Or(stats.Ready), q.Unacked.Or(stats.Unacked)
-	merged.Aside, merged.CountsCurrent = q.Aside.Or(stats.Aside), q.Unacked.Known
+	merged.HiddenCount, merged.CountsCurrent = q.HiddenCount.Or(stats.HiddenCount), q.Unacked.Known
 	merged.State = cmp.Or(stats.State, q.State)
 	if q.Online != nil {
 		merged.Members, merged.Online = q.Members, q.Online
 	}
 	if q.Policies.Known {
 		merged.Policies = q.Policies
-		merged.Policies.whole = true
+		merged.Policies.allCurrent = true
 	}
 	// Without statistics a stream's record does not name its policy.
 	if q.Type != Stream || q.Policies.Name != "" {
-		merged.Policies.Name, merged.Policies.current = q.Policies.Name, true
+		merged.Policies.Name, merged.Policies.nameCurrent = q.Policies.Name, true
 	}
 	return merged.withoutFalseZeros()
 }

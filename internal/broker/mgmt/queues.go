@@ -57,13 +57,13 @@ func (api API) QueuesNow(ctx context.Context) ([]Queue, error) { return api.queu
 
 func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 	policies := api.startPolicies(ctx)
-	queues, steady, err := api.allPages(ctx)
-	book := policies()
+	queues, unchanged, err := api.allPages(ctx)
+	index := policies()
 	if err != nil {
 		return nil, err
 	}
 	totals = totals || slices.ContainsFunc(queues, func(q Queue) bool { return !q.Ready.Known && q.Type != Stream })
-	if totals || !steady || !book.empty() {
+	if totals || !unchanged || !index.empty() {
 		current, err := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, totals), readQueue)
 		if err != nil {
 			return nil, err
@@ -73,13 +73,13 @@ func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 	slices.SortFunc(queues, func(a, b Queue) int {
 		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name))
 	})
-	api.complete(ctx, queues, book)
+	api.fillIn(ctx, queues, index)
 	return queues, nil
 }
 
-// allPages is not steady if queues came or went meanwhile, which shifts the
-// pages, so that some queues may be missing or there twice.
-func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err error) {
+// allPages also reports whether the number of queues was unchanged meanwhile. A queue
+// that comes or goes shifts the pages, so that others may be missing or there twice.
+func (api API) allPages(ctx context.Context) (queues []Queue, unchanged bool, err error) {
 	first, err := api.QueuePage(ctx, 1, MaxPageSize)
 	if err != nil {
 		return nil, false, err
@@ -100,11 +100,11 @@ func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err e
 	if err := group.Wait(); err != nil {
 		return nil, false, err
 	}
-	queues, steady = make([]Queue, 0, first.Total), true
+	queues, unchanged = make([]Queue, 0, first.Total), true
 	for _, page := range pages {
-		queues, steady = append(queues, page.Queues...), steady && page.Total == first.Total
+		queues, unchanged = append(queues, page.Queues...), unchanged && page.Total == first.Total
 	}
-	return queues, steady, nil
+	return queues, unchanged, nil
 }
 
 // currentQuery asks for the queues' own records instead of the statistics.
@@ -115,8 +115,8 @@ func currentQuery(wanted string, totals bool) url.Values {
 	return query
 }
 
-// mergeQueues trusts the current list to be whole unless it has totals: the
-// broker then leaves out, without a word, the queues that are slow to answer.
+// mergeQueues adds the statistics to the queues' current records. When asked for totals
+// the broker leaves out the queues that are slow to answer, so those keep their statistics.
 func mergeQueues(current, withStats []Queue, totals bool) []Queue {
 	unmatched := make(map[[2]string]*Queue, len(withStats))
 	for i, q := range withStats {
@@ -135,13 +135,13 @@ func mergeQueues(current, withStats []Queue, totals bool) []Queue {
 	return current
 }
 
-// complete resolves policies, and tells queues that never had traffic from a
+// fillIn resolves policies, and tells queues that never had traffic from a
 // broker that keeps no rates: neither has message_stats.
-func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
+func (api API) fillIn(ctx context.Context, queues []Queue, index *policyIndex) {
 	var ratesKept opt.Opt[bool]
 	for i := range queues {
 		q := &queues[i]
-		book.resolve(q)
+		index.resolve(q)
 		if !q.Consumers.Known || q.Publish.Total.Known {
 			continue
 		}
@@ -177,11 +177,11 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	}
 	fetch(&current, currentQuery(definitionColumns, true))
 	fetch(&stats, columns(definitionColumns, statisticsColumns, "consumer_details.consumer_tag"))
-	err, book := group.Wait(), policies()
+	err, index := group.Wait(), policies()
 	if errors.Is(err, broker.ErrNotFound) {
 		return Queue{}, api.explainMissingQueue(ctx, name)
 	}
-	if err == nil && !current.Ready.Known && !book.empty() {
+	if err == nil && !current.Ready.Known && !index.empty() {
 		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
 		records, listErr := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
 		current, err = api.queueNamed(ctx, name, records, listErr)
@@ -190,7 +190,7 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 		return Queue{}, err
 	}
 	queues := []Queue{current.withStatistics(stats)}
-	api.complete(ctx, queues, book)
+	api.fillIn(ctx, queues, index)
 	return queues[0], nil
 }
 

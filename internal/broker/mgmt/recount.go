@@ -6,6 +6,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
@@ -31,7 +32,7 @@ func (api API) Recount(ctx context.Context, queues []Queue) {
 			if !lags(q) {
 				continue
 			}
-			now, err := ch.QueueDeclarePassive(q.Name, false, false, false, false, nil)
+			now, err := broker.DeclarePassive(ch, q.Name)
 			if err != nil {
 				return err
 			}

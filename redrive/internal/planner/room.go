@@ -77,7 +77,7 @@ func (r *Room) NeedsStatistics() bool {
 // Recount takes in a count that was made after all that was sent had been confirmed.
 func (r *Room) Recount(now Count) {
 	q := r.queue
-	count := now.Ready.Value + q.Aside.Value
+	count := now.Ready.Value + q.HiddenCount.Value
 	if r.Delays() { // what a consumer fails on comes back as delayed, and pushes a ready message out
 		count += q.Unacked.Value
 	}
@@ -89,8 +89,8 @@ func (r *Room) Recount(now Count) {
 	}
 
 	each := r.largest
-	if q.Weighed.Value > 0 {
-		each = max(each, q.ReadyBytes.Value/q.Weighed.Value+1)
+	if q.ReadyBytesCount.Value > 0 {
+		each = max(each, q.ReadyBytes.Value/q.ReadyBytesCount.Value+1)
 	}
 	guess := each * count
 	if r.Discards() {
@@ -101,7 +101,7 @@ func (r *Room) Recount(now Count) {
 		guess, r.bytesSure = 0, true
 	case r.bytesSure && count <= most.count:
 		guess = min(cmp.Or(guess, most.bytes), most.bytes)
-	case q.Weighed == opt.Some(count):
+	case q.ReadyBytesCount == opt.Some(count):
 		guess, r.bytesSure = q.ReadyBytes.Value, true
 	default:
 		r.bytesSure = false
@@ -169,7 +169,7 @@ func (r *Room) Full() string {
 			limits(r.settings), unknown)
 	}
 	hidden, would := "", "refuse them"
-	if aside := r.queue.Aside.Value; aside > 0 {
+	if aside := r.queue.HiddenCount.Value; aside > 0 {
 		hidden = fmt.Sprintf("; %s delayed or held as dead letters", human.Count(aside))
 	}
 	if r.Discards() {
@@ -188,7 +188,7 @@ func (r *Room) MayHaveDiscarded(ready int64) bool {
 	case !s.PoliciesKnown:
 		return true
 	}
-	return r.Discards() && (s.MaxBytes.Set() || ready+r.queue.Aside.Value >= s.MaxLength.Value)
+	return r.Discards() && (s.MaxBytes.Set() || ready+r.queue.HiddenCount.Value >= s.MaxLength.Value)
 }
 
 func (r *Room) String() string { return describe(r.Name, r.queue.Type, r.Count) }

@@ -39,24 +39,24 @@ func TestRoomIsCountedAsTheBrokerDoes(t *testing.T) {
 		"a length":                  {"3.10.8", mgmt.Queue{Type: mgmt.Classic, Arguments: length}, ready(3), 7},
 		"a length that is not told": {"4.2.5", mgmt.Queue{Type: mgmt.Classic, Arguments: length}, planner.Count{}, 0},
 		"held dead letters": {
-			"3.13.7", mgmt.Queue{Type: mgmt.Quorum, Arguments: length, Aside: some(4)}, ready(3), 3,
+			"3.13.7", mgmt.Queue{Type: mgmt.Quorum, Arguments: length, HiddenCount: some(4)}, ready(3), 3,
 		},
 		"unacked ones do not count": {
 			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: length, Unacked: some(4)}, ready(0), 10,
 		},
 		"unless they can be delayed": {
-			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: delays, Aside: some(5), Unacked: some(4)}, ready(0), 1,
+			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: delays, HiddenCount: some(5), Unacked: some(4)}, ready(0), 1,
 		},
 		"bodies up to 4.2":           {"4.2.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: bytes}, ready(0), 15},
 		"headers too on 4.3":         {"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: bytes}, ready(0), 10},
 		"but not in a classic queue": {"4.3.5", mgmt.Queue{Type: mgmt.Classic, Arguments: bytes}, ready(0), 15},
 		"statistics that agree": {
-			"4.2.5", mgmt.Queue{Arguments: bytes, Weighed: some(2), ReadyBytes: some(500)}, ready(2), 10,
+			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(2), ReadyBytes: some(500)}, ready(2), 10,
 		},
 		"a margin where they are old": {
-			"4.2.5", mgmt.Queue{Arguments: bytes, Weighed: some(1), ReadyBytes: some(249)}, ready(2), 5,
+			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(1), ReadyBytes: some(249)}, ready(2), 5,
 		},
-		"no room where they are mute": {"4.2.5", mgmt.Queue{Arguments: bytes, Weighed: some(0)}, ready(2), 0},
+		"no room where they are mute": {"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(0)}, ready(2), 0},
 		"unless it only refuses":      {"4.2.5", mgmt.Queue{Arguments: refuses}, ready(2), 15},
 	} {
 		var room planner.Room
