@@ -22,7 +22,8 @@ func (m machine) localNode() (*layer, error) {
 	amqpURLs, amqpSource := conf.amqpListeners()
 	apiURL, apiSource := conf.apiListener()
 	if conf.unknown != nil {
-		return nil, fmt.Errorf("%w\n  Set it as the broker has it, or name the broker with --url and --api", conf.unknown)
+		return nil, fmt.Errorf("%w\n  Set it as the broker has it, or name the broker with --url and --api",
+			conf.unknown)
 	}
 	if amqpSource == "" && apiSource == "" {
 		return l, nil
@@ -37,7 +38,9 @@ func (m machine) localNode() (*layer, error) {
 }
 
 func (l *layer) setDefaultUser(conf *nodeConfig) {
-	for _, names := range [][2]string{{"vhost", "default_vhost"}, {"user", "default_user"}, {"password", "default_pass"}} {
+	for _, names := range [][2]string{
+		{"vhost", "default_vhost"}, {"user", "default_user"}, {"password", "default_pass"},
+	} {
 		key := names[0]
 		v, err := conf.expand(names[1])
 		if key == "password" && strings.HasPrefix(v.Text, "encrypted:") {

@@ -24,10 +24,11 @@ func TestAnotherEncodingIsHarmlessInACommentAndNamedInAValue(t *testing.T) {
 			files: saved("# Zoë’s brokers\n" + head + "    url: amqp://mq/shop # café\n"),
 			want:  table{"url": "amqp://mq:5672", "vhost": "shop"}, quiet: true,
 		},
-		"a vhost":                 {files: saved(head + "    vhost: café"), fails: []string{configFile, "vhost has", "UTF-8"}},
-		"a password":              {files: saved(head + "    password: s3cr3té"), fails: []string{"password has", "UTF-8"}},
-		"a list of URLs":          {files: saved(head + "    url: [amqp://mq/café]"), fails: []string{"url has", "UTF-8"}},
-		"a name":                  {files: saved("contexts: [{name: café}]"), fails: []string{"name has", "UTF-8"}},
+		"a vhost":        {files: saved(head + "    vhost: café"), fails: []string{configFile, "vhost has", "UTF-8"}},
+		"a password":     {files: saved(head + "    password: s3cr3té"), fails: []string{"password has", "UTF-8"}},
+		"a list of URLs": {files: saved(head + "    url: [amqp://mq/café]"), fails: []string{"url has", "UTF-8"}},
+		"a name":         {files: saved("contexts: [{name: café}]"), fails: []string{"name has", "UTF-8"}},
+
 		"UTF-16 without its mark": {files: table{configFile: wide}, fails: []string{"UTF-16", "UTF-8"}},
 		"rabbitmqadmin's comment": {
 			files: table{"home/.rabbitmqadmin.conf": inWindows1252(t, "[default]\nhostname = 'mq' # café\n")},

@@ -97,7 +97,8 @@ func (f *file) parse(home string) error {
 			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"), next)
 	}
 	documents := yaml.NewDecoder(bytes.NewReader(markInvalidUTF8(f.text)))
-	f.moreDocuments = documents.Decode(new(yaml.Node)) == nil && documents.Decode(new(yaml.Node)) == nil
+	_ = documents.Decode(new(yaml.Node)) // the first, which viper has read
+	f.moreDocuments = documents.Decode(new(yaml.Node)) == nil
 	if version := cmp.Or(v.GetString("version"), formatVersion); version != formatVersion {
 		return fmt.Errorf("the file has format version %s, and this bolthole reads version %s\n  Upgrade bolthole",
 			version, formatVersion)

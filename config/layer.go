@@ -80,7 +80,8 @@ func (l *layer) parse() (err error) {
 		l.values[key] = Value{key, text, v.Source}
 	}
 	for _, secret := range secrets {
-		if given := slices.DeleteFunc(secretForms(secret), func(key string) bool { return !l.has(key) }); len(given) > 1 {
+		given := slices.DeleteFunc(secretForms(secret), func(key string) bool { return !l.has(key) })
+		if len(given) > 1 {
 			return fmt.Errorf("%s: both %s are set; keep one", l.name, strings.Join(given[:2], " and "))
 		}
 	}

@@ -39,7 +39,8 @@ func TestListenersOfALocalBroker(t *testing.T) {
 			want: table{"url": "amqp://localhost:5673"},
 		},
 		"a port that cannot be known": {
-			files: rabbitmqConf("listeners.tcp.1 = $(MQ)"), fails: []string{"listeners.tcp.1", "MQ is not set", "--url"},
+			files: rabbitmqConf("listeners.tcp.1 = $(MQ)"),
+			fails: []string{"listeners.tcp.1", "MQ is not set", "--url"},
 		},
 		"the login serves each listener": {
 			flags: table{"url": "amqp://localhost:5674"}, want: table{"password": leak},
@@ -110,9 +111,11 @@ func TestBitnamiHasADefaultUserOfItsOwn(t *testing.T) {
 		},
 		"a user by flag": {env: password, flags: table{"user": "ada"}, want: table{"user": "ada", "password": leak}},
 		"its configuration": {
-			env:   password,
-			files: table{"opt/bitnami/rabbitmq/etc/rabbitmq/rabbitmq.conf": "default_user = ada\nlisteners.tcp.default = 1"},
-			want:  table{"user": "ada", "password": leak, "url": "amqp://localhost:1"},
+			env: password,
+			files: table{
+				"opt/bitnami/rabbitmq/etc/rabbitmq/rabbitmq.conf": "default_user = ada\nlisteners.tcp.default = 1",
+			},
+			want: table{"user": "ada", "password": leak, "url": "amqp://localhost:1"},
 		},
 		"no variable": {env: table{"BITNAMI_APP_NAME": "rabbitmq"}, want: table{"user": "user", "password": "bitnami"}},
 		"only a user": {

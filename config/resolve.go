@@ -90,7 +90,8 @@ func (s *stack) addContext(m machine, byFlag string) error {
 	if named == "" && f.current == "" {
 		if len(f.contexts) > 0 && !s.has("url", "api") {
 			s.warnings = append(s.warnings, fmt.Sprintf(
-				"Not using the contexts in %s: none is the default. Choose one with: bolthole context use NAME", f.path))
+				"Not using the contexts in %s: none is the default. Choose one with: bolthole context use NAME",
+				f.path))
 		}
 		return nil
 	}

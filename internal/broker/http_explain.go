@@ -141,7 +141,8 @@ func (c *Client) explainRefusal(address, what, reason string) error {
 	case "Not monitor user", "Not administrator user":
 		tag := map[string]string{"Not monitor user": "monitoring", "Not administrator user": "administrator"}[reason]
 		lack, next := needs(tag)
-		return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot read %s: %s", what, lack)).Then("%s", next)
+		return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot read %s: %s", what, lack)).
+			Then("%s", next)
 	case "User not authorised to access virtual host":
 		return c.vhostClosed(user)
 	case "User can only log in via localhost":

@@ -21,8 +21,8 @@ func (api API) explainMissingQueue(ctx context.Context, name string) error {
 	}
 	missing := api.client.NoSuchQueue(name)
 	if o.text("name") == name {
-		missing = problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name,
-			broker.ErrNotFound, api.client.Vhost()).
+		missing = problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream",
+			name, broker.ErrNotFound, api.client.Vhost()).
 			Then("See its queues or partitions: %s",
 				safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
 	}

@@ -157,7 +157,9 @@ func (q *Queue) readHidden(o object) {
 	if all, listed := o.count("messages"), q.Messages(); q.Type == Quorum && all.Known && listed.Known {
 		q.HiddenCount = opt.Some(max(all.Value-listed.Value, 0))
 	}
-	q.ReadyBytesCount = opt.Opt[int64]{Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known}
+	q.ReadyBytesCount = opt.Opt[int64]{
+		Value: q.Ready.Value + q.Delayed.Value, Known: q.Ready.Known && q.ReadyBytes.Known,
+	}
 	if last := o.count("last_delayed_at"); last.Known {
 		q.DelayedUntil = time.UnixMilli(last.Value)
 	}
