@@ -168,10 +168,12 @@ func TestNoSettingIsLeftOutInSilence(t *testing.T) {
 		"contexts with no default": {
 			files: table{configFile: "contexts: [{name: c, url: 'amqp://mq'}]"}, note: "none is the default",
 		},
-		"a second YAML document": {files: table{configFile: "version: 1\n---\ncurrent: c"}, note: "follows the --- line"},
-		"a misspelt variable":    {env: table{"BOLTHOLE_READONLY": "1"}, note: "Did you mean BOLTHOLE_READ_ONLY?"},
-		"another tool's name":    {env: table{"BOLTHOLE_USERNAME": "ada"}, note: "Did you mean BOLTHOLE_USER?"},
-		"a variable's case":      {env: table{"bolthole_url": "amqp://mq"}, note: "Did you mean BOLTHOLE_URL?"},
+		"a second YAML document": {
+			files: table{configFile: "version: 1\n---\ncurrent: c"}, note: "follows the --- line",
+		},
+		"a misspelt variable": {env: table{"BOLTHOLE_READONLY": "1"}, note: "Did you mean BOLTHOLE_READ_ONLY?"},
+		"another tool's name": {env: table{"BOLTHOLE_USERNAME": "ada"}, note: "Did you mean BOLTHOLE_USER?"},
+		"a variable's case":   {env: table{"bolthole_url": "amqp://mq"}, note: "Did you mean BOLTHOLE_URL?"},
 		"the other packages' variables": {
 			env: table{"BOLTHOLE_STATE_DIR": "x", "BOLTHOLE_THEME": "light", "BOLTHOLE_ASCII": "1"}, quiet: true,
 		},

@@ -47,7 +47,8 @@ func TestListenersOfALocalBroker(t *testing.T) {
 			files: rabbitmqConf("listeners.tcp.1 = 5673\nlisteners.tcp.2 = 5674\ndefault_pass = s3cr3t"),
 		},
 		"Erlang terms": {
-			files: table{"etc/rabbitmq/rabbitmq.config": "[{rabbit, [{tcp_listeners, [5673]}]}]."}, note: "Erlang terms",
+			files: table{"etc/rabbitmq/rabbitmq.config": "[{rabbit, [{tcp_listeners, [5673]}]}]."},
+			note:  "Erlang terms",
 		},
 		"Erlang terms in a comment": {
 			files: table{"etc/rabbitmq/advanced.config": "%% {tcp_listeners, [5673]}\n[]."}, quiet: true,
@@ -67,7 +68,9 @@ func TestListenersOfALocalBroker(t *testing.T) {
 		"management.listener.port=8443\nmanagement.listener.ssl=true": {"amqp://localhost:5672", "https://localhost:8443"},
 		"management.tcp.ip = 10.0.0.5":                                {"amqp://localhost:5672", "http://10.0.0.5:15672"},
 	} {
-		situations[text] = situation{files: rabbitmqConf(text), want: table{"url": want[0], "api": want[1]}, quiet: true}
+		situations[text] = situation{
+			files: rabbitmqConf(text), want: table{"url": want[0], "api": want[1]}, quiet: true,
+		}
 	}
 	checkAll(t, situations)
 }
@@ -126,9 +129,12 @@ func TestBitnamiHasADefaultUserOfItsOwn(t *testing.T) {
 			env:  table{"BITNAMI_APP_NAME": "rabbitmq", "RABBITMQ_DEFAULT_PASS": leak},
 			want: table{"user": "user", "password": leak},
 		},
-		"the official image": {env: table{"RABBITMQ_DEFAULT_PASS": leak}, want: table{"user": "guest", "password": leak}},
+		"the official image": {
+			env: table{"RABBITMQ_DEFAULT_PASS": leak}, want: table{"user": "guest", "password": leak},
+		},
 		"an app's pod": {
-			env: table{"RABBITMQ_HOST": "mq", "RABBITMQ_PASSWORD": leak}, want: table{"user": "guest", "password": leak},
+			env:  table{"RABBITMQ_HOST": "mq", "RABBITMQ_PASSWORD": leak},
+			want: table{"user": "guest", "password": leak},
 		},
 		"guest's password": {env: table{"RABBITMQ_PASSWORD": "guest"}, want: table{"user": "guest"}},
 	})

@@ -105,7 +105,8 @@ func (c *Client) apiUnusable() error {
 			"Give its address with --api or BOLTHOLE_API, such as http://HOST:15672.", worksWithoutAPI)
 	}
 	if c.opts.External && c.opts.APIPassword == "" && c.token() == "" {
-		return c.failure(withKind(ErrNoAPI, "the management API takes no certificate as a login, and no password is set"),
+		return c.failure(
+			withKind(ErrNoAPI, "the management API takes no certificate as a login, and no password is set"),
 			"Give --user with BOLTHOLE_PASSWORD; AMQP goes on using the certificate.", worksWithoutAPI)
 	}
 	// A command that can do without the API waits for it once, not once for each request.
