@@ -34,7 +34,7 @@ func Connect(ctx context.Context, settings map[string]string) (*Client, error) {
 	}
 	secrets, err := s.Credentials(ctx)
 	if err != nil {
-		return nil, &problem.Error{Cause: err, Next: s.Notes}
+		return nil, &problem.Error{Cause: err, Next: s.Warnings}
 	}
 	opts := broker.Options{
 		AMQP: s.AMQP, API: s.API, AMQPGuessed: s.AMQPGuessed, APIGuessed: s.APIGuessed, Vhost: s.Vhost,
@@ -67,7 +67,7 @@ func hints(s *config.Settings) []string {
 	case source == "default":
 		hint = "No broker is named, so this is the default. Name one with --url or BOLTHOLE_URL."
 	case strings.HasPrefix(source, "--"), strings.HasPrefix(source, "BOLTHOLE_"):
-		return s.Notes
+		return s.Warnings
 	}
-	return append(slices.Clone(s.Notes), hint)
+	return append(slices.Clone(s.Warnings), hint)
 }

@@ -61,6 +61,9 @@ func Queues(ctx context.Context, c *Client, req QueueRequest) (view.QueueList, e
 			}
 		}
 	}
+	if len(list.Queues) == 0 && req.Pattern != "" && !req.Polling && c.Vhost() != AllVhosts {
+		list.Warnings = append(list.Warnings, mgmt.Of(c).Elsewhere(ctx, req.Pattern, "queue")...)
+	}
 	if !overview.Statistics {
 		list.Warnings = append(list.Warnings, view.StatisticsOff)
 	}

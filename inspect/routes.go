@@ -8,6 +8,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -23,7 +24,7 @@ func Graph(ctx context.Context, c *Client, names ...string) (view.Graph, error) 
 	}
 	var focus []topology.Node
 	for _, name := range names {
-		nodes, err := findNodes(c, t, name, topology.QueueKind, topology.ExchangeKind)
+		nodes, err := findNodes(ctx, c, t, name, topology.QueueKind, topology.ExchangeKind)
 		if err != nil {
 			return view.Graph{}, err
 		}
@@ -41,7 +42,7 @@ func Route(ctx context.Context, c *Client, exchange, key string, headers amqp.Ta
 	if err != nil {
 		return view.Route{}, err
 	}
-	found, err := findNodes(c, t, exchange, topology.ExchangeKind)
+	found, err := findNodes(ctx, c, t, exchange, topology.ExchangeKind)
 	if err != nil {
 		return view.Route{}, err
 	}
@@ -49,7 +50,9 @@ func Route(ctx context.Context, c *Client, exchange, key string, headers amqp.Ta
 }
 
 // findNodes returns what has this name: a queue and an exchange may share one.
-func findNodes(c *Client, t *topology.Topology, name string, kinds ...topology.Kind) ([]topology.Node, error) {
+func findNodes(
+	ctx context.Context, c *Client, t *topology.Topology, name string, kinds ...topology.Kind,
+) ([]topology.Node, error) {
 	var found []topology.Node
 	var wanted []string
 	for _, kind := range kinds {
@@ -67,6 +70,7 @@ func findNodes(c *Client, t *topology.Topology, name string, kinds ...topology.K
 	}
 	err := problem.New(problem.Failed, "%s %.300q was %w in vhost %q", strings.Join(wanted, " or "), name,
 		broker.ErrNotFound, c.Vhost())
+	err.Next = mgmt.Of(c).Elsewhere(ctx, name, wanted...)
 	suggest := func(words ...string) string {
 		return safe.Command(slices.Concat([]string{"bolthole"}, words, c.CommandFlags())...)
 	}

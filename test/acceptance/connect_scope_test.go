@@ -29,6 +29,8 @@ func TestAnAppsURLCombinesWithAnAPIThatHasItsOwnLogin(t *testing.T) {
 	u.sendsItHome(v)
 	u.exporting("AMQP_URL=amqp://"+brokerName).run(exitDone, "context", "show").
 		says("Not using url from AMQP_URL: RABBITMQ_URL comes first").hides(app.Password, viewer.Password)
+	// A setting that was merely outranked explains no failure.
+	u.run(exitFailed, "queues", "--vhost", "absent").says("absent").hides("Not using")
 }
 
 func TestABrokersOwnFileLeadsToIt(t *testing.T) {
@@ -126,9 +128,11 @@ func TestNoSuchQueueNamesTheVhostThatHasIt(t *testing.T) {
 	there.Queue(name)
 	there.Exchange(name, "fanout", nil)
 	u := newUser(t, here)
-	for _, command := range []string{"peek", "export", "redrive --yes", "drop --yes"} {
+	for _, command := range []string{"peek", "export", "redrive --yes", "drop --yes", "describe", "graph"} {
 		u.run(exitFailed, append(strings.Fields(command), name)...).says("not found", "--vhost "+there.Name)
 	}
+	u.run(exitFailed, "route", name, "key").says("has that exchange: --vhost " + there.Name)
+	u.run(exitDone, "queues", name, "-o", "json").says("has that queue: --vhost " + there.Name)
 	for _, flag := range []string{"--to-queue", "--to-exchange"} {
 		u.run(exitRefused, "redrive", "dlq", flag, name, "--yes").says("does not exist", "--vhost "+there.Name)
 	}
