@@ -21,8 +21,7 @@ import (
 // begin locks out other readers, gathers the facts and asks the guard, all before the caller gets a message.
 func (r *Read) begin(ctx context.Context, queue string) error {
 	r.facts = guard.Facts{Queue: mgmt.Queue{Name: queue}, Version: r.hold.Version(), Removes: r.opts.Removes}
-	file := fileName(r.hold.Cluster(), r.client.Vhost(), queue)
-	if err := r.acquireReaderLock(ctx, file); err != nil {
+	if err := r.acquireReaderLock(ctx, fileName(r.hold.Cluster(), r.client.Vhost(), queue)); err != nil {
 		return err
 	}
 	if err := r.describe(ctx); err != nil {
@@ -34,7 +33,7 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 		}
 	}
 	if r.facts.Queue.Type != mgmt.Classic {
-		r.record = openRecord(file)
+		r.record = openRecord(recordName(r.hold.Cluster(), r.client.Vhost(), r.facts.Queue))
 	}
 	if err := r.awaitOthers(ctx); err != nil {
 		return err

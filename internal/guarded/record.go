@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
@@ -37,6 +39,15 @@ type record struct {
 	before   entry // the file as this read found it
 	begun    bool
 	presumed entry // the file as this read has written it in advance, in case it is killed
+}
+
+// recordName is the same through every node. Each node of a cluster that was never named
+// gives its own name as the cluster's, so there a replicated queue is known by its members.
+func recordName(cluster, vhost string, q mgmt.Queue) string {
+	if len(q.Members) > 1 && strings.Contains(cluster, "@") {
+		cluster = strings.Join(slices.Sorted(slices.Values(q.Members)), " ")
+	}
+	return fileName(cluster, vhost, q.Name)
 }
 
 func openRecord(file string) *record {

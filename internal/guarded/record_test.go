@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
@@ -31,5 +32,20 @@ func TestARecordThatCannotBeReadIsLeftAloneAndCountsAsNone(t *testing.T) {
 			fault != "" && (rec.kept() || !strings.Contains(rec.err.Error(), fault)) {
 			t.Errorf("%s was read as %+v", text, rec)
 		}
+	}
+}
+
+func TestEveryNodeOfAClusterLeadsToOneRecord(t *testing.T) {
+	name := func(cluster string, members ...string) string {
+		return recordName(cluster, "/", mgmt.Queue{Name: "dlq", Members: members})
+	}
+	if name("rabbit@a.example", "rabbit@a", "rabbit@b") != name("rabbit@b.example", "rabbit@b", "rabbit@a") {
+		t.Error("two nodes of a cluster without a name have a record each")
+	}
+	if name("prod", "rabbit@a", "rabbit@b") != name("prod", "rabbit@a", "rabbit@b", "rabbit@c") {
+		t.Error("a new member lost the record in a cluster with a name")
+	}
+	if name("rabbit@a.example", "rabbit@localhost") == name("rabbit@b.example", "rabbit@localhost") {
+		t.Error("two brokers share a record")
 	}
 }

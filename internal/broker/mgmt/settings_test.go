@@ -218,7 +218,10 @@ func TestSettingsOfAStream(t *testing.T) {
 func TestSettingsFollowAPolicyAsSoonAsItChanges(t *testing.T) {
 	forEachQueueType(t, func(t *testing.T, v *brokertest.Vhost, kind string) {
 		v.Queue("orders", brokertest.Type(kind))
+		// A classic queue answers questions ahead of the news of a policy, but takes a message after it.
+		settle := func() { v.Publish("", "orders", brokertest.Numbered(1)...) }
 		put := func(name, pattern string, priority, ttl int) {
+			defer settle()
 			v.Did(v.Admin.PutPolicy(v.Name, name, rabbithole.Policy{
 				Pattern: pattern, ApplyTo: "queues", Priority: priority, Definition: definition{"message-ttl": ttl},
 			}))
@@ -230,6 +233,7 @@ func TestSettingsFollowAPolicyAsSoonAsItChanges(t *testing.T) {
 			mgmt.FromPolicy)
 		v.Did(v.Admin.DeletePolicy(v.Name, "lookahead"))
 		v.Did(v.Admin.DeletePolicy(v.Name, "wide"))
+		settle()
 		if s := settingsOf(t, v, "orders"); s.MessageTTL.Set() || !s.PoliciesKnown {
 			t.Errorf("with no policy left: %+v", s)
 		}
