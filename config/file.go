@@ -11,19 +11,23 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 )
 
 // formatVersion is the config file's format. A file that names none has this one.
 const formatVersion = "1"
 
-// file is the config file.
+// file is the parsed config file, with its text for edits.
 type file struct {
 	path     string
 	text     []byte
 	current  string
 	contexts []*savedContext
+	// moreDocuments says that the file goes on after a --- line, where viper stops reading.
+	moreDocuments bool
 }
 
 type savedContext struct {
@@ -46,7 +50,7 @@ func (f *file) find(name string) (*savedContext, error) {
 	}
 	next := "Add it with: bolthole context add NAME --url URL"
 	if len(f.contexts) > 0 {
-		next = choices(name, f.names())
+		next = suggestName(name, f.names())
 	}
 	return nil, fmt.Errorf("there is no context %q in %s\n  %s", name, cmp.Or(f.path, "a config file"), next)
 }
@@ -76,14 +80,25 @@ func exists(path string) bool {
 // yamlPlace matches the YAML errors that quote no value, which could be a password.
 var yamlPlace = regexp.MustCompile("(?m)line \\d+: [^`\n]+$")
 
+const saveAsUTF8 = "Save the file with the encoding UTF-8"
+
 func (f *file) parse(home string) error {
+	if bytes.IndexByte(f.text, 0) >= 0 {
+		return errors.New("it has NUL bytes, as UTF-16 without a byte-order mark does\n  " + saveAsUTF8)
+	}
 	v := viper.New()
 	v.SetConfigType("yaml")
-	if err := v.ReadConfig(bytes.NewReader(f.text)); err != nil {
-		return fmt.Errorf(
-			"not valid YAML (%s)\n  Indent with spaces, and put values with punctuation in 'single quotes'",
-			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"))
+	if err := v.ReadConfig(bytes.NewReader(markInvalidUTF8(f.text))); err != nil {
+		next := "Indent with spaces, and put values with punctuation in 'single quotes'"
+		if bytes.ContainsRune(f.text, '\u00a0') {
+			next = "It has no-break spaces, as text copied from a web page does; type plain spaces in their place"
+		}
+		return fmt.Errorf("not valid YAML (%s)\n  %s",
+			cmp.Or(yamlPlace.FindString(err.Error()), "it must be keys with values"), next)
 	}
+	documents := yaml.NewDecoder(bytes.NewReader(markInvalidUTF8(f.text)))
+	_ = documents.Decode(new(yaml.Node)) // the first, which viper has read
+	f.moreDocuments = documents.Decode(new(yaml.Node)) == nil
 	if version := cmp.Or(v.GetString("version"), formatVersion); version != formatVersion {
 		return fmt.Errorf("the file has format version %s, and this bolthole reads version %s\n  Upgrade bolthole",
 			version, formatVersion)
@@ -99,7 +114,10 @@ func (f *file) parse(home string) error {
 	}
 	for i, entry := range entries {
 		name, err := scalar("name", entry["name"])
-		if err != nil || name == "" {
+		if _, isText := entry["name"].(string); isText && err != nil {
+			return fmt.Errorf("context number %d: %w", i+1, err)
+		}
+		if name == "" {
 			return fmt.Errorf("context number %d needs a name, in quotes if it is a number", i+1)
 		}
 		if slices.Contains(f.names(), name) {
@@ -155,7 +173,7 @@ func checkKeys(table map[string]any, known []string) error {
 			return fmt.Errorf("key %q needs a space after its colon", name)
 		}
 		if !slices.Contains(known, key) {
-			return fmt.Errorf("unknown key %q\n  %s", key, choices(key, known))
+			return fmt.Errorf("unknown key %q\n  %s", key, suggestName(key, known))
 		}
 	}
 	return nil
@@ -180,13 +198,15 @@ func tables(key string, value any) (out []map[string]any, err error) {
 // scalar returns a value as text. It turns down what YAML has read as a number
 // or a date, as the spelling is lost by then: a password 0123 would become 83.
 func scalar(key string, value any) (string, error) {
-	if text, ok := value.(string); ok {
-		return text, nil
-	}
 	if list, ok := value.([]any); ok && (key == "url" || key == "api") {
-		return fmt.Sprintln(list...), nil // parseURLs splits at spaces too
+		value = fmt.Sprintln(list...) // parseURLs splits at spaces too
 	}
-	switch {
+	switch text, isText := value.(string); {
+	case strings.ContainsRune(text, utf8.RuneError):
+		return "", fmt.Errorf("%s has a character in another encoding than UTF-8, such as Windows-1252\n  %s",
+			key, saveAsUTF8)
+	case isText:
+		return text, nil
 	case value == nil:
 		return "", fmt.Errorf("%s has no value\n  Remove the line, or put the value in quotes if it starts with #", key)
 	case isSwitch(key), key == "timeout":

@@ -2,9 +2,7 @@ package broker
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -12,8 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -27,8 +23,8 @@ const (
 
 func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 	steps, answered := failures.steps(), c.learned.apiAnswered()
-	silent := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.silent })
-	if answered && silent {
+	timedOut := slices.ContainsFunc(failures, func(u *unreachable) bool { return u.timedOut })
+	if answered && timedOut {
 		// A busy API is no reason to go on without what it knows.
 		return problem.New(problem.Failed, "the management API did not answer within %s: %w", c.opts.Timeout, failures).
 			Then("Try again, or allow more with --timeout.")
@@ -36,22 +32,22 @@ func (c *Client) explainNoAPI(failures, amqpFailures noneReachable) error {
 	for _, u := range failures {
 		steps = append(steps, proxyStep(u.address))
 	}
-	cause, amqpToo := mark(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
-	if c.opts.APIGuessed && !amqpToo {
+	cause, amqpDown := withKind(ErrNoAPI, "no management API at %s", failures), len(amqpFailures) > 0
+	if c.opts.APIGuessed && !amqpDown {
 		steps = append(steps, "That address is a guess; give the right one with --api or BOLTHOLE_API.")
 	}
-	if amqpToo {
-		cause = mark(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
+	if amqpDown {
+		cause = withKind(ErrNoAPI, "cannot reach the broker at %s", slices.Concat(amqpFailures, failures))
 		steps = append(amqpFailures.steps(), steps...)
 	} else if !answered {
-		if slices.ContainsFunc(failures, func(u *unreachable) bool { return u.vacant }) {
+		if slices.ContainsFunc(failures, func(u *unreachable) bool { return u.noListener }) {
 			steps = append(steps, "If the plugin is off:  rabbitmq-plugins enable rabbitmq_management")
 		}
 		steps = append(steps, worksWithoutAPI)
 	}
 	err := c.failure(cause, steps...)
-	if silent {
-		c.learned.apiSilence.Store(&silence{err, amqpToo, time.Now().Add(c.opts.Timeout)})
+	if timedOut {
+		c.learned.apiTimeout.Store(&apiTimeout{err, amqpDown, time.Now().Add(c.opts.Timeout)})
 	}
 	return err
 }
@@ -141,65 +137,21 @@ func (c *Client) explainRefusal(address, what, reason string) error {
 	switch reason {
 	case "Not management user":
 		lack, next := needs("management")
-		return c.failure(mark(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
+		return c.failure(withKind(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
 	case "Not monitor user", "Not administrator user":
 		tag := map[string]string{"Not monitor user": "monitoring", "Not administrator user": "administrator"}[reason]
 		lack, next := needs(tag)
-		return problem.New(problem.Failed, "%w", mark(ErrForbidden, "cannot read %s: %s", what, lack)).Then("%s", next)
+		return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot read %s: %s", what, lack)).
+			Then("%s", next)
 	case "User not authorised to access virtual host":
 		return c.vhostClosed(user)
 	case "User can only log in via localhost":
-		return c.failure(mark(ErrLogin, "%s lets user %q log in only from localhost", address, user), guestAdvice)
+		return c.failure(withKind(ErrLogin, "%s lets user %q log in only from localhost", address, user), guestAdvice)
 	case "HTTP access denied: basic auth disabled":
-		return c.failure(mark(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
+		return c.failure(withKind(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
 			"Give one with --token-file or BOLTHOLE_TOKEN.", worksWithoutAPI)
 	case "User not authorised to access object":
-		return mark(ErrForbidden, "cannot read %s: %s", what, reason)
+		return withKind(ErrForbidden, "cannot read %s: %s", what, reason)
 	}
 	return c.loginRefused(address, user)
-}
-
-// explainNotFound finds out what a 404 is about. The reply is the same for a
-// missing queue, a missing vhost, a wrong path prefix and a mangled "%2F".
-func (c *Client) explainNotFound(ctx context.Context, address string, notFound error) error {
-	if c.opts.Vhost == AllVhosts {
-		return cmp.Or(c.probeAPI(ctx, address), notFound)
-	}
-	// Every vhost has this exchange, and it cannot be deleted.
-	_, err := c.sendTo(ctx, address, get("exchanges/"+url.PathEscape(c.opts.Vhost)+"/amq.direct?disable_stats=true"))
-	if !errors.Is(err, ErrNotFound) {
-		return cmp.Or(err, notFound)
-	}
-	if err := c.probeAPI(ctx, address); err != nil {
-		return err
-	}
-	everywhere := c.InVhost(AllVhosts) // whose own 404s do not lead back here
-	vhosts, err := Call(ctx, everywhere, (*rabbithole.Client).ListVhosts)
-	if err != nil {
-		return err
-	}
-	var names []string
-	for _, vhost := range vhosts {
-		if vhost.Name == c.opts.Vhost && strings.Contains(vhost.Name, "/") {
-			return c.failure(mark(ErrNoAPI,
-				"vhost %q exists, yet %s answers 404 for it: a proxy on the way decodes %%2F", vhost.Name, address),
-				"Have the proxy pass paths on unchanged. "+bypassProxy)
-		}
-		names = append(names, safe.Word(vhost.Name))
-	}
-	const shown = 10
-	if len(names) > shown {
-		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
-	}
-	seen := "This login sees: " + cmp.Or(strings.Join(names, ", "), "none")
-	id, err := everywhere.identify(ctx)
-	if err != nil {
-		return err
-	}
-	if user := c.opts.APIUser; id.Version.AtLeast(4, 3) { // it answers the same for both
-		return c.failure(mark(ErrVhost, "there is no vhost %q on %s, or this login has no permission for vhost %[1]q",
-			c.opts.Vhost, address),
-			"Choose one with --vhost. "+seen, "If it exists, grant it:  "+c.grant(cmp.Or(user, "USER")))
-	}
-	return c.vhostUnknown(address, seen)
 }

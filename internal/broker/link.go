@@ -37,9 +37,10 @@ func (l *Link) Scratch(requests func(*amqp.Channel) error) error {
 	})
 }
 
+// Cut closes the socket, which ends every call that is waiting on it.
 func (l *Link) Cut() { _ = l.socket.Close() }
 
-// Hangup says goodbye if the broker still listens.
+// Hangup closes the connection in order, or cuts it if the broker does not answer within a second.
 func (l *Link) Hangup() {
 	watchdog := time.AfterFunc(min(l.Timeout, time.Second), l.Cut)
 	defer watchdog.Stop()
@@ -79,5 +80,5 @@ func (l *Link) Version() Version { return Version(message.Text(l.Properties["ver
 // SocketBuffer is the size of the buffers that sit between the AMQP client and a socket.
 const SocketBuffer = 64 << 10
 
-// Cluster is the name of the node's cluster, which is the same by whichever address it is reached.
+// Cluster is the name of the node's cluster or, if nobody has named that, of the node.
 func (l *Link) Cluster() string { return message.Text(l.Properties["cluster_name"]) }

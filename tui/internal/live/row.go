@@ -72,8 +72,8 @@ func (row *Row) Counts() draw.Line {
 	if row.Unacked.Value > 0 {
 		parts = append(parts, draw.Amount(row.Unacked, "unacked"))
 	}
-	if row.AsideText != "" {
-		parts = append(parts, draw.Warning.Of(row.AsideText))
+	if row.Hidden != "" {
+		parts = append(parts, draw.Warning.Of(row.Hidden))
 	}
 	switch q := row.AsQueue(); {
 	case q.Unattended():

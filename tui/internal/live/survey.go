@@ -20,7 +20,7 @@ type Survey struct {
 	At    time.Time
 
 	Tally        map[doctor.Severity]int
-	AnyAside     bool             // some queue has messages aside
+	AnyHidden    bool             // some queue has a HiddenCount
 	about        map[Place]*About // read through Knows
 	SuperStreams map[Place]topology.SuperStream
 	Forests      map[string][]*topology.Branch
@@ -32,8 +32,8 @@ type About struct {
 	Role        topology.Role
 	Sources     []string       // the queues whose failures come here
 	Partition   bool           // of a super stream
-	Aside       opt.Opt[int64] // messages that are delayed or held as dead letters, and so neither ready nor unacked
-	AsideText   string
+	HiddenCount opt.Opt[int64] // messages that are delayed or held as dead letters, and so neither ready nor unacked
+	Hidden      string
 	Findings    []*doctor.Finding
 	Subscribers []*view.Consumer
 }
@@ -71,16 +71,16 @@ func (s *Survey) index(vhost string, t *topology.Topology) {
 	s.Forests[vhost] = t.Forest()
 	ordinary := map[view.QueueType]*About{} // shared, since there may be tens of thousands
 	for _, q := range t.Queues() {
-		ab := &About{Type: q.Type, Role: t.Role(q.Name), AsideText: q.Hidden()}
-		ab.Aside = opt.Opt[int64]{Value: q.HeldDead.Value + q.Delayed.Value, Known: q.HeldDead.Known}
+		ab := &About{Type: q.Type, Role: t.Role(q.Name), Hidden: q.Hidden()}
+		ab.HiddenCount = opt.Opt[int64]{Value: q.HeldDead.Value + q.Delayed.Value, Known: q.HeldDead.Known}
 		if ab.Role != topology.Work {
 			ab.Sources = t.Sources(q.Name)
-		} else if ab.Aside == opt.Some[int64](0) {
+		} else if ab.HiddenCount == opt.Some[int64](0) {
 			ab = cmp.Or(ordinary[q.Type], ab)
 			ordinary[q.Type] = ab
 		}
 		s.about[QueueAt(vhost, q.Name)] = ab
-		s.AnyAside = s.AnyAside || ab.Aside.Value > 0
+		s.AnyHidden = s.AnyHidden || ab.HiddenCount.Value > 0
 	}
 	for _, super := range t.SuperStreams() {
 		p := ExchangeAt(vhost, super.Name)

@@ -48,8 +48,8 @@ func inflowColumn(dropOrder int) queueColumn {
 
 // hiddenColumn is there only while some queue has delayed messages or held dead letters.
 func hiddenColumn(ui *shell.Shell) queueColumn {
-	c := widget.CountColumn("HIDDEN", 2, func(row *live.Row) opt.Opt[int64] { return row.Aside })
-	c.Hidden = func() bool { return !ui.Live.Survey.AnyAside }
+	c := widget.CountColumn("HIDDEN", 2, func(row *live.Row) opt.Opt[int64] { return row.HiddenCount })
+	c.Hidden = func() bool { return !ui.Live.Survey.AnyHidden }
 	return c
 }
 
