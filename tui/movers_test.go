@@ -28,7 +28,8 @@ func TestScreensShowStuckConsumersHiddenMessagesAndShovels(t *testing.T) {
 		}}}
 		before := diagnosis.Facts.Topologies["shop"]
 		queues := slices.Clone(before.Queues())
-		queues[slices.IndexFunc(queues, func(q mgmt.Queue) bool { return q.Name == "orders" })].HeldDead = opt.Some[int64](21)
+		orders := slices.IndexFunc(queues, func(q mgmt.Queue) bool { return q.Name == "orders" })
+		queues[orders].HeldDead = opt.Some[int64](21)
 		diagnosis.Facts.Topologies["shop"] = topology.New(before.Version(), queues, before.Exchanges(), before.Bindings()).
 			WithMovers("shop", diagnosis.Facts.Movers)
 		s.Live.TakeSurvey(live.NewSurvey(diagnosis, night))

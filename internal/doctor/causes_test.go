@@ -23,8 +23,12 @@ func TestCrashLoopTakesRedeliveriesToChannelsThatHaveClosed(t *testing.T) {
 	tookOver.requeued = steady(0.4, 60)
 	patient := consumerTimeline{name: "patient", prefetch: 1, held: burst(1, 90), requeued: steady(0.1, 90)}
 	judge(t, map[string]verdict{
-		"between two crashes":     {queueOf(burst(8, 60), crashing(2, 60)), "critical crash-loop", "0 consumers"},
-		"just after a restart":    {queueOf(burst(8, 60), crashing(2, 60), restarted), "critical crash-loop", "1 consumer"},
+		"between two crashes": {queueOf(burst(8, 60), crashing(2, 60)), "critical crash-loop", "0 consumers"},
+		"just after a restart": {
+			queueOf(burst(8, 60), crashing(2, 60), restarted),
+			"critical crash-loop",
+			"1 consumer",
+		},
 		"restarted once a minute": {queueOf(burst(8, 300), crashing(60, 290)), "critical crash-loop", "0 acks"},
 		"beside one that works": {
 			queueOf(burst(10, 90).plus(survivor.acked), survivor, crashing(2, 60)), "warning crash-loop", "have closed",
@@ -91,7 +95,8 @@ func TestOneCauseInSeveralVhostsIsOneFinding(t *testing.T) {
 	for check, subject := range map[string]string{
 		"quorum-at-risk": "down", "limit-without-dlx": "down", "mover-down": "out",
 	} {
-		if found := findingsOf(check, f); len(found) != 1 || !slices.Equal(found[0].Elsewhere, []Place{{"west", subject}}) {
+		found := findingsOf(check, f)
+		if len(found) != 1 || !slices.Equal(found[0].Elsewhere, []Place{{"west", subject}}) {
 			t.Errorf("%s: %+v", check, found)
 		}
 	}
@@ -108,7 +113,9 @@ func TestAMemoryAlarmSaysWhatTakesTheMemory(t *testing.T) {
 		"a_later_category":    {"Most goes to the broker's own", "the limit is too low"},
 	} {
 		f := &Facts{}
-		f.Nodes.Items = []mgmt.Node{{Name: "a", Running: true, MemoryAlarm: true, MemoryUsed: opt.Some[int64](900 * mib)}}
+		f.Nodes.Items = []mgmt.Node{
+			{Name: "a", Running: true, MemoryAlarm: true, MemoryUsed: opt.Some[int64](900 * mib)},
+		}
 		f.nodeMemory = map[named]lookup[mgmt.NodeMemory]{{"", "a"}: {value: mgmt.NodeMemory{
 			Categories: []mgmt.MemoryUse{{Name: largest, Bytes: 700 * mib}, {Name: "queue_procs", Bytes: 90 * mib}},
 			Queues:     []mgmt.MemoryUse{{Name: "big", Vhost: "shop", Bytes: 80 * mib}, {Name: "small", Bytes: mib}},
@@ -139,8 +146,12 @@ func TestUncountedConsumersAreJudgedByLevels(t *testing.T) {
 	}
 	busy := working("1", 5, 5, 300)
 	judge(t, map[string]verdict{
-		"hung with more waiting":      {amqp10(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "settled nothing"},
-		"out of credit":               {amqp10(burst(8, 45), consumerTimeline{name: "1"}), "warning stuck-consumer", "no link credit"},
+		"hung with more waiting": {amqp10(burst(8, 45), hung(5, 45)), "warning stuck-consumer", "settled nothing"},
+		"out of credit": {
+			amqp10(burst(8, 45), consumerTimeline{name: "1"}),
+			"warning stuck-consumer",
+			"no link credit",
+		},
 		"working off a backlog":       {timeline: amqp10(burst(1590, 300), busy)},
 		"level with its publisher":    {timeline: amqp10(burst(50, 300).plus(busy.acked), busy)},
 		"slow, as it has always been": {timeline: amqp10(burst(50, 280), working("1", 1, 1.0/60, 280))},

@@ -44,9 +44,11 @@ func laneBlocked(v *vhostRun) {
 				nameList(sources))
 		}
 		d.advice("A message with a long expiry, or none, blocks all that are behind it: use one lane for each delay, " +
-			"with a message-ttl. If all are meant to wait this long, it is well; if it is a work queue, it lacks a consumer.")
-		d.fix("only shows the first messages, with their expiration",
-			v.commandAbout("peek", q.Name, "--limit", "3", "--output", "json"))
+			"with a message-ttl. If all are meant to wait this long, it is well. If it is a work queue, it lacks a " +
+			"consumer.")
+		d.fix("shows the message at the head, with its expiration. While it is held, those right behind it whose "+
+			"time has passed can go on, and peek then calls its read incomplete",
+			v.commandAbout("peek", q.Name, "--limit", "1", "--output", "json"))
 	}
 }
 

@@ -68,7 +68,7 @@ func (e *run) reportShovel(m mgmt.Mover, waiting *queue) {
 		d.advice("Check the host, login and vhost in its URIs; the node's log has the whole error. It starts again " +
 			"by itself unless its reconnect-delay is 0.")
 	}
-	d.fix("only shows the state of each shovel", onNode(cmp.Or(m.Node, e.Overview.Node), "shovel_status"))
+	d.fix("only shows the shovels that the node reports", onNode(cmp.Or(m.Node, e.Overview.Node), "shovel_status"))
 }
 
 func (e *run) reportLink(m mgmt.Mover, waiting *queue) {
@@ -111,7 +111,8 @@ func describeMover(d *draft, m mgmt.Mover, waiting *queue) {
 func (v *vhostRun) possibleShovels(q *queue) (names []string) {
 	for _, m := range v.run.Movers.All {
 		hidden := m.From == mgmt.Endpoint{}
-		namesake := m.From.Queue == q.Name && m.From.Vhost == v.vhost && !(m.To.In(v.vhost) && m.To.Queue == q.Name)
+		fillsIt := m.To.In(v.vhost) && m.To.Queue == q.Name
+		namesake := m.From.Queue == q.Name && m.From.Vhost == v.vhost && !fillsIt
 		if m.Kind == mgmt.Shovel && (m.Halted() || m.State == "") && (hidden || namesake) {
 			names = append(names, m.Name)
 		}

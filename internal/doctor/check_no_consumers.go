@@ -74,5 +74,8 @@ func (v *vhostRun) adviseOnAbsence(d *draft, q *queue) {
 			"consumer there or here.")
 	default:
 		d.advice("Start its consumer. If nothing should read it any more, unbind it.")
+		if len(v.run.Movers.Unknown) > 0 {
+			d.advice("If a shovel or a federation link should read it, ask for its state, which is not shown here.")
+		}
 	}
 }

@@ -31,7 +31,8 @@ func redeliveryStorm(v *vhostRun) {
 			}
 			rate = perSecond(history.Redelivered.Rate(loop.span))
 		}
-		d := v.explain(criticalIf(loop.acked == 0 && q.Ready.Value > 0), q).summary("%s redelivered, over and over", rate).
+		d := v.explain(criticalIf(loop.acked == 0 && q.Ready.Value > 0), q).
+			summary("%s redelivered, over and over", rate).
 			evidence("In the last %s it redelivered %s times and got %s, with %s ready. A consumer requeues what it "+
 				"cannot handle, or dies on it.",
 				human.Duration(loop.span), human.Count(loop.count), human.Plural(loop.acked, "ack"),

@@ -16,7 +16,8 @@ func transientMessages(v *vhostRun) {
 			history, _ := v.history(q)
 			// Only the count of bytes is exact. It misses empty bodies, so the count of messages is used for
 			// those, provided that the queue stands still.
-			bodiless := q.Persistent.Value == 0 && min(history.Ready.Still(), history.Unacked.Still()) >= 2*mgmt.SampleStep
+			bodiless := q.Persistent.Value == 0 &&
+				min(history.Ready.Still(), history.Unacked.Still()) >= 2*mgmt.SampleStep
 			transient = history.Transient
 			if history.TransientBytes <= 0 && !bodiless {
 				continue

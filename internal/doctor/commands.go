@@ -40,10 +40,17 @@ func onNode(node string, words ...string) string {
 }
 
 // closeConnection finds a connection's process by its name, which is all that the management API gives.
-func closeConnection(name string) string {
+// rabbitmqctl lists no connection that a plugin makes inside the broker, so only the broker's own table can find one.
+func closeConnection(c consumer) string {
+	const reason = "closed to requeue its messages"
+	name := c.Connection
+	if c.throughPlugin() {
+		return safe.Command("rabbitmqctl", "eval",
+			`rabbit_connection_tracking:close_connections([rabbit_connection_tracking:lookup(_1)], "`+reason+`").`, name)
+	}
 	return "rabbitmqctl list_connections --silent pid name | " +
 		safe.Command("awk", "-F", `\t`, "-v", "name="+name, "$2 == name { print $1 }") +
-		" | xargs -I PID rabbitmqctl close_connection PID 'closed to requeue its messages'"
+		" | xargs -I PID rabbitmqctl close_connection PID " + safe.Word(reason)
 }
 
 // policyChange writes the command that gives one queue or exchange other

@@ -3,6 +3,7 @@ package doctor
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
@@ -50,6 +51,12 @@ func (c consumer) held() opt.Opt[int64] {
 // for AMQP 1.0 from RabbitMQ 4.0, and for MQTT on 3.13.
 func (c consumer) uncounted() bool {
 	return c.Channel == "" && (c.protocol == mgmt.AMQP10 || c.protocol == mgmt.MQTT)
+}
+
+// throughPlugin reports whether a plugin consumes on the client's behalf, over a connection inside the broker.
+func (c consumer) throughPlugin() bool {
+	return c.protocol == mgmt.STOMP || c.protocol == mgmt.AMQP10 && !c.uncounted() ||
+		strings.HasPrefix(c.Connection, "<")
 }
 
 func (q *queue) hasUncounted() bool { return slices.ContainsFunc(q.consumers, consumer.uncounted) }

@@ -92,7 +92,11 @@ var fateCases = cases{
 		c.Queue("work", brokertest.DeadLettersTo("work.dlq"))
 		c.fill("work", 5)
 		c.Reject("work", 5)
-		c.finds("critical dlq-drops work.dlq", saying("the broker discards them"), "warning dead-letters-waiting work.dlq")
+		c.finds(
+			"critical dlq-drops work.dlq",
+			saying("the broker discards them"),
+			"warning dead-letters-waiting work.dlq",
+		)
 		c.WaitDepth("work.dlq", 2)
 	},
 	"a dead-letter queue that goes with its last consumer": func(c *clinic) {
@@ -148,8 +152,13 @@ var fateCases = cases{
 		})
 		c.Queue("orderDlxQueue", brokertest.DeadLettersTo("ok.orders"))
 		c.Publish("", "orderDlxQueue", append(expiring(1, "86400000"), expiring(40, "1")...)...)
-		c.shows(c.finds("warning lane-blocked orderDlxQueue", saying("41 waiting", "leaves for ok.orders")), "86400000")
-		c.WaitDepth("orderDlxQueue", 41)
+		f := c.finds("warning lane-blocked orderDlxQueue", saying("41 waiting", "leaves for ok.orders"))
+		f.Fix += " || test $? = 3"
+		c.shows(f, "86400000")
+		c.WaitDepth("orderDlxQueue", 1)
+		brokertest.Eventually(c.t, "the rest are worked on", func() bool {
+			return c.past("ok.orders").Acked.Now() == 40
+		})
 	},
 	"what an alternate exchange catches is unroutable, whatever the queue is called": func(c *clinic) {
 		c.Exchange("rest", "fanout", nil)
@@ -208,11 +217,16 @@ var sharedPolicyCases = cases{
 	"a quorum queue with a shared length limit takes more after the fix": func(c *clinic) {
 		c.Queue("ok.dlq")
 		kept := c.share("work", "ok.work", rabbithole.PolicyDefinition{
-			"max-length": 10, "overflow": "reject-publish", "dead-letter-exchange": "", "dead-letter-routing-key": "ok.dlq",
+			"max-length":              10,
+			"overflow":                "reject-publish",
+			"dead-letter-exchange":    "",
+			"dead-letter-routing-key": "ok.dlq",
 		})
 		c.fill("work", 10)
 		c.cures(c.finds("critical near-max-length work", saying("10 of 10", "policy shared")))
-		brokertest.Eventually(c.t, "the queue takes more", func() bool { return !c.refuses("work") && c.Depth("work") > 12 })
+		brokertest.Eventually(c.t, "the queue takes more", func() bool {
+			return !c.refuses("work") && c.Depth("work") > 12
+		})
 		kept()
 	},
 	"quorum queues with a shared TTL dead-letter after the fix": func(c *clinic) {
@@ -230,7 +244,11 @@ var sharedPolicyCases = cases{
 		c.arrives("work.dlq.overflow", func() { c.fill("work.dlq", 1) })
 	},
 	"the doctor and a refused read propose the same policy": func(c *clinic) {
-		kept := c.share("work.dlq", "ok.work", rabbithole.PolicyDefinition{"delivery-limit": 0, "max-in-memory-length": 7})
+		kept := c.share(
+			"work.dlq",
+			"ok.work",
+			rabbithole.PolicyDefinition{"delivery-limit": 0, "max-in-memory-length": 7},
+		)
 		var found doctor.Finding
 		brokertest.Eventually(c.t, "the finding", func() bool {
 			facts, err := doctor.Gather(c.t.Context(), c.client)
@@ -246,7 +264,8 @@ var sharedPolicyCases = cases{
 		c.shows(doctor.Finding{Fix: "! bolthole peek work.dlq --read-only 2>&1"}, found.Fix)
 		c.paste(found)
 		brokertest.Eventually(c.t, "the read is allowed", func() bool {
-			return strings.Contains(c.paste(doctor.Finding{Fix: "bolthole peek work.dlq --read-only 2>&1 || true"}), `"n"`)
+			out := c.paste(doctor.Finding{Fix: "bolthole peek work.dlq --read-only 2>&1 || true"})
+			return strings.Contains(out, `"n"`)
 		})
 		kept()
 	},

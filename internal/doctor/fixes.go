@@ -95,23 +95,22 @@ func (v *vhostRun) fixByDescribing(d *draft, name string) {
 
 // fixByDisconnecting gives a finding the fix that takes their messages back from consumers.
 func (v *vhostRun) fixByDisconnecting(d *draft, q *queue, culprits []consumer) {
-	var names, commands []string
+	var all []string
 	for _, c := range culprits {
-		if c.Connection != "" {
-			names = append(names, c.Connection)
+		// Closing an MQTT connection would delete the queue of a clean session, and requeue nothing.
+		if c.Connection != "" && c.protocol != mgmt.MQTT {
+			all = append(all, closeConnection(c))
 		}
 	}
-	names = sorted(names)
-	if len(names) == 0 {
+	all = sorted(all)
+	if len(all) == 0 {
 		v.fixByDescribing(d, q.Name)
 		return
 	}
-	for _, name := range names[:min(len(names), mostFixed)] {
-		commands = append(commands, closeConnection(name))
-	}
+	commands := all[:min(len(all), mostFixed)]
 	what := "the connection"
-	if len(names) > 1 {
-		what = strconv.Itoa(len(commands)) + " of the " + strconv.Itoa(len(names)) + " connections"
+	if len(all) > 1 {
+		what = strconv.Itoa(len(commands)) + " of the " + strconv.Itoa(len(all)) + " connections"
 	}
 	d.fix("closes "+what+", which requeues the messages; any that were half done will be done again", commands...)
 	if q.AutoDelete || q.Exclusive {

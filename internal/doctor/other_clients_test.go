@@ -32,7 +32,9 @@ func TestOtherClients(t *testing.T) {
 			"rabbitmq_shovel_management", "rabbitmq_federation", "rabbitmq_federation_management", "rabbitmq_mqtt",
 			"rabbitmq_stomp", "rabbitmq_amqp1_0",
 		},
-		Config:   append([]string{"mqtt.listeners.tcp.1 = " + mqtt, "stomp.listeners.tcp.1 = " + stomp}, node.FastStats...),
+		Config: append(
+			[]string{"mqtt.listeners.tcp.1 = " + mqtt, "stomp.listeners.tcp.1 = " + stomp},
+			node.FastStats...),
 		Advanced: "[{rabbit, [{dead_letter_worker_publisher_confirm_timeout, 1000}]}].",
 	})
 	runAtOnce(t, brokertest.On(n), moverCases, amqp10Cases, mqttCases(mqtt), stompCases(stomp), cases{
@@ -42,7 +44,9 @@ func TestOtherClients(t *testing.T) {
 			c.Queue("work", atLeastOnce, brokertest.DeadLettersTo("dlq"))
 			c.fill("work", 9)
 			c.Reject("work", 9)
-			c.paste(c.finds("warning dead-letters-held work", saying("7 dead letters"), "warning dead-letters-waiting dlq"))
+			c.paste(
+				c.finds("warning dead-letters-held work", saying("7 dead letters"), "warning dead-letters-waiting dlq"),
+			)
 			c.WaitDepth("dlq", 9)
 		},
 	})
@@ -84,7 +88,8 @@ var moverCases = cases{
 		}
 		f := c.finds("critical mover-down outbox", phrases)
 		c.requireNoPassword(f)
-		c.shows(f, "to-billing")
+		// RabbitMQ 3.13 lists no shovel between two attempts to connect.
+		c.shows(f, "ok.shovel")
 	},
 	"a shovel that this user may not see is unknown": func(c *clinic) {
 		c.Queue("outbox")
@@ -92,8 +97,10 @@ var moverCases = cases{
 		c.shovel("to-billing", c.withWrongPassword(), "outbox", c.AMQP(), "elsewhere")
 
 		c.client = broker.New(c.User(rabbithole.Permissions{Read: ".*"}, "monitoring"))
-		c.finds("critical no-consumers outbox", saying("Shovel to-billing may be meant to read it"),
-			"warning mover-down to-billing")
+		if c.AtLeast(4, 2) { // RabbitMQ 3.13 lists no shovel between two attempts to connect.
+			c.finds("critical no-consumers outbox", saying("Shovel to-billing may be meant to read it"),
+				"warning mover-down to-billing")
+		}
 		if reason := skipOf(c.diagnose(), "mover-down"); !strings.Contains(reason, "policymaker tag") {
 			c.t.Errorf("the skip is %q", reason)
 		}
@@ -269,9 +276,11 @@ func stompCases(address string) cases {
 			subscribe(c, "hung", "client")
 			c.fill("hung", 4)
 			const stuck = "warning stuck-consumer hung"
-			c.finds(stuck, saying("STOMP subscriber", "sent an ACK for nothing"))
+			f := c.finds(stuck, saying("STOMP subscriber", "sent an ACK for nothing"))
 			c.finds("info prefetch-hog greedy", saying("prefetch-count header"), stuck)
 			c.finds("info prefetch-hog careless", saying("ack:client-individual"), stuck)
+			c.paste(f)
+			c.WaitDepth("hung", 4)
 		},
 	}
 }

@@ -54,7 +54,9 @@ func newRun(f *Facts) *run {
 }
 
 func (e *run) report(severity Severity, kind Kind, subject string) *draft {
-	d := &draft{Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}, Elsewhere: []Place{}}}
+	d := &draft{
+		Finding: Finding{Severity: severity, Kind: kind, Subject: subject, Also: []string{}, Elsewhere: []Place{}},
+	}
 	e.drafts = append(e.drafts, d)
 	return d
 }

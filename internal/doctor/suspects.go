@@ -108,7 +108,8 @@ func (f *Facts) findSuspects() suspects {
 		}
 	}
 	for _, ch := range f.Channels.Items {
-		if ch.Consumers.Value == 1 && ch.Unacked.Value > 0 && (ch.Ack.Rate.Value == 0 || ch.Unacked.Value >= manyUnacked) {
+		if ch.Consumers.Value == 1 && ch.Unacked.Value > 0 &&
+			(ch.Ack.Rate.Value == 0 || ch.Unacked.Value >= manyUnacked) {
 			channels = append(channels, suspect{named{"", ch.Name}, ch.Unacked.Value})
 		}
 	}

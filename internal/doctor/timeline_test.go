@@ -111,7 +111,12 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		}
 		if l.uncounted {
 			f.Consumers.Items = append(f.Consumers.Items, mgmt.Consumer{
-				Queue: "work", Vhost: vhost, Tag: fmt.Sprint(i), Prefetch: opt.Some[int64](0), AckRequired: true, Active: true,
+				Queue:       "work",
+				Vhost:       vhost,
+				Tag:         fmt.Sprint(i),
+				Prefetch:    opt.Some[int64](0),
+				AckRequired: true,
+				Active:      true,
 			})
 			continue
 		}
@@ -151,7 +156,9 @@ func (l timeline) facts(sampleAge time.Duration) *Facts {
 		Ready: ready.series(age), Unacked: unacked.series(age), Published: l.published.series(age),
 		Delivered: all.delivered().series(age), Acked: all.acked.series(age), Redelivered: all.requeued.series(age),
 	}
-	f.Topologies = map[string]*topology.Topology{vhost: topology.New(f.Overview.Version, append(l.others, queue), nil, nil)}
+	f.Topologies = map[string]*topology.Topology{
+		vhost: topology.New(f.Overview.Version, append(l.others, queue), nil, nil),
+	}
 
 	// Only suspects get a history, so a fault that Gather would not look into goes unfound here too.
 	found := f.findSuspects()

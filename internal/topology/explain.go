@@ -49,8 +49,9 @@ func (t *Topology) Explain(exchange, routingKey string, headers amqp.Table) Expl
 	})
 	slices.Sort(x.Notes)
 	x.Notes = slices.Compact(x.Notes)
+	m := Traveller{Keys: allKeys(routingKey, headers), Headers: headers}
 	for _, queue := range x.Queues {
-		x.Notes = append(x.Notes, t.fateNotes(queue, Traveller{Keys: allKeys(routingKey, headers), Headers: headers})...)
+		x.Notes = append(x.Notes, t.fateNotes(queue, m)...)
 	}
 	return x
 }
@@ -72,7 +73,8 @@ func (t *Topology) fateNotes(queue string, m Traveller) (notes []string) {
 	}
 	switch fate := t.FateIn(queue, m, mayBeConsumed); {
 	case fate.Lost():
-		notes = append(notes, fmt.Sprintf("no consumer takes it from %s, and it ends in no queue: %s", queue, fate.Dropped))
+		notes = append(notes,
+			fmt.Sprintf("no consumer takes it from %s, and it ends in no queue: %s", queue, fate.Dropped))
 	case len(fate.Visits) > 0 && len(fate.Rests) > 0:
 		notes = append(notes, fmt.Sprintf("%s it leaves %s, and ends in %s", when, queue, human.Few(fate.Rests)))
 	}

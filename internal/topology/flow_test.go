@@ -227,8 +227,12 @@ func TestMoversAreEdgesInEveryFormat(t *testing.T) {
 	built := s.build().WithMovers("shop", mgmt.Movers{
 		All: []mgmt.Mover{
 			{
-				Kind: mgmt.Shovel, Name: "out", State: "terminated", Reason: "refused",
-				From: here(mgmt.Endpoint{Queue: "outbox"}), To: mgmt.Endpoint{Broker: "b:5672", Vhost: "shop", Queue: "outbox"},
+				Kind:   mgmt.Shovel,
+				Name:   "out",
+				State:  "terminated",
+				Reason: "refused",
+				From:   here(mgmt.Endpoint{Queue: "outbox"}),
+				To:     mgmt.Endpoint{Broker: "b:5672", Vhost: "shop", Queue: "outbox"},
 			},
 			{
 				Kind: mgmt.Federation, Name: "east", State: "running",

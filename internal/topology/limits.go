@@ -1,8 +1,6 @@
 package topology
 
 import (
-	"fmt"
-
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
 )
@@ -57,7 +55,7 @@ func (t *Topology) Limits(queue string) (limits []Limit) {
 		overflowed)
 	add("delivery-limit", "delivery limit", "a delivery limit of "+human.Count(s.DeliveryLimit.Value),
 		s.DeliveryLimit.Source, removed)
-	add("expires", "expiry", fmt.Sprintf("an expiry of the whole queue after %s unused", human.Duration(s.Expires.Value)),
+	add("expires", "expiry", "an expiry of the whole queue after "+human.Duration(s.Expires.Value)+" unused",
 		s.Expires.Source, DeletedWithQueue)
 	switch {
 	case q.Exclusive:

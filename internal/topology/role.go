@@ -83,7 +83,7 @@ func (r *roleFinder) doesWork(name string) bool {
 func (r *roleFinder) findLanes() {
 	takesDeadLetters := r.fedBy(func(string) bool { return true })
 	takesFromUnnamed := r.fedBy(r.unnamed)
-	// A consumer behind a queue that nobody has ever acked from gets only what has expired, whatever its queue is called.
+	// A consumer behind queues that nobody has ever acked from gets only what has expired, whatever its name says.
 	getsOnlyExpired := func(name string) bool {
 		return r.consumed(name) && !r.takesFailures[name] && (r.unnamed(name) || r.acked(name) && !r.hasOwner(name))
 	}

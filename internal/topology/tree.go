@@ -27,7 +27,8 @@ func (t *Topology) Forest() []*Branch {
 			entries = append(entries, e.From)
 		}
 	}
-	entries = slices.SortedFunc(maps.Keys(setOf(entries)), func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(entries, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	entries = slices.Compact(entries)
 	for _, e := range t.exchanges {
 		n := ExchangeNode(e.Name)
 		switch builtIn := e.Name == "" || strings.HasPrefix(e.Name, "amq."); {

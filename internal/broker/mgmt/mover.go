@@ -91,9 +91,9 @@ func (api API) Movers(ctx context.Context) Movers {
 			return o.texts("enabled_plugins")
 		})
 	})
-	r.listeners = sync.OnceValue(func() []object {
-		o, _ := api.getObject(ctx, "overview", columns("listeners"))
-		return readEach(o["listeners"], func(o object) object { return o })
+	r.overview = sync.OnceValue(func() object {
+		o, _ := api.getObject(ctx, "overview", columns("listeners,rabbitmq_version"))
+		return o
 	})
 	all := slices.Concat(r.shovels(ctx), r.federationLinks(ctx))
 	if vhost := api.client.Vhost(); vhost != broker.AllVhosts {
@@ -111,9 +111,9 @@ func (api API) Movers(ctx context.Context) Movers {
 
 type moverReader struct {
 	API
-	plugins   func() ([][]string, error) // of each node
-	listeners func() []object
-	unknown   []string
+	plugins  func() ([][]string, error) // of each node
+	overview func() object
+	unknown  []string
 }
 
 // unlisted records why the states of a kind of mover could not be read, unless no node can have any such mover.
@@ -160,7 +160,8 @@ func (r *moverReader) isThisBroker(host, port string) bool {
 	}) {
 		return true
 	}
-	return slices.ContainsFunc(r.listeners(), func(l object) bool {
+	listeners := readEach(r.overview()["listeners"], func(o object) object { return o })
+	return slices.ContainsFunc(listeners, func(l object) bool {
 		_, nodeHost, _ := strings.Cut(l.text("node"), "@")
 		return l.digits("port") == port && (loopback || host == nodeHost)
 	})

@@ -21,8 +21,10 @@ func TestAReasonHoldsNoPassword(t *testing.T) {
 
 func TestTheEndsOfAShovelDefinition(t *testing.T) {
 	r := &moverReader{
-		API:       Of(broker.New(broker.Options{AMQP: []string{"amqp://balancer:5672"}})),
-		listeners: func() []object { return []object{{"node": "rabbit@one", "port": "5673"}} },
+		API: Of(broker.New(broker.Options{AMQP: []string{"amqp://balancer:5672"}})),
+		overview: func() object {
+			return object{"listeners": []any{map[string]any{"node": "rabbit@one", "port": "5673"}}}
+		},
 	}
 	for want, definition := range map[string]object{
 		"queue q in vhost /":                       {"src-uri": "amqp://", "src-queue": "q"},

@@ -43,8 +43,13 @@ func (r *moverReader) shovels(ctx context.Context) []Mover {
 		inScope := r.client.Vhost() == broker.AllVhosts || r.client.Vhost() == m.Vhost
 		hiddenEnds = hiddenEnds || inScope && m.From == Endpoint{}
 	}
-	if hiddenEnds && errors.Is(err, broker.ErrForbidden) {
-		r.unknown = append(r.unknown, "without the policymaker tag, the ends of a shovel that does not run are unknown")
+	// RabbitMQ 3.13 drops a shovel from the statuses between two attempts to connect. 4.2 keeps it.
+	if errors.Is(err, broker.ErrForbidden) && statusErr == nil &&
+		(hiddenEnds || !broker.Version(r.overview().text("rabbitmq_version")).AtLeast(4, 2)) {
+		r.unknown = append(r.unknown,
+			"without the policymaker tag, a shovel that does not run may be missing or lack its ends")
+	} else if err != nil && statusErr == nil && !errors.Is(err, broker.ErrForbidden) {
+		r.unlisted(Shovel, "shovels that do not run", err)
 	}
 	for _, d := range definitions {
 		i, reported := position[[2]string{d.Vhost, d.Name}]
