@@ -68,7 +68,9 @@ func (e *run) reportShovel(m mgmt.Mover, waiting *queue) {
 		d.advice("Check the host, login and vhost in its URIs; the node's log has the whole error. It starts again " +
 			"by itself unless its reconnect-delay is 0.")
 	}
-	d.fix("only shows the shovels that the node reports", onNode(cmp.Or(m.Node, e.Overview.Node), "shovel_status"))
+	// rabbitmqctl 3.10 has no shovel_status where only the management plugin has enabled the shovel plugin.
+	d.fix("only shows the shovels that the node reports",
+		onNode(cmp.Or(m.Node, e.Overview.Node), "eval", "rabbit_shovel_status:status()."))
 }
 
 func (e *run) reportLink(m mgmt.Mover, waiting *queue) {
@@ -82,7 +84,7 @@ func (e *run) reportLink(m mgmt.Mover, waiting *queue) {
 	}
 	describeMover(d, m, waiting)
 	d.advice("Check the host, login and vhost in the upstream's URI. The link starts again by itself.").
-		fix("only shows the state of each link", onNode(m.Node, "federation_status"))
+		fix("only shows the state of each link", onNode(m.Node, "eval", "rabbit_federation_status:status()."))
 }
 
 // describeMover adds a mover's reason and ends, and the cause that it shares with others that fail alike.

@@ -46,7 +46,7 @@ func closeConnection(c consumer) string {
 	name := c.Connection
 	if c.throughPlugin() {
 		return safe.Command("rabbitmqctl", "eval",
-			`rabbit_connection_tracking:close_connections([rabbit_connection_tracking:lookup(_1)], "`+reason+`").`, name)
+			`T = rabbit_connection_tracking, T:close_connections([T:lookup(_1)], "`+reason+`", 0).`, name)
 	}
 	return "rabbitmqctl list_connections --silent pid name | " +
 		safe.Command("awk", "-F", `\t`, "-v", "name="+name, "$2 == name { print $1 }") +
