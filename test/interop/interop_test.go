@@ -3,12 +3,14 @@
 // Package interop runs real frameworks against the bolthole binary; start it with interop/run.
 //
 // Each application consumes the queue "orders" at AMQP_URL and retries twice
-// before it parks a message. With HANDLER=broken it publishes orders 101 to 103
-// and fails them all. With HANDLER=flaky it fails each order once and then
-// prints "handled N", so it succeeds only if a redrive gave back the retries.
+// before it parks a message. With PUBLISH=true it first publishes orders 101 to 103.
+// With HANDLER=broken it fails them all. With HANDLER=flaky
+// it fails each order once and then prints "handled N", so it succeeds only if
+// a redrive gave back the retries.
 package interop
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -103,26 +105,59 @@ func TestRedriveReachesTheFixedHandler(t *testing.T) {
 	}
 }
 
-func TestSecondFailureIsParkedAgainOrWasWarnedOf(t *testing.T) {
+// The whole round: fail, redrive, fail again, redrive, succeed.
+func TestSecondFailureIsParkedAgainOrWasSaved(t *testing.T) {
 	for name, app := range applications {
 		t.Run(name, func(t *testing.T) {
 			s := park(t, app)
-			_, said := s.bolthole(0, "redrive", app.parkedIn, "--yes")
-			redriven := 3
-			if app.warning != "" {
-				redriven = 0
+			s.Queue("audit")
+			if app.exchange != "" {
+				s.Bind(app.exchange, app.key, "audit")
 			}
+			stdout, said := s.bolthole(0, "redrive", app.parkedIn, "--yes", "-o", "json")
+			var run struct{ Backup string }
+			brokertest.Must(t, json.Unmarshal(stdout, &run))
 			if !strings.Contains(said, app.warning) || strings.Contains(said, "second failure") != (app.warning != "") {
 				t.Errorf("want the warning %q in:\n%s", app.warning, said)
 			}
-			worker := s.start("broken") // it publishes three more
-			s.WaitDepth(app.parkedIn, redriven+3)
+
+			s.WaitDepth("orders", 3)
+			worker := s.start("broken", false)
+			if app.warning != "" {
+				brokertest.Eventually(t, "all three are given up", func() bool {
+					return strings.Count(worker.output(), "gave up") == 3
+				})
+				s.WaitDepth(app.parkedIn, 0)
+				s.bolthole(0, "import", run.Backup, "--to-queue", app.parkedIn, "--yes")
+			}
+			s.WaitDepth(app.parkedIn, 3)
 			s.stop(worker)
-			if got := s.peek("--filter", `redrives == 1 && origin == "orders"`).Messages; len(got) != redriven {
-				t.Errorf("%d came back, want %d", len(got), redriven)
+			for _, m := range s.peek().Messages {
+				if m.Origin != "orders" || m.Framework != app.framework {
+					t.Errorf("parked again by %q from %q", m.Framework, m.Origin)
+				}
+			}
+
+			s.bolthole(0, "redrive", app.parkedIn, "--yes")
+			s.handlesAll()
+			if n := s.Depth("audit"); n != 0 {
+				t.Errorf("a queue that did not fail gained %d messages", n)
 			}
 		})
 	}
+}
+
+func TestPeekWarnsThatSymfonyMayDropWhatItsFailureTransportRedelivers(t *testing.T) {
+	s := park(t, applications["Symfony/json"])
+	if _, said := s.bolthole(0, "peek", "failed"); !strings.Contains(said, "counts a redelivery as a failed attempt") {
+		t.Errorf("there is no caution:\n%s", said)
+	}
+	s.app.command += " failed"
+	worker := s.start("flaky", false)
+	brokertest.Eventually(t, "all three are given up as redelivered", func() bool {
+		return strings.Count(worker.output(), "gave up: Redelivered message") == 3
+	})
+	s.WaitDepth("failed", 0)
 }
 
 // Without this, the first test could pass on a restore that did nothing.
@@ -135,7 +170,7 @@ func TestVerbatimRedriveIsParkedAgain(t *testing.T) {
 			s := park(t, app)
 			s.bolthole(0, "redrive", app.parkedIn, "--yes", "--verbatim")
 			s.WaitDepth(app.parkedIn, 0)
-			worker := s.start("flaky")
+			worker := s.start("flaky", false)
 			s.WaitDepth(app.parkedIn, 3)
 			if output := s.stop(worker); strings.Contains(output, "handled") {
 				t.Errorf("the handler succeeded:\n%s", output)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,7 +24,7 @@ type system struct {
 // park runs the broken application until it has parked its three orders.
 func park(t *testing.T, app application) *system {
 	s := &system{Vhost: brokertest.New(t), t: t, app: app}
-	w := s.start("broken")
+	w := s.start("broken", true)
 	brokertest.Eventually(t, "the application declares "+app.parkedIn, func() bool {
 		_, err := s.Admin.GetQueue(s.Name, app.parkedIn)
 		return err == nil
@@ -35,7 +36,7 @@ func park(t *testing.T, app application) *system {
 
 // handlesAll runs the flaky application until every order has succeeded.
 func (s *system) handlesAll() {
-	w := s.start("flaky")
+	w := s.start("flaky", false)
 	for _, order := range []string{"101", "102", "103"} {
 		brokertest.Eventually(s.t, "order "+order+" is handled", func() bool {
 			return strings.Contains(w.output(), "handled "+order)
@@ -52,12 +53,13 @@ type worker struct {
 	log string
 }
 
-func (s *system) start(handler string) worker {
+func (s *system) start(handler string, publish bool) worker {
 	words := strings.Fields(s.app.command)
 	w := worker{exec.CommandContext(s.t.Context(), words[0], words[1:]...), filepath.Join(s.t.TempDir(), "log")}
 	log, err := os.Create(w.log)
 	brokertest.Must(s.t, err)
-	w.cmd.Env = append(os.Environ(), "AMQP_URL="+s.AMQP(), "HANDLER="+handler, "C_FORCE_ROOT=1")
+	w.cmd.Env = append(os.Environ(), "AMQP_URL="+s.AMQP(), "HANDLER="+handler, "PUBLISH="+strconv.FormatBool(publish),
+		"C_FORCE_ROOT=1")
 	w.cmd.Stdout, w.cmd.Stderr = log, log
 	brokertest.Must(s.t, w.cmd.Start())
 	brokertest.Must(s.t, log.Close())

@@ -40,7 +40,7 @@ def charge(self, order):
 
 with app.connection_for_write() as connection:
     Queue("parked", dead)(connection.default_channel).declare()
-if broken:
+if os.environ["PUBLISH"] == "true":
     for order in (101, 102, 103):
         charge.delay(order)
 app.worker_main(["--quiet", "worker", "--pool=solo", "--without-gossip", "--without-mingle", "--without-heartbeat"])

@@ -39,7 +39,7 @@ async function main() {
     console.log('handled', order);
     return ackOrNack();
   });
-  if (broken) {
+  if (process.env.PUBLISH === 'true') {
     for (const order of [101, 102, 103]) await broker.publish('placed', { order });
   }
 }

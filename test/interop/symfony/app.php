@@ -4,7 +4,7 @@
 
 use Symfony\Component\DependencyInjection\ServiceLocator;
 use Symfony\Component\EventDispatcher\EventDispatcher;
-use Symfony\Component\Messenger\{Envelope, EventListener, Handler, MessageBus, Middleware, Retry, Stamp, Worker};
+use Symfony\Component\Messenger\{Envelope, Event, EventListener, Handler, MessageBus, Middleware, Retry, Stamp, Worker};
 use Symfony\Component\Messenger\Bridge\Amqp\Transport\{AmqpTransport, Connection};
 use Symfony\Component\Messenger\Transport\Serialization\{Normalizer\FlattenExceptionNormalizer, PhpSerializer, Serializer};
 use Symfony\Component\Serializer as Json;
@@ -57,8 +57,15 @@ $events = new EventDispatcher();
 $events->addSubscriber(new EventListener\AddErrorDetailsStampListener());
 $events->addSubscriber(new EventListener\SendFailedMessageForRetryListener(locator($orders), locator(new Retry\MultiplierRetryStrategy(2, 10))));
 $events->addSubscriber(new EventListener\SendFailedMessageToFailureTransportListener(locator($failed)));
+$events->addListener(Event\WorkerMessageFailedEvent::class, function (Event\WorkerMessageFailedEvent $event) {
+    if (!$event->willRetry()) {
+        echo "gave up: {$event->getThrowable()->getMessage()}\n";
+    }
+}, -200);
 
-foreach ($broken ? [101, 102, 103] : [] as $order) {
+foreach ('true' === getenv('PUBLISH') ? [101, 102, 103] : [] as $order) {
     $orders->send(new Envelope(new Charge($order), [new Stamp\BusNameStamp('messenger.bus.default')]));
 }
-(new Worker(['async' => $orders], $bus, $events))->run(['sleep' => 20_000]);
+// The failure transport has no retry strategy, as with max_retries: 0.
+$receivers = 'failed' === ($argv[2] ?? '') ? ['failed' => $failed] : ['async' => $orders];
+(new Worker($receivers, $bus, $events))->run(['sleep' => 20_000]);

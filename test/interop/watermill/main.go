@@ -42,7 +42,7 @@ func main() {
 		return nil
 	})
 
-	if broken {
+	if os.Getenv("PUBLISH") == "true" {
 		publisher := get(amqp.NewPublisher(config, logger))
 		for _, order := range []string{"101", "102", "103"} {
 			must(publisher.Publish(topic, message.NewMessage(watermill.NewUUID(), []byte(order))))
