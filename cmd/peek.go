@@ -80,7 +80,6 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 		groups, _ = letter.GroupBy(snapshot.Letters, opts.groupBy)
 	}
 	letters := snapshot.Letters[:min(len(snapshot.Letters), listed)]
-	snapshot.Warnings = append(snapshot.Warnings, cautions(snapshot.Letters)...)
 	switch {
 	case a.wantsJSON():
 		return a.scanEnd(snapshot, a.printJSON(newPeekResult(snapshot, letters, groups)))
@@ -96,17 +95,6 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 		fmt.Fprintln(a.err, peekSummary(snapshot, req))
 	}
 	return a.scanEnd(snapshot, err)
-}
-
-// cautions are what reading has done to messages in the eyes of their framework.
-func cautions(letters []*letter.Letter) (all []string) {
-	seen := map[string]bool{"": true}
-	for _, l := range letters {
-		if caution := l.Failure.Caution; !seen[caution] {
-			seen[caution], all = true, append(all, caution)
-		}
-	}
-	return all
 }
 
 func peekSummary(s *inspect.Snapshot, req inspect.Request) string {

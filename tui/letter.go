@@ -161,10 +161,8 @@ func (a *app) journey(d *document, l *letter.Letter) {
 		now = dotted(now, warning.f("%s left under its delivery limit", human.Plural(l.ReturnsLeft.Value, "return")))
 	}
 	d.wideField("now", width, now)
-	for _, text := range []string{l.Failure.Ambiguous, l.Failure.Caution} {
-		if text != "" {
-			d.add(cat(gap(2), caution(text)))
-		}
+	if l.Failure.Ambiguous != "" {
+		d.add(cat(gap(2), caution(l.Failure.Ambiguous)))
 	}
 }
 

@@ -24,6 +24,7 @@ const (
 	Delayed     Kind = "delayed"      // a delayed retry hides what went back
 	Overfilled  Kind = "overfilled"   // a queue may be past its length limit
 	Stranded    Kind = "stranded"     // messages may stay unacked until an election
+	AttemptUsed Kind = "attempt_used" // their consumer's framework takes a return for a failed attempt
 	Rescued     Kind = "rescued"      // saved to a file, in case a limit that is unknown has deleted them
 )
 

@@ -28,7 +28,7 @@ func (c Convention) framework() *framework {
 		retries:   parseFields(c.Retries),
 	}
 	all := slices.Concat(fw.origin, fw.errorText, fw.errorType, fw.stack, fw.retries)
-	fw.claims = func(p *parked) bool {
+	fw.matches = func(p *parked) bool {
 		return slices.ContainsFunc(all, func(at field) bool { return p.value(at) != nil })
 	}
 	fw.restore = func(e *edit) {

@@ -13,7 +13,7 @@ import (
 
 var easyNetQ = framework{
 	name:    "EasyNetQ",
-	claims:  func(p *parked) bool { return strings.HasPrefix(p.Type, "EasyNetQ.SystemMessages.Error") },
+	matches: func(p *parked) bool { return strings.HasPrefix(p.Type, "EasyNetQ.SystemMessages.Error") },
 	read:    readEasyNetQ,
 	restore: restoreEasyNetQ,
 }
@@ -33,18 +33,21 @@ type easyEnvelope struct {
 const easyUnreadable = "its EasyNetQ envelope cannot be read"
 
 func readEasyNetQ(p *parked, f *Failure) {
+	f.inEnvelope = true
 	var envelope easyEnvelope
-	_ = json.Unmarshal(p.Body, &envelope) // a field of the wrong type leaves the others to show
+	_ = json.Unmarshal(p.Body, &envelope) // After a field of the wrong type, the others are still read.
 	f.Origin, f.Stack = cmp.Or(f.Origin, envelope.Queue), cmp.Or(f.Stack, envelope.Exception)
-	f.failedAt(envelope.DateTime)
+	f.noteTime(envelope.DateTime)
 	headers, _, _ := easyHeaders(envelope.BasicProperties.Headers)
-	f.wrapped(headers)
+	f.noteRedrive(headers)
 	if envelope.RoutingKey == nil {
 		f.Ambiguous = easyUnreadable
 		return
 	}
-	f.publishedTo(envelope.Exchange, *envelope.RoutingKey)
-	p.resolve(f, f.Exchange, f.Key) // the oldest envelopes name no queue
+	f.setAddress(envelope.Exchange, *envelope.RoutingKey)
+	if envelope.Queue == "" { // The oldest versions do not record it.
+		p.inferOrigin(f, f.Exchange, f.Key)
+	}
 }
 
 func restoreEasyNetQ(e *edit) {

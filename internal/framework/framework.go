@@ -13,6 +13,9 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
+// TargetHeader names the queue to which a redrive sent a copy. See Failure.NeedsTargetHeader.
+const TargetHeader = "x-bolthole-queue"
+
 // Failure is what a message's own headers or envelope say about its failure.
 type Failure struct {
 	Framework string // "" when none is recognised
@@ -27,6 +30,12 @@ type Failure struct {
 	// KeyIsQueue says that the consumer retries a message from the default exchange
 	// in the queue that its key names, so the key must then be the origin's name.
 	KeyIsQueue bool
+	// NeedsTargetHeader says that, if a copy sent straight to its queue fails again, what the framework records will not
+	// identify that queue. Such a copy must carry TargetHeader.
+	NeedsTargetHeader bool
+	// RetriesByRejecting says that a second failure goes by the queue's dead-letter exchange, though the framework parked
+	// this one itself.
+	RetriesByRejecting bool
 
 	ErrorType, Error, Stack string
 	At                      time.Time // when it was parked; zero is unknown
@@ -34,31 +43,39 @@ type Failure struct {
 	Retries    int64
 	HasRetries bool
 
-	// What an earlier redrive wrote, where the framework has wrapped the headers.
+	// What an earlier redrive wrote, from the headers or from the framework's record of them.
 	Redrives int64
 	Run      string
+	target   string
 
-	Caution string // what merely reading the message does to it, if anything
+	parkedBy *framework // nil when none is recognised
+	// inEnvelope says that the framework wrapped the message, so any x-death tells only what became of the envelope.
+	inEnvelope bool
+	// hasParkingKey says that the message still has the routing key that the framework parks with.
+	hasParkingKey bool
 }
 
-// count takes v as the retry count, unless one is known.
-func (f *Failure) count(v any) {
+// noteRetries takes v as the retry count, unless one is known.
+func (f *Failure) noteRetries(v any) {
 	if n, ok := message.Int(v); ok && n >= 0 && !f.HasRetries {
 		f.Retries, f.HasRetries = n, true
 	}
 }
 
-// failedAt takes v as the time of the failure, unless one is known.
-func (f *Failure) failedAt(v any) {
+// noteTime takes v as the time of the failure, unless one is known.
+func (f *Failure) noteTime(v any) {
 	if at, ok := asTime(v); ok && f.At.IsZero() {
 		f.At = at
 	}
 }
 
-// wrapped reads the headers that a framework has put inside its own record.
-func (f *Failure) wrapped(headers amqp.Table) {
-	f.Redrives, _ = message.Int(headers[message.RedrivesHeader])
-	f.Run = message.Text(headers[message.RunHeader])
+// noteRedrive reads what an earlier redrive wrote in these headers, if there was one.
+func (f *Failure) noteRedrive(headers amqp.Table) {
+	if count, _ := message.Int(headers[message.RedrivesHeader]); count > f.Redrives {
+		f.Redrives = count
+	}
+	f.Run = cmp.Or(f.Run, message.Text(headers[message.RunHeader]))
+	f.target = cmp.Or(f.target, message.Text(headers[TargetHeader]))
 }
 
 // framework describes how one framework parks a message. Only name and one way
@@ -66,35 +83,38 @@ func (f *Failure) wrapped(headers amqp.Table) {
 type framework struct {
 	name string
 
-	// A message is the framework's if it has one of the marks, or if claims says so.
-	marks  []string
-	claims func(*parked) bool
+	// A message is the framework's if it has one of the marker headers, or if matches says so.
+	markers []string
+	matches func(*parked) bool
 
 	// Where each fact is kept; the first field that has a value is used.
 	origin, errorType, errorText, stack, retries, at []field
 	task                                             []field // the job's name, shown when there is no error to show
 
-	// What a redrive removes. A name may end in "*". Counters stay under --keep-retries.
+	// The headers that a redrive removes. A name may end in "*". Counters stay under --keep-retries.
 	remove, counters []string
-	spare            []string // exceptions to remove
-	zero             []field  // counters that the consumer expects to find
+	keep             []string // headers that stay, though a pattern in remove matches them
+	zero             []field  // counters that are set to 0, since the consumer expects to find them
 
-	// For what data cannot say. read runs after the fields are read, and restore
-	// before any header is removed.
+	// These do what the lists above cannot express. read runs after the fields are read, restore before any header is
+	// removed, and foresee on the copy as it will be sent.
 	read    func(*parked, *Failure)
 	restore func(*edit)
+	foresee func(*forecast)
 }
 
-// frameworks are tried in this order. The binder's messages also look like Spring AMQP's,
-// and an EasyNetQ envelope is the message whatever headers it has gained, so those come first.
+// frameworks are tried in this order. Spring Cloud Stream's messages also look like Spring AMQP's, and an EasyNetQ
+// envelope is the message whatever headers it has gained, so those come first. Those that may have to search the body
+// come last.
 var frameworks = []*framework{
 	springCloudStream(), &easyNetQ,
-	&celery, &dramatiq, &laravel, &massTransit, &nServiceBus, &rascal, &rebus,
-	&sneakers, &springAMQP, &symfony, &watermill, &wolverine,
+	&brighter, &laravel, &massTransit, &nServiceBus, &rascal, &rebus, &sneakers, &springAMQP, &symfony, &watermill,
+	&wolverine,
+	&celery, &dramatiq,
 }
 
 func (fw *framework) recognises(p *parked) bool {
-	return slices.ContainsFunc(fw.marks, p.has) || fw.claims != nil && fw.claims(p)
+	return slices.ContainsFunc(fw.markers, p.has) || fw.matches != nil && fw.matches(p)
 }
 
 // fill adds what the framework knows to what f still lacks.
@@ -105,10 +125,12 @@ func (fw *framework) fill(p *parked, f *Failure) {
 	p.fillText(&f.Error, fw.errorText)
 	p.fillText(&f.Stack, fw.stack)
 	for _, at := range fw.retries {
-		f.count(p.value(at))
+		if !f.HasRetries { // A later field may cost a parse of the body.
+			f.noteRetries(p.value(at))
+		}
 	}
 	for _, at := range fw.at {
-		f.failedAt(p.value(at))
+		f.noteTime(p.value(at))
 	}
 	if fw.read != nil {
 		fw.read(p, f)

@@ -3,6 +3,7 @@ package framework_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -13,7 +14,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
 )
 
-// vhost maps each queue to the "exchange key" pairs that reach it.
+// vhost maps each queue to the "exchange key" pairs that reach it, where the key * stands for any. An entry
+// "-> exchange key" is the queue's dead-letter address, and "parks" marks a queue that is no work queue.
 type vhost map[string][]string
 
 func (v vhost) HasQueue(name string) bool {
@@ -21,9 +23,33 @@ func (v vhost) HasQueue(name string) bool {
 	return ok
 }
 
+func (v vhost) IsWorkQueue(name string) bool {
+	return v.HasQueue(name) && !slices.Contains(v[name], "parks")
+}
+
+func (v vhost) DeadLetterAddress(queue string) (exchange, key string, known bool) {
+	for _, entry := range v[queue] {
+		if address, ok := strings.CutPrefix(entry, "-> "); ok {
+			return strings.Cut(address, " ")
+		}
+	}
+	return "", "", false
+}
+
+func (v vhost) Exchanges() (names []string) {
+	for _, entries := range v {
+		for _, entry := range entries {
+			exchange, _, _ := strings.Cut(entry, " ")
+			names = append(names, exchange)
+		}
+	}
+	return slices.Compact(sorted(names))
+}
+
 func (v vhost) Reach(exchange, key string, _ amqp.Table) (queues []string, complete bool) {
 	for queue, bindings := range v {
-		if slices.Contains(bindings, exchange+" "+key) || exchange == "" && key == queue {
+		if slices.Contains(bindings, exchange+" "+key) || slices.Contains(bindings, exchange+" *") ||
+			exchange == "" && key == queue {
 			queues = append(queues, queue)
 		}
 	}
@@ -64,12 +90,15 @@ func parse(r *framework.Reader, queue string, m message.Message) *letter.Letter 
 	return letter.Parser{Frameworks: r}.Parse(queue, m)
 }
 
-// restore returns the copy that a redrive would publish.
+// restore returns the copy that a redrive would publish, and all that its plan would warn of.
 func restore(
 	r *framework.Reader, queue string, m message.Message, keepRetries bool,
 ) (message.Message, framework.Restored) {
 	out := m.WithoutHistory()
-	restored := r.Restore(queue, &out, r.Read(queue, m), keepRetries)
+	l := parse(r, queue, m)
+	restored := r.Restore(queue, &out, l.Failure, keepRetries)
+	outlook := l.Failure.Outlook(out, l.DiedAt)
+	restored.Warnings = slices.Concat(restored.Warnings, outlook.Warnings, outlook.Risks)
 	return out, restored
 }
 

@@ -6,18 +6,19 @@ import "cmp"
 // application's failed_jobs table, not into the message.
 var laravel = framework{
 	name:    "Laravel",
-	marks:   []string{"laravel"},
+	markers: []string{"laravel"},
 	task:    inBody("displayName"),
 	retries: inHeader("laravel", "attempts"),
 	zero:    inHeader("laravel", "attempts"),
 	read: func(p *parked, f *Failure) {
 		if !p.diedElsewhere() {
-			f.Origin = cmp.Or(f.Origin, p.withoutSuffix(".failed"))
+			f.Origin = cmp.Or(f.Origin, p.queueWithoutSuffix(".failed"))
 		}
 	},
-	restore: func(e *edit) {
-		if isPast(e.value(inBody("retryUntil")[0])) {
-			e.warn("Laravel will fail it unhandled: its retryUntil time has passed")
+	foresee: func(c *forecast) {
+		// Laravel still reads the field under its older name too.
+		if isPast(c.value(inBody("retryUntil")[0])) || isPast(c.value(inBody("timeoutAt")[0])) {
+			c.warn("Laravel will fail it unhandled: its retryUntil time has passed")
 		}
 	},
 }

@@ -4,11 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// withoutSuffix returns the work queue that an error queue is named after, or "".
-func (p *parked) withoutSuffix(suffixes ...string) string {
+const queueNotRecorded = "the failing queue is not recorded, and "
+
+// queueWithoutSuffix returns the work queue that an error queue is named after, or "".
+func (p *parked) queueWithoutSuffix(suffixes ...string) string {
 	for _, suffix := range suffixes {
 		if name, ok := strings.CutSuffix(p.queue, suffix); ok {
 			return name
@@ -17,49 +20,45 @@ func (p *parked) withoutSuffix(suffixes ...string) string {
 	return ""
 }
 
-// isOtherQueue reports whether name is a queue, and not the one being read. When
-// the queues are unknown it may be: a redrive to a missing one is returned.
-func (p *parked) isOtherQueue(name string) bool {
-	return name != "" && name != p.queue && (p.routes == nil || p.routes.HasQueue(name))
-}
-
-// reached lists the other queues that a publish reaches today, and says whether that is certain.
-func (p *parked) reached(exchange, key string) (queues []string, certain bool) {
-	if p.routes == nil {
-		if exchange == "" && p.isOtherQueue(key) {
-			return []string{key}, true
-		}
-		return nil, false
-	}
-	queues, certain = p.routes.Reach(exchange, key, p.Headers)
-	return slices.DeleteFunc(slices.Clone(queues), func(q string) bool { return q == p.queue }), certain
-}
-
-// resolve finds the origin from where a message was published, for frameworks
-// that record nothing better. Only one possible queue is an answer.
-func (p *parked) resolve(f *Failure, exchange, key string) {
-	if f.Origin != "" {
-		return
-	}
-	switch queues, certain := p.reached(exchange, key); {
-	case len(queues) > 1:
-		slices.Sort(queues)
-		if len(queues) > 5 {
-			queues = append(queues[:5], "...")
-		}
-		f.Ambiguous = "the failing queue is not recorded, and the original publish reaches several: " +
-			strings.Join(queues, ", ")
-	case !certain:
-		f.Ambiguous = "the failing queue is not recorded, and where the original publish goes cannot be worked out"
-	case len(queues) == 0:
-		f.Ambiguous = "the failing queue is not recorded, and the original publish reaches no queue today"
+// inferOrigin finds the origin from where a message was published, for frameworks that record nothing better.
+func (p *parked) inferOrigin(f *Failure, exchange, key string) {
+	queues, certain := p.reached(exchange, key)
+	direct := exchange == "" && len(queues) == 1
+	f.NeedsTargetHeader = !direct
+	switch {
+	case f.Origin != "":
+	case exchange == "" && !direct && f.target != "":
+		// A redrive named the queue in a BCC header, which the broker removes, and so the key leads nowhere.
+		f.Origin = f.target
+	case exchange == "" && !direct && f.Redrives > 0:
+		f.Ambiguous = queueNotRecorded + "an earlier redrive sent it there directly"
+	case !certain && len(queues) < 2:
+		f.Ambiguous = queueNotRecorded + "where the original publish goes cannot be worked out"
 	default:
-		f.Origin = queues[0]
+		f.chooseOrigin(queues, "the original publish")
 	}
 }
 
-// rejection returns the newest death elsewhere that was not a wait in a delay queue.
-func (p *parked) rejection(deaths []message.Death) (message.Death, bool) {
+// chooseOrigin takes the one queue in which a message can have failed, or says why there is not just one. clue is what
+// led to the candidates.
+func (f *Failure) chooseOrigin(candidates []string, clue string) {
+	slices.Sort(candidates)
+	candidates = slices.Compact(candidates)
+	switch {
+	case f.Origin != "":
+	case len(candidates) == 0:
+		f.Ambiguous = queueNotRecorded + clue + " reaches no queue today"
+	case len(candidates) == 1:
+		f.Origin = candidates[0]
+	case slices.Contains(candidates, f.target):
+		f.Origin = f.target
+	default:
+		f.Ambiguous = queueNotRecorded + clue + " reaches several: " + human.Few(candidates)
+	}
+}
+
+// newestFailure returns the newest death in another queue that was not an expiry, which is mostly a wait for a retry.
+func (p *parked) newestFailure(deaths []message.Death) (message.Death, bool) {
 	for _, d := range deaths {
 		if d.Queue != p.queue && d.Reason != message.Expired {
 			return d, true
@@ -73,38 +72,38 @@ func (p *parked) diedElsewhere() bool {
 	return slices.ContainsFunc(p.Deaths(), func(d message.Death) bool { return d.Queue != p.queue })
 }
 
-// diedIn takes the origin and the original publish from a death.
-func (f *Failure) diedIn(d message.Death) {
+// takeOriginFrom takes the origin and the original publish from a death, unless the origin is known.
+func (f *Failure) takeOriginFrom(d message.Death) {
 	if f.Origin != "" {
 		return
 	}
 	f.Origin = d.Queue
 	if len(d.Keys) > 0 {
-		f.publishedTo(d.Exchange, d.Keys[0])
+		f.setAddress(d.Exchange, d.Keys[0])
 	}
 }
 
-func (f *Failure) publishedTo(exchange, key string) {
+func (f *Failure) setAddress(exchange, key string) {
 	f.Exchange, f.Key, f.HasAddress = exchange, key, true
 }
 
-// diedOutside takes the origin from x-death, passing over the framework's own
-// delay queues, whose names start alike. It reports whether there is an origin.
-func (p *parked) diedOutside(delayPrefix string, f *Failure) bool {
+// takeOriginFromDeaths takes the origin from x-death, passing over the framework's own
+// delay queues, whose names start with delayPrefix. It reports whether there is an origin.
+func (p *parked) takeOriginFromDeaths(delayPrefix string, f *Failure) bool {
 	deaths := slices.DeleteFunc(p.Deaths(), func(d message.Death) bool {
 		return d.Queue == p.queue || strings.HasPrefix(d.Queue, delayPrefix)
 	})
-	if d, ok := p.rejection(deaths); ok {
-		f.diedIn(d)
+	if d, ok := p.newestFailure(deaths); ok {
+		f.takeOriginFrom(d)
 	} else if len(deaths) > 0 {
-		f.diedIn(deaths[0])
+		f.takeOriginFrom(deaths[0])
 	}
 	return f.Origin != ""
 }
 
-// keptItsKey is for frameworks that park a message under the key that it came with.
-func (p *parked) keptItsKey(f *Failure) {
+// takeParkedKey takes the message's present key as its original one, for frameworks that park it under that key.
+func (p *parked) takeParkedKey(f *Failure) {
 	if f.Origin != "" && !f.HasAddress && !p.diedElsewhere() {
-		f.publishedTo("", p.Key)
+		f.setAddress("", p.Key)
 	}
 }

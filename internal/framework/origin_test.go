@@ -59,7 +59,7 @@ func TestUncertainOriginIsNotGuessed(t *testing.T) {
 			shop, with(amqp.Table{"NServiceBus.FailedQ": true, "x-death": deaths("nsb.v2.delay-level-03", "expired")},
 				""), "FailedQ",
 		},
-		"Symfony's queue is gone": {shop, parked(named(t, "Symfony with JSON")), "does not record"},
+		"Symfony's queue is gone": {shop, parked(named(t, "Symfony with JSON")), "reaches no queue today"},
 	} {
 		if l := parse(framework.NewReader(c.routes), "error", c.m); l.Origin != "" ||
 			!strings.Contains(l.Failure.Ambiguous, c.why) {
@@ -101,14 +101,5 @@ func TestOriginIsFound(t *testing.T) {
 		"already home": {"mail", with(amqp.Table{"NServiceBus.FailedQ": "mail"}, ""), ""},
 	} {
 		equal(t, name, parse(framework.NewReader(shop), c.queue, c.m).Origin, c.want)
-	}
-}
-
-func TestOnlyALiveSymfonyMessageCarriesACaution(t *testing.T) {
-	r, c := framework.NewReader(vhostOfCases()), named(t, "Symfony with JSON")
-	equal(t, "parked", r.Read(c.Queue, parked(c)).Caution, "")
-	if caution := r.Read(c.Origin, message.Message{Publishing: c.Restored}).
-		Caution; !strings.Contains(caution, "failed attempt") {
-		t.Errorf("live: %q", caution)
 	}
 }

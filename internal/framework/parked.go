@@ -1,8 +1,11 @@
 package framework
 
 import (
+	"bytes"
 	"strconv"
 	"strings"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
@@ -39,7 +42,8 @@ func (f field) String() string {
 type parked struct {
 	message.Message
 	queue  string
-	routes Routes
+	routes Routes // nil without the management API
+	keys   *keyRoutes
 	docs   map[string]any // parsed JSON by header name; "" is the body
 }
 
@@ -84,6 +88,23 @@ func (p *parked) document(header string) any {
 	}
 	p.docs[header] = doc
 	return doc
+}
+
+// bodyWithFields returns the body if it is a JSON object with all of these fields, and otherwise nil. It is asked about
+// messages of no framework too, so the body is searched before it is parsed.
+func (p *parked) bodyWithFields(names ...string) amqp.Table {
+	for _, name := range names {
+		if !bytes.Contains(p.Body, []byte(`"`+name+`"`)) {
+			return nil
+		}
+	}
+	body := table(p.document(""))
+	for _, name := range names {
+		if body[name] == nil {
+			return nil
+		}
+	}
+	return body
 }
 
 // fillText sets an empty string from the first of the fields that has text.

@@ -9,7 +9,7 @@ import (
 // The rest of the rascal table stays: it may hold the IV of an encrypted body.
 var rascal = framework{
 	name:      "Rascal",
-	marks:     []string{"rascal"},
+	markers:   []string{"rascal"},
 	errorType: inHeader("rascal", "error", "code"),
 	errorText: inHeader("rascal", "error", "message"),
 	read:      readRascal,
@@ -19,19 +19,19 @@ var rascal = framework{
 func readRascal(p *parked, f *Failure) {
 	rascal := table(p.Headers["rascal"])
 	handledIn := message.Text(rascal["originalQueue"])
-	if d, ok := p.rejection(p.Deaths()); ok {
-		f.diedIn(d)
+	f.Origin = cmp.Or(f.Origin, handledIn) // Only the republish and forward strategies record it.
+	if d, ok := p.newestFailure(p.Deaths()); ok {
+		f.takeOriginFrom(d)
 	}
-	f.Origin = cmp.Or(f.Origin, handledIn) // the forward strategy leaves no x-death
 
 	// After a republish, x-death describes that and not the original publish.
 	if key, ok := rascal["originalRoutingKey"].(string); ok && rascal["restoreRoutingHeaders"] == true &&
 		f.Origin == handledIn {
-		f.publishedTo(message.Text(rascal["originalExchange"]), key)
+		f.setAddress(message.Text(rascal["originalExchange"]), key)
 	}
 	recovery := table(table(rascal["recovery"])[f.Origin])
 	for _, strategy := range []string{"republished", "forwarded"} {
-		f.count(recovery[strategy])
+		f.noteRetries(recovery[strategy])
 	}
 }
 

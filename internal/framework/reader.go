@@ -4,27 +4,20 @@ import (
 	"cmp"
 	"strings"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
-
-// Routes is what a Reader asks of a vhost's topology.
-type Routes interface {
-	HasQueue(name string) bool
-	Reach(exchange, key string, headers amqp.Table) (queues []string, complete bool)
-}
 
 // Reader reads and restores parked messages. It is safe for concurrent use.
 type Reader struct {
 	routes  Routes
+	keys    *keyRoutes
 	inHouse []*framework
 }
 
 // NewReader returns a Reader for a vhost. Without routes, an origin that depends
 // on the bindings is ambiguous.
 func NewReader(routes Routes, conventions ...Convention) *Reader {
-	r := &Reader{routes: routes}
+	r := &Reader{routes: routes, keys: &keyRoutes{known: map[string][]keyRoute{}}}
 	for _, c := range conventions {
 		r.inHouse = append(r.inHouse, c.framework())
 	}
@@ -34,27 +27,30 @@ func NewReader(routes Routes, conventions ...Convention) *Reader {
 // Read says what is known about a message found in queue. A malformed header or
 // envelope only leaves facts out.
 func (r *Reader) Read(queue string, m message.Message) Failure {
-	p := &parked{Message: m, queue: queue, routes: r.routes}
+	p := &parked{Message: m, queue: queue, routes: r.routes, keys: r.keys}
 	var f Failure
+	f.noteRedrive(m.Headers)
 	for _, convention := range r.conventions(p) {
 		convention.fill(p, &f)
 	}
-	named := f
-	fw := p.framework()
+	inHouse := f
+	f.parkedBy = p.framework()
+	fw := cmp.Or(f.parkedBy, &unrecognised)
 	fw.fill(p, &f)
 	generic.fill(p, &f)
 
-	if f.Origin == queue {
-		f.Origin = "" // it is home already, with the headers of an earlier failure
+	if inHouse.Error != "" {
+		f.ErrorType, f.Error = inHouse.ErrorType, inHouse.Error
+	} else {
+		f.preferRootCause()
 	}
 	if f.Origin != "" {
 		f.Ambiguous = ""
 	}
-	if named.Error != "" {
-		f.ErrorType, f.Error = named.ErrorType, named.Error
-	} else {
-		f.preferRootCause()
+	if f.Origin == queue {
+		f.Origin = "" // The headers are of an earlier failure, after which the message was sent back here.
 	}
+	p.settleConflict(&f)
 	f.Error = cmp.Or(f.Error, f.ErrorType)
 	if f.Error == "" {
 		p.fillText(&f.Error, fw.task)
@@ -89,14 +85,15 @@ func (r *Reader) conventions(p *parked) (found []*framework) {
 	return found
 }
 
-// framework returns the framework that parked the message, or one that knows nothing.
+// framework returns the framework that parked the message, or nil.
 func (p *parked) framework() *framework {
 	for _, fw := range frameworks {
 		if fw.recognises(p) {
 			return fw
 		}
 	}
-	return &unrecognised
+	return nil
 }
 
+// unrecognised stands in where no framework is recognised. It reads and changes nothing.
 var unrecognised framework

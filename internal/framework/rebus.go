@@ -7,19 +7,33 @@ import (
 
 var rebus = framework{
 	name:    "Rebus",
-	marks:   []string{"rbs2-source-queue", "rbs2-error-details"},
+	markers: []string{"rbs2-source-queue", "rbs2-error-details", "rbs2-msg-id"},
 	origin:  headers("rbs2-source-queue"),
 	stack:   headers("rbs2-error-details"),
-	retries: headers("rbs2-delivery-count"),
+	retries: headers("rbs2-delivery-count", "rbs2-defer-count"),
 	remove:  []string{"rbs2-source-queue", "rbs2-error-details"},
-	// A count above the limit parks the message before its handler runs.
-	counters: []string{"rbs2-delivery-count"},
+	// A delivery count above the limit parks the message before its handler runs. The defer count is what second-level
+	// retry handlers go by.
+	counters: []string{"rbs2-delivery-count", "rbs2-defer-count"},
 	read:     func(_ *parked, f *Failure) { f.Stack = lastRebusAttempt(f.Stack) },
-	restore: func(e *edit) {
-		if e.keepRetries && e.has("rbs2-delivery-count") {
-			e.warn("Rebus parks a message unhandled while rbs2-delivery-count is above its limit")
+	foresee: func(c *forecast) {
+		if c.has("rbs2-delivery-count") {
+			c.warn("Rebus parks a message unhandled while rbs2-delivery-count is above its limit")
 		}
 	},
+}
+
+var rebusReturnCost = ReturnCost{
+	Framework: "Rebus",
+	Caution: "Rebus counts every return to a quorum queue as a failed attempt, " +
+		"and by default parks a message unhandled after more than 5",
+	Limit: 5,
+}
+
+// awaitsRebus reports whether an endpoint has yet to handle a message: it is no failure and no audit copy.
+func awaitsRebus(p *parked) bool {
+	return p.has("rbs2-msg-id") && !p.has("rbs2-error-details") && !p.has("rbs2-audit-copytime") &&
+		!p.wasDeadLetteredHere()
 }
 
 // rebusTime matches up to the end of a .NET time, whose date follows the machine's culture.

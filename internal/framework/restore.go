@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,12 +20,11 @@ type Restored struct {
 	Refusal   string // why the message cannot be restored: it must stay
 }
 
-// Restore changes m, the message that gave f WithoutHistory, so that its consumer
-// will treat it as new. It may replace the headers and properties, so whatever
-// is to be added or checked comes after this.
+// Restore changes m so that its consumer will treat it as new. m is the message from which f was read, WithoutHistory.
+// Restore may replace all headers and properties, so a caller adds its own headers afterwards.
 func (r *Reader) Restore(queue string, m *message.Message, f Failure, keepRetries bool) Restored {
-	e := &edit{parked: parked{Message: *m, queue: queue, routes: r.routes}, failure: f, keepRetries: keepRetries}
-	e.apply(e.framework())
+	e := &edit{parked: parked{Message: *m, queue: queue}, failure: f, keepRetries: keepRetries}
+	e.apply(cmp.Or(f.parkedBy, &unrecognised))
 	if e.Refusal != "" {
 		return Restored{Refusal: e.Refusal}
 	}
@@ -43,7 +43,7 @@ func (e *edit) apply(fw *framework) {
 	if e.Refusal != "" {
 		return
 	}
-	e.removeHeaders("removes ", fw.remove, fw.spare)
+	e.removeHeaders("removes ", fw.remove, fw.keep)
 	if !e.keepRetries {
 		e.removeHeaders("resets ", fw.counters, nil)
 		for _, at := range fw.zero {
@@ -68,14 +68,14 @@ func (e *edit) changed(phrase string) {
 
 func (e *edit) warn(phrase string) { e.Warnings = append(e.Warnings, phrase) }
 
-func (e *edit) removeHeaders(verb string, patterns, spare []string) {
+func (e *edit) removeHeaders(verb string, patterns, keep []string) {
 	var gone []string
 	for _, pattern := range patterns {
 		prefix, wild := strings.CutSuffix(pattern, "*")
 		before := len(e.Headers)
 		if wild {
 			for name := range e.Headers {
-				if strings.HasPrefix(name, prefix) && !slices.Contains(spare, name) {
+				if strings.HasPrefix(name, prefix) && !slices.Contains(keep, name) {
 					delete(e.Headers, name)
 				}
 			}
@@ -91,7 +91,7 @@ func (e *edit) removeHeaders(verb string, patterns, spare []string) {
 	}
 }
 
-// resetCounter removes a retry counter from the headers. One inside JSON stays,
+// resetCounter removes a retry counter from the headers. One inside JSON stays, with a warning,
 // because rewriting a document can change more than the counter.
 func (e *edit) resetCounter(at field) {
 	if e.keepRetries || e.value(at) == nil {
@@ -119,8 +119,8 @@ func (e *edit) zeroCounter(at field) {
 	e.changed("resets " + at.String())
 }
 
-// replace puts what a framework recorded in the message's place. A record has a
-// history of its own: a CC there would deliver again, and x-death is Sneakers' retry counter.
+// replace swaps the message for the one that a framework recorded. The recorded headers lose their history too: a CC
+// among them would deliver it to those queues again, and Sneakers counts retries by x-death.
 func (e *edit) replace(recorded amqp.Publishing) {
 	e.Publishing, e.docs = recorded, nil
 	e.Message = e.WithoutHistory()
@@ -133,7 +133,7 @@ func (e *edit) unwrap(framework string, inner amqp.Publishing) {
 	e.changed("unwraps the " + framework + " error envelope")
 }
 
-// holder returns the header table that holds a field, if tables lead to it, and its key there.
+// holder returns the header table that holds a field, and the field's key there. The table is nil for a field in JSON.
 func (e *edit) holder(at field) (amqp.Table, string) {
 	if at.header == "" {
 		return nil, ""

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"maps"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -16,9 +15,9 @@ import (
 // properties, which it writes into a JSON record of the failure. That record is
 // the retry_info header or, in old versions, the body.
 var sneakers = framework{
-	name:  "Sneakers",
-	marks: []string{"retry_info"},
-	claims: func(p *parked) bool {
+	name:    "Sneakers",
+	markers: []string{"retry_info"},
+	matches: func(p *parked) bool {
 		return strings.HasSuffix(p.queue, "-error") && bytes.Contains(p.Body, []byte(`"num_attempts"`)) &&
 			isSneakersEnvelope(p)
 	},
@@ -46,28 +45,30 @@ func sneakersRecord(p *parked) (record, properties amqp.Table) {
 	record = table(doc)
 	if encoded, ok := record["properties"].(string); ok {
 		raw, _ := base64.StdEncoding.DecodeString(encoded)
-		return record, table(parseJSON(raw))
+		return record, rubyHash(parseJSON(raw))
 	}
-	return record, table(record["properties"])
+	return record, rubyHash(record["properties"])
 }
 
 func readSneakers(p *parked, f *Failure) {
 	record, properties := sneakersRecord(p)
+	f.RetriesByRejecting = true
+	f.inEnvelope = isSneakersEnvelope(p)
 	f.ErrorType = cmp.Or(f.ErrorType, asText(record["error_class"]))
 	f.Error = cmp.Or(f.Error, asText(record["error_message"]), asText(record["error"]))
 	f.Stack = cmp.Or(f.Stack, asText(record["backtrace"]))
-	f.failedAt(record["failed_at"])
+	f.noteTime(record["failed_at"])
 	if attempts, ok := message.Int(record["num_attempts"]); ok {
-		f.count(attempts - 1)
+		f.noteRetries(attempts - 1)
 	}
 	recorded := message.Message{Publishing: amqp.Publishing{Headers: table(properties["headers"])}}
-	f.wrapped(recorded.Headers)
+	f.noteRedrive(recorded.Headers)
 	// Several workers may share an error exchange; then only the recorded x-death is right.
-	if d, ok := p.rejection(recorded.Deaths()); ok {
-		f.diedIn(d)
+	if d, ok := p.newestFailure(recorded.Deaths()); ok {
+		f.takeOriginFrom(d)
 	}
-	f.Origin = cmp.Or(f.Origin, p.withoutSuffix("-error"))
-	p.keptItsKey(f)
+	f.Origin = cmp.Or(f.Origin, p.queueWithoutSuffix("-error"))
+	p.takeParkedKey(f)
 }
 
 func restoreSneakers(e *edit) {
@@ -92,22 +93,8 @@ func restoreSneakers(e *edit) {
 		return
 	}
 	e.replace(restored)
+	if _, found := restoreRubyTimes(e.Headers); found {
+		e.warn("headers that read as Ruby times are sent as timestamps: Sneakers does not record header types")
+	}
 	e.changed("restores the properties and headers that Sneakers recorded")
-}
-
-// rubyProperties reads the JSON form of Bunny's message properties.
-func rubyProperties(p amqp.Table) amqp.Publishing {
-	text := func(name string) string { return message.Text(p[name]) }
-	octet := func(name string) uint8 { n, _ := message.Int(p[name]); return uint8(n) }
-	out := amqp.Publishing{
-		ContentType: text("content_type"), ContentEncoding: text("content_encoding"),
-		DeliveryMode: octet("delivery_mode"), Priority: octet("priority"),
-		CorrelationId: text("correlation_id"), ReplyTo: text("reply_to"), MessageId: text("message_id"),
-		Type: text("type"), UserId: text("user_id"), AppId: text("app_id"), Headers: amqp.Table{},
-	}
-	if at, ok := asTime(p["timestamp"]); ok {
-		out.Timestamp = at
-	}
-	maps.Copy(out.Headers, table(p["headers"]))
-	return out
 }

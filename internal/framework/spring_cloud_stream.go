@@ -6,28 +6,33 @@ import (
 	"strings"
 )
 
-// The binder writes Spring AMQP's headers, but parks a message with its queue's
+// Spring Cloud Stream writes Spring AMQP's headers, but parks a message with its queue's
 // name as the routing key. That tells consumer groups and partitions apart.
 func springCloudStream() *framework {
 	binder := springAMQP
-	binder.name, binder.marks = "Spring Cloud Stream", nil
-	binder.claims = func(p *parked) bool { return p.has("x-original-routingKey") && keyNamesSpringQueue(p) }
+	binder.name, binder.markers = "Spring Cloud Stream", nil
+	binder.matches = func(p *parked) bool { return p.has("x-original-routingKey") && keyNamesSpringQueue(p) }
 	binder.read = func(p *parked, f *Failure) {
-		f.publishedTo(springAddress(p))
+		f.setAddress(springAddress(p))
 		f.Origin = cmp.Or(f.Origin, p.Key)
 	}
 	return &binder
 }
 
-// keyNamesSpringQueue wants more than a queue with that name, because Spring
-// AMQP's error key is the user's choice and could name any queue.
+// keyNamesSpringQueue reports whether the parked key names a queue that can have received the message. That a queue has
+// the name is not enough, because Spring AMQP's error key is the user's choice and could name any queue.
 func keyNamesSpringQueue(p *parked) bool {
 	if !p.isOtherQueue(p.Key) {
 		return false
 	}
-	if group := p.withoutSuffix(".dlq"); group != "" && (p.Key == group || strings.HasPrefix(p.Key, group+"-")) {
+	if group := p.queueWithoutSuffix(".dlq"); group != "" && (p.Key == group || strings.HasPrefix(p.Key, group+"-")) {
 		return true
 	}
-	queues, _ := p.reached(springAddress(p))
-	return slices.Contains(queues, p.Key)
+	exchange, key := springAddress(p)
+	queues, _ := p.reached(exchange, key)
+	if exchange != "" || len(queues) > 0 {
+		return slices.Contains(queues, p.Key)
+	}
+	// A redrive sent it straight to its queue with its key kept, so the exchange is no longer recorded.
+	return slices.ContainsFunc(p.routesOfKey(key), func(r keyRoute) bool { return slices.Contains(r.queues, p.Key) })
 }

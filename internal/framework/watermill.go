@@ -1,34 +1,37 @@
 package framework
 
-import "cmp"
-
 var watermill = framework{
 	name:      "Watermill",
-	marks:     []string{"topic_poisoned", "reason_poisoned", "_watermill_message_uuid"},
+	markers:   []string{"topic_poisoned", "reason_poisoned", "_watermill_message_uuid"},
 	errorText: headers("reason_poisoned"),
 	remove:    []string{"reason_poisoned", "topic_poisoned", "handler_poisoned", "subscriber_poisoned"},
 	read:      readWatermill,
-	restore: func(e *edit) {
-		for _, value := range e.Headers {
+	foresee: func(c *forecast) {
+		for _, value := range c.Headers {
 			if _, ok := value.(string); !ok {
-				e.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
+				c.warn("Watermill's default consumer requeues for ever a message with a header that is not a string")
 				return
 			}
 		}
 	},
 }
 
-// A topic is a queue in Watermill's queue mode. In its pub/sub mode it is a
-// fanout exchange with a queue for each subscriber, and which one failed is not recorded.
+// A topic is a queue in Watermill's queue mode. In its pub/sub mode it is a fanout exchange with a queue for each
+// subscriber. Neither the mode nor the subscriber that failed is recorded.
 func readWatermill(p *parked, f *Failure) {
 	topic := p.header("topic_poisoned")
 	if topic == "" {
 		return
 	}
-	if subscribers, _ := p.reached(topic, ""); len(subscribers) < 2 && p.isOtherQueue(topic) {
-		f.Origin = cmp.Or(f.Origin, topic)
+	if !p.isOtherQueue(topic) {
+		f.setAddress(topic, "")
+		p.inferOrigin(f, topic, "")
 		return
 	}
-	f.publishedTo(topic, "")
-	p.resolve(f, topic, "")
+	subscribers, _ := p.reached(topic, "")
+	f.chooseOrigin(append(subscribers, topic), "its topic, as a queue or as an exchange,")
+	if f.Origin != topic || len(subscribers) > 1 {
+		f.setAddress(topic, "")
+	}
+	f.NeedsTargetHeader = f.Ambiguous != "" || f.target != ""
 }

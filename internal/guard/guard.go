@@ -40,6 +40,14 @@ type Past struct {
 	AMQP10   bool   `json:"amqp_1_0,omitempty"` // AMQP 1.0 has been seen in use in the vhost
 	// Break tells of a message whose delivery ends the connection.
 	Break string `json:"break,omitempty"`
+	// Consumer is the limit of the framework that is to handle messages in the queue, if it has one.
+	Consumer ConsumerLimit `json:"consumer,omitzero"`
+}
+
+// ConsumerLimit is a framework's own limit on returns. It parks a message unhandled that has used more.
+type ConsumerLimit struct {
+	Framework string `json:"framework"`
+	Returns   int64  `json:"returns"`
 }
 
 // Action is what the guard allows. The zero value allows nothing.
@@ -59,6 +67,8 @@ type Verdict struct {
 	Reason string // for Refuse
 	// ByRecord says that the refusal rests on Past, which is out of date if those messages have left.
 	ByRecord bool
+	// ForConsumer says that the refusal is for Past.Consumer, which lifting the queue's limit would not help.
+	ForConsumer bool
 	Budget
 	// Renews says that the queue provably treats a copy as it would the original. It is set on a refusal too, for a
 	// read that --force lets go ahead.
@@ -81,6 +91,12 @@ func versionTested(version broker.Version) bool {
 func Decide(f Facts) Verdict {
 	s := f.Queue.Settings(f.Version)
 	v := Verdict{Budget: BudgetOf(f.Queue, f.Version)}
+	if limit := f.Past.Consumer; limit.Returns > 0 && v.ReadCost > 0 && f.Past.Spent+v.ReadCost > limit.Returns {
+		v.ByRecord, v.ForConsumer = true, true
+		v.Reason = fmt.Sprintf("messages in it have been returned %s, and by default %s parks one unhandled after "+
+			"more than %d", human.Plural(f.Past.Spent, "time"), limit.Framework, limit.Returns)
+		return v
+	}
 	if !v.Limited {
 		v.Action = Read
 		return v

@@ -1,6 +1,7 @@
 package guarded
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -172,6 +173,7 @@ func (r *Read) checkFirst(ctx context.Context) error {
 	}
 	seen := r.facts
 	seen.Past.Spent = max(seen.Past.Spent, r.first.spent)
+	seen.Past.Consumer = cmp.Or(r.consumerLimit(), seen.Past.Consumer)
 	verdict := guard.Decide(seen)
 	if verdict.Action != guard.Refuse {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type Effects struct {
 	Delay      time.Duration
 	Overfilled int   // accepted while others were held, and perhaps past the queue's length limit
 	Unrecorded error // a journal or the record of reads could not be written
+	// AttemptsUsed counts the messages whose framework takes a return for a failure, by what it then does.
+	AttemptsUsed map[string]int
 
 	Overlapped    bool  // another reader was on the queue
 	Missed        int   // the messages that it is known to have held
@@ -146,6 +149,10 @@ func (e Effects) List() (list effect.List) {
 		"to %s; others can overtake them", e.Queue, messages(e.Delayed), human.Duration(e.Delay))
 	add(e.Overfilled > 0, effect.Overfilled, e.Overfilled, "%s took %s more while others were held, which its length "+
 		"limit does not count, so it may now be over that limit", e.Queue, human.Count(e.Overfilled))
+	for _, caution := range slices.Sorted(maps.Keys(e.AttemptsUsed)) {
+		count := e.AttemptsUsed[caution]
+		add(true, effect.AttemptUsed, count, "reading gave %s back to %s: %s", messages(count), e.Queue, caution)
+	}
 	add(e.Unrecorded != nil, effect.JournalFailed, 0,
 		"what was done to %s is not all on record: %v", e.Queue, e.Unrecorded)
 	return list

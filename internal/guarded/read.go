@@ -15,6 +15,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
+	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/guard"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -41,6 +42,7 @@ type Message struct {
 
 	read  *Read
 	spent int64
+	cost  framework.ReturnCost
 	short bool // it should be renewed, if it can be
 	saved int  // its line in the rescue file, from 1; 0 if it has none
 }
@@ -69,6 +71,8 @@ type Read struct {
 
 	mu    sync.Mutex
 	spent map[int64]int // the number of held messages, by how many returns they have used
+	// costs is the number of held messages, by what a return costs them with their consumer.
+	costs map[framework.ReturnCost]int
 }
 
 // Open begins a read, or refuses it. What it does to the queue is added to
@@ -94,7 +98,10 @@ func open(ctx context.Context, c *broker.Client, queue string, opts Options, eff
 	if err != nil {
 		return nil, err
 	}
-	r := &Read{client: c, opts: opts, hold: h, effects: effects, spent: map[int64]int{}}
+	r := &Read{
+		client: c, opts: opts, hold: h, effects: effects,
+		spent: map[int64]int{}, costs: map[framework.ReturnCost]int{},
+	}
 	if err := r.begin(ctx, queue); err != nil {
 		// A Break explains the failure better than err does. Any other failure of the Hold is in err already.
 		released := r.Release()
@@ -161,11 +168,13 @@ func (r *Read) noteDelivery(held *hold.Held) *Message {
 	v := r.verdict
 	spent, doubtful := v.Spent(held.Message, held.Redelivered)
 	m := &Message{Held: held, ReturnsLeft: v.Left(spent), read: r, spent: spent, short: doubtful || v.Short(spent)}
+	m.cost = r.costOfReturn(held)
 	r.taken++
 	r.atEnd = !held.Redelivered || r.taken >= r.Depth()
 	// Without a limit the count is kept all the same, since one may be set later.
 	r.mu.Lock()
 	r.spent[spent]++
+	r.costs[m.cost]++
 	r.mu.Unlock()
 	r.record.raiseSpent(spent + v.CrashCost)
 
@@ -203,6 +212,7 @@ func (m *Message) Ack(id string, receipt hold.Receipt) {
 	r := m.read
 	r.mu.Lock()
 	r.spent[m.spent]--
+	r.costs[m.cost]--
 	r.mu.Unlock()
 	r.hold.Ack(m.Held, id, receipt)
 }

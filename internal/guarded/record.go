@@ -118,6 +118,7 @@ type readOutcome struct {
 	spent    int64 // the most returns used by any message that it gave back
 	whole    bool  // it saw every message that had been delivered before
 	obstacle string
+	consumer guard.ConsumerLimit
 	hidden   int64
 	until    time.Time
 }
@@ -129,11 +130,12 @@ func (rec *record) finish(found readOutcome) {
 		case e.Reads != rec.presumed.Reads: // Another read has begun since, and what it wrote must not be lowered.
 			e.Spent = max(e.Spent, found.spent)
 		case found.whole:
-			e.Spent, e.Obstacle, e.Break = found.spent, "", ""
+			e.Spent, e.Obstacle, e.Break, e.Consumer = found.spent, "", "", guard.ConsumerLimit{}
 		default:
 			e.Spent = max(rec.before.Spent, found.spent)
 		}
 		e.At, e.Unfinished, e.Obstacle = time.Now().UTC(), 0, cmp.Or(found.obstacle, e.Obstacle)
+		e.Consumer = cmp.Or(found.consumer, e.Consumer)
 		if found.hidden > 0 {
 			if time.Now().After(e.HiddenUntil) {
 				e.Hidden = 0

@@ -38,6 +38,10 @@ func (r *Read) refusal(v guard.Verdict) *problem.Error {
 // withRemedies adds to a refusal the ways in which the user can still read the messages, best first.
 func (r *Read) withRemedies(ctx context.Context, e *problem.Error) *problem.Error {
 	refusal, _ := errors.AsType[*Refusal](e)
+	if r.verdict.ForConsumer {
+		return e.Then("Let its consumers take them first.").
+			Then("Or read anyway, which also corrects the record of reads if those messages have left: add --force")
+	}
 	if r.facts.Past.Break != "" {
 		e = e.Then("An AMQP 1.0 client can read or remove it. Without a limit, reads show the messages ahead of it.")
 	}

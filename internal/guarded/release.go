@@ -34,6 +34,7 @@ func (r *Read) Release() error {
 	back, err := r.hold.Release()
 	r.closeRescue(back)
 	r.noteReturn(back)
+	r.noteReturnCosts()
 	r.noteInRecord(back, obstacle, err)
 	if broken, ok := errors.AsType[*hold.Break](err); ok {
 		return problem.With(err, r.breakAdvice(broken))
@@ -116,6 +117,7 @@ func (r *Read) noteInRecord(back hold.Released, obstacle string, err error) {
 		return
 	}
 	found := readOutcome{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: obstacle}
+	found.consumer = r.consumerLimit()
 	for spent, count := range r.spent {
 		if count > 0 && !r.verdict.Doomed(spent) {
 			found.spent = max(found.spent, spent+r.verdict.ReadCost)

@@ -46,8 +46,7 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 		Queue: queue, Message: m, Exchange: m.Exchange, Key: m.Key,
 		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody,
 	}
-	l.Redrives, _ = message.Int(m.Headers[message.RedrivesHeader])
-	l.Origin, l.Redrives = l.Failure.Origin, max(l.Redrives, l.Failure.Redrives)
+	l.Origin, l.Redrives = l.Failure.Origin, l.Failure.Redrives
 	if death, ok := l.decisiveDeath(); ok {
 		l.Reason, l.DiedAt = death.Reason, death.Time
 		if l.Failure.Ambiguous == "" {
@@ -84,9 +83,7 @@ func (l *Letter) decisiveDeath() (message.Death, bool) {
 }
 
 // SentBy reports whether it is a copy that this run published, and that has failed again.
-func (l *Letter) SentBy(run string) bool {
-	return l.Failure.Run == run || message.Text(l.Message.Headers[message.RunHeader]) == run
-}
+func (l *Letter) SentBy(run string) bool { return l.Failure.Run == run }
 
 // DeathCount is how often the broker has dead-lettered it, in any queue.
 func (l *Letter) DeathCount() (count int64) {

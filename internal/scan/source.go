@@ -8,8 +8,6 @@ import (
 	"io"
 	"sync"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
@@ -112,22 +110,4 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 		})
 	}
 	return s, nil
-}
-
-// routes answers a framework's questions about routing. It loads the topology at the first one, since most scans ask
-// none.
-type routes struct{ source *Source }
-
-func (r routes) HasQueue(name string) bool {
-	t, err := r.source.Topology()
-	return err == nil && t.Has(topology.QueueNode(name))
-}
-
-func (r routes) Reach(exchange, key string, headers amqp.Table) (queues []string, complete bool) {
-	t, err := r.source.Topology()
-	if err != nil {
-		return nil, false
-	}
-	route := t.Route(exchange, key, headers)
-	return route.Queues, route.Complete
 }

@@ -11,6 +11,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/testkit/frameworktest"
@@ -54,6 +55,7 @@ func arrives(t *testing.T, v *brokertest.Vhost, queue string, want amqp.Publishi
 	got := message.FromDelivery(&v.Drain(queue, 1)[0]).Clone()
 	delete(got.Headers, message.RedrivesHeader)
 	delete(got.Headers, message.RunHeader)
+	delete(got.Headers, framework.TargetHeader)
 	if want := (message.Message{Publishing: want}).Clone().Publishing; !reflect.DeepEqual(got.Publishing, want) {
 		t.Errorf("%s got\n%+v\nwant\n%+v", queue, got.Publishing, want)
 	}
@@ -99,7 +101,7 @@ func TestSharedErrorQueueGoesHomeInOneRun(t *testing.T) {
 	}
 	for _, c := range cases {
 		wantKey := c.Key
-		if c.Framework == "Celery" { // it would retry in the queue that the key names
+		if c.Framework == "Celery" && c.Exchange == "" { // it would retry in the queue that the key names
 			wantKey = c.Origin
 		}
 		if got := arrives(t, v, c.Origin, c.Restored); got.Exchange != c.Exchange || got.Key != wantKey {
@@ -196,7 +198,7 @@ func TestAmbiguousOriginStaysAndSaysWhy(t *testing.T) {
 func TestVerbatimRestoresNothing(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
-	cases := parkCases(v, casesNamed("MassTransit fault", "EasyNetQ", "Rascal forward", "Kicks", "Symfony with JSON"))
+	cases := parkCases(v, casesNamed("MassTransit fault", "EasyNetQ", "Rascal forward", "Kicks"))
 
 	var run parkedRun
 	newUser(t, v).run(exitDone, "redrive", "error", "--yes", "--verbatim", "-o", "json").decode(&run)

@@ -19,6 +19,15 @@ func dotnet() []Case {
 	nServiceBus := amqp.Table{"NServiceBus.MessageId": "m-101", "NServiceBus.EnclosedMessageTypes": "Shop.Order"}
 	rebus := amqp.Table{"rbs2-msg-id": "m-101", "rbs2-msg-type": "Shop.Order, Shop"}
 	wolverine := amqp.Table{"wolverine-protocol-version": "1.0", "source": "Shop"}
+	brighter := func(handled int32) amqp.Table {
+		return amqp.Table{"MessageType": "MT_EVENT", "Topic": "greeting.event", "HandledCount": handled}
+	}
+	enveloped := func(fault amqp.Table) amqp.Publishing {
+		p := withBody(`{"messageType":["urn:message:Shop:Order"],"message":{"order":101},"headers":{"MT-Redelivery-Count":3}}`,
+			massTransit, amqp.Table{"MT-Redelivery-Count": int32(3)}, fault)
+		p.ContentType = "application/vnd.masstransit+json"
+		return p
+	}
 	return []Case{{
 		Name: "MassTransit fault", Framework: "MassTransit",
 		Queue: "submit-order_error", Parked: order(massTransit, amqp.Table{
@@ -64,6 +73,30 @@ func dotnet() []Case {
 		Restored: order(rebus), Changes: []string{
 			"removes rbs2-source-queue, rbs2-error-details", "resets rbs2-delivery-count",
 		},
+	}, {
+		Name: "Rebus after second-level retries", Framework: "Rebus",
+		Queue: "error", ParkedKey: "error", Parked: order(rebus, amqp.Table{
+			"rbs2-source-queue": "dunning", "rbs2-defer-count": "3",
+			"rbs2-error-details": "1 unhandled exceptions: 3/14/2026 9:26:53 AM +00:00: " + dotnetTrace,
+		}),
+		Origin: "dunning", Key: "dunning", Error: dotnetTimeout, Retries: 3,
+		Restored: order(rebus), Changes: []string{
+			"removes rbs2-source-queue, rbs2-error-details", "resets rbs2-defer-count",
+		},
+	}, {
+		Name: "Brighter", Framework: "Brighter", Queue: "greetings.dlq", ParkedKey: "greetings.dlq",
+		Parked: order(brighter(3), died(death("greetings", "rejected", "", "greetings"))),
+		Origin: "greetings", Key: "greetings", Retries: 3,
+		Restored: order(brighter(0)), Changes: []string{"resets HandledCount"},
+	}, {
+		Name: "MassTransit with its count in the envelope", Framework: "MassTransit",
+		Queue: "error", Parked: enveloped(amqp.Table{
+			"MT-Reason": "fault", "MT-Fault-InputAddress": "rabbitmq://mq/ship-order", "MT-Fault-Message": "no courier",
+		}),
+		Origin: "ship-order", Error: "no courier", Retries: 3,
+		Restored: enveloped(nil), Changes: []string{"removes MT-Reason, MT-Fault-*"},
+		Warnings: []string{"it does not get its redeliveries back: MassTransit reads MT-Redelivery-Count from the " +
+			"envelope in its body, which is not rewritten"},
 	}, {
 		Name: "Wolverine enhanced", Framework: "Wolverine",
 		Queue: "wolverine-dead-letter-queue", ParkedKey: "wolverine-dead-letter-queue",

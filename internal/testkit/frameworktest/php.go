@@ -68,7 +68,8 @@ func php() []Case {
 		Parked: withBody(symfonyBody(), waited),
 		Origin: "async", Key: "async", Error: `App\Declined: carte "refusée"`, Retries: 1,
 		Restored: withBody(symfonyBody()), Warnings: []string{
-			"Symfony may discard it on a second failure: its PHP body is stamped as already failed",
+			"Symfony may discard it on a second failure: it is stamped as already failed, so it is not parked again, " +
+				"and newer versions retry it through the exchange, where it can be lost or reach other queues",
 		},
 	}}
 }

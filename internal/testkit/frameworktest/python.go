@@ -32,6 +32,8 @@ func python() []Case {
 	delayedKey := strings.Repeat("0.", 27) + "1.report.due"
 	actor := `{"queue_name":"thumbnails","actor_name":"resize","args":["logo.png"],"kwargs":{},"message_timestamp":1773480413000,` +
 		`"options":{"retries":20,"max_age":3600000,"traceback":` + strconv.Quote(pythonTrace) + `}}`
+	const protocol1 = `{"task": "shop.charge", "id": "5304f06e", "args": [101], "kwargs": {}, "retries": 3, "eta": null, ` +
+		`"expires": "2026-03-14T09:26:53.536986+00:00", "utc": true, "taskset": null}`
 	const noError = "task shop.charge (no error recorded)"
 
 	return []Case{{
@@ -49,8 +51,16 @@ func python() []Case {
 		Restored: task(0, "2026-03-14T09:26:53.536986+00:00"), Changes: []string{"resets retries"},
 		Warnings: []string{"Celery will revoke it: its expires time has passed"},
 	}, {
+		Name: "Celery's task protocol 1", Framework: "Celery", Queue: "celery.dead", ParkedKey: "legacy.task",
+		Parked: withBody(protocol1, died(death("tasks", "rejected", "old-shop", "legacy.task"))),
+		Origin: "tasks", Exchange: "old-shop", Key: "legacy.task", Error: noError, Retries: 3,
+		Restored: withBody(protocol1), Warnings: []string{
+			"one attempt only: the retry count is inside JSON (retries), which is not rewritten",
+			"Celery will revoke it: its expires time has passed",
+		},
+	}, {
 		Name: "Dramatiq", Framework: "Dramatiq",
-		Queue: "thumbnails.XQ", ParkedKey: "thumbnails.XQ", NeedsQueueName: true,
+		Queue: "thumbnails.XQ", ParkedKey: "thumbnails.XQ",
 		Parked: withBody(actor, died(death("thumbnails", "rejected", "", "thumbnails"))),
 		Origin: "thumbnails", Key: "thumbnails", Error: "KeyError: 'logo.png'", Retries: 20,
 		Restored: withBody(actor), Warnings: []string{

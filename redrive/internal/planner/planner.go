@@ -120,7 +120,7 @@ func (p *Planner) destine(m *Move) destination {
 		m.Stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", MaxName)
 	}
 	to.expires = m.Copy.Expiration != ""
-	to.deadLetters = !m.Restores && (l.Failure.Framework == "" || l.Reason != "")
+	to.deadLetters = !m.Restores && (l.Failure.Framework == "" || l.Reason != "" || l.Failure.RetriesByRejecting)
 	return to
 }
 
@@ -143,7 +143,23 @@ func (p *Planner) makeCopy(m *Move) {
 		m.Warnings = append(m.Warnings, AMQP10Losses("their headers show AMQP 1.0"))
 	}
 	m.Copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
+	delete(m.Copy.Headers, framework.TargetHeader)
 	p.stamp(m)
+
+	outlook := l.Failure.Outlook(m.Copy, l.DiedAt)
+	m.Warnings = append(m.Warnings, outlook.Warnings...)
+	for _, risk := range outlook.Risks {
+		m.Warnings = append(m.Warnings, o.withBackup(risk))
+		m.Backup = m.Backup || !o.Copies
+	}
+}
+
+// withBackup is the wording of a risk for which the originals are saved. A stream or a file keeps its own.
+func (o *Order) withBackup(risk string) string {
+	if o.Copies {
+		return risk
+	}
+	return risk + ". The originals go to a backup first"
 }
 
 func (p *Planner) stamp(m *Move) {
@@ -165,6 +181,10 @@ func (p *Planner) address(m *Move) {
 	m.Copy.Exchange, m.Copy.Key = r.exchange, r.key
 	if r.bcc {
 		m.Copy.AddressTo(r.To[0], false)
+	}
+	if m.Letter.Failure.NeedsTargetHeader && r.exchange == "" && len(r.To) == 1 {
+		m.Copy.Headers[framework.TargetHeader] = r.To[0]
+		m.Changes = append(m.Changes, "adds "+framework.TargetHeader)
 	}
 }
 

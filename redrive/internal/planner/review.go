@@ -43,11 +43,8 @@ func (f *router) review(r *Route) {
 }
 
 func (f *router) unproven(r *Route, format string, args ...any) {
-	risk := fmt.Sprintf(format, args...)
-	if !f.order.Copies {
-		r.Unproven, risk = true, risk+". The originals go to a backup first"
-	}
-	r.Risks = append(r.Risks, risk)
+	r.Unproven = !f.order.Copies
+	r.Risks = append(r.Risks, f.order.withBackup(fmt.Sprintf(format, args...)))
 }
 
 func (r *Route) warn(format string, args ...any) {
@@ -106,7 +103,11 @@ func (f *router) reviewFailure(r *Route, queue string, keys []string) {
 	if !f.deadLetters {
 		return
 	}
-	if fate := f.afterFailure(queue, keys...); fate.Lost() {
+	switch fate := f.afterFailure(queue, keys...); {
+	case !fate.Lost():
+	case slices.Contains(fate.Visits, f.order.Source): // It would be no worse off than it is now.
+		r.warn("if they fail again they come back to %s, where they expire in time", f.order.Source)
+	default:
 		r.Risks = append(r.Risks, "a second failure would be lost: "+fate.Dropped)
 	}
 }
