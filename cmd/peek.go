@@ -10,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 const peekLimit = 100
@@ -40,7 +41,8 @@ refuses to read. --lift-limit takes the limit away with a policy.
 		RunE: func(c *cobra.Command, args []string) error { return a.peek(c.Context(), args[0], opts) },
 	}
 	opts.register(c, peekLimit, true)
-	c.Flags().StringVar(&opts.groupBy, "group-by", "", "count the whole scan by `FIELD`: error, origin, reason, key, headers.NAME or json.PATH")
+	c.Flags().StringVar(&opts.groupBy, "group-by", "",
+		"count the whole scan by `FIELD`: error, origin, reason, key, headers.NAME or json.PATH")
 	c.Flags().BoolVar(&opts.full, "full", false, "show each message's history, headers and body, as --id does")
 	return c
 }
@@ -59,16 +61,16 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 	if (grouped || len(req.IDs) > 0) && !opts.flags.Changed("limit") {
 		req.Limit = 0
 	}
-	t, err := a.connect(ctx)
+	client, err := a.connect(ctx)
 	if err != nil {
 		return err
 	}
 	status := a.newStatus()
-	req.Conventions, req.Progress, req.Notice = t.conventions, status.scanning, status.notice
+	req.Progress, req.Notice = status.scanning, status.notice
 	var snapshot *inspect.Snapshot
 	err = a.offeringLift(ctx, &req, func() (err error) {
 		defer status.clear()
-		snapshot, err = inspect.Peek(ctx, t.client, req)
+		snapshot, err = inspect.Peek(ctx, client, req)
 		return err
 	})
 	if err != nil {
@@ -82,7 +84,7 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 	letters := snapshot.Letters[:min(len(snapshot.Letters), listed)]
 	switch {
 	case a.wantsJSON():
-		return a.scanEnd(snapshot, a.printJSON(newPeekResult(snapshot, letters, groups)))
+		return a.scanEnd(snapshot, a.printJSON(view.PeekOf(queue, snapshot.Report, letters, groups)))
 	case len(letters) == 0:
 	case grouped:
 		err = groupTable(opts.groupBy, groups).print(a.out)
@@ -100,7 +102,7 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 func peekSummary(s *inspect.Snapshot, req inspect.Request) string {
 	read := "Read " + human.Plural(s.Scanned, "message")
 	switch {
-	case s.Complete && s.Scanned == 0 && s.Queue.Type == "stream":
+	case s.Complete && s.Scanned == 0 && s.Queue.Type == view.Stream:
 		return "The stream has no messages from " + cmp.Or(req.From, "first") + " on."
 	case s.Complete && s.Scanned == 0:
 		return "No messages are ready."

@@ -27,7 +27,7 @@ import (
 type Request struct {
 	inspect.Request
 	Drop bool          // to a backup, and nowhere else
-	File io.ReadSeeker // an export to import; Queue is then the file's name
+	File io.ReadSeeker // messages to import, or an open folder of them; Queue is then its name
 
 	// Without a target, each message goes to its origin.
 	ToQueue, ToExchange string
@@ -43,7 +43,8 @@ type Request struct {
 	KeepRetries, Verbatim, MoveUserID bool
 	Body                              []byte // replaces the body of the one selected message
 
-	Reason, Context string // for the journal
+	Reason  string // for the journal
+	Context string // for the journal; the default is the context that the client came from
 }
 
 // action is the command that a Request stands for.

@@ -10,27 +10,10 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
+	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 )
-
-func TestTheFilterBarTellsTextFromExpressions(t *testing.T) {
-	t.Parallel()
-	for text, want := range map[string]string{
-		"timeout": "text", "429": "text", "error": "text", "json.acme": "text", "resource <id> not found": "text", `"key == 1"`: "text",
-		"not found": "text", "error while saving": "text", "tenant=acme": "text", "true": "text",
-		`key == "a"`: "expression", `retries>=5`: "expression", `!(error contains "x")`: "expression", `"a" in headers`: "expression",
-		`key ==`: "error", `reasn == "x"`: "error", `key = "a"`: "error", `age < 2h`: "error",
-	} {
-		got := "text"
-		if filter, err := parseFilter(text); err != nil {
-			got = "error"
-		} else if filter.String() == text {
-			got = "expression"
-		}
-		if got != want {
-			t.Errorf("%s is taken as %s, want %s", text, got, want)
-		}
-	}
-}
 
 func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 	t.Parallel()
@@ -45,8 +28,8 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 		"g nothing enter a":              "--limit 30",
 		"enter space space":              "",
 	} {
-		sel := shop(t, client).readDeadLetters().keys(keys).top().(selector).selection()
-		if got := strings.Join(sel.request(inspect.Request{}, sel.letters).Flags(), " "); got != want {
+		sel := shop(t, client).readDeadLetters().keys(keys).Top().(letters.Selector).Selection()
+		if got := strings.Join(sel.Request(inspect.Request{}, sel.Letters).Flags(), " "); got != want {
 			t.Errorf("after %q the flags are %s, want %s", keys, got, want)
 		}
 	}
@@ -54,9 +37,9 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 
 func TestAFilterThatWouldSelectMoreIsNotOffered(t *testing.T) {
 	t.Parallel()
-	sel := shop(t, shopClient(t)).readDeadLetters().top().(selector).selection()
-	sel.chosen = sel.chosen[1:]
-	if flags := sel.request(inspect.Request{}, sel.letters).Flags(); len(flags) > 0 {
+	sel := shop(t, shopClient(t)).readDeadLetters().Top().(letters.Selector).Selection()
+	sel.Chosen = sel.Chosen[1:]
+	if flags := sel.Request(inspect.Request{}, sel.Letters).Flags(); len(flags) > 0 {
 		t.Errorf("got %q", flags)
 	}
 }
@@ -83,10 +66,11 @@ func TestGraphsFoldAndLeadToTheirParents(t *testing.T) {
 func TestAFindingsFiguresStayWithItsSubject(t *testing.T) {
 	t.Parallel()
 	s := shop(t, shopClient(t))
-	old := s.live.survey
-	old.report.Findings[1].Also = []string{"orders"}
-	s.live.takeSurvey(newSurvey(&old.Facts, old.report, nil, night))
-	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") || strings.Contains(text, "8,311") {
+	diagnosis := s.Live.Survey.Diagnosis
+	diagnosis.Findings[1].Also = []string{"orders"}
+	s.Live.TakeSurvey(live.NewSurvey(diagnosis, night))
+	if text := s.keys(":orders enter").text(); !strings.Contains(text, "! no-consumers, as on alerts") ||
+		strings.Contains(text, "8,311") {
 		t.Error(text)
 	}
 }
@@ -95,11 +79,12 @@ func TestQueuesSortAndNarrow(t *testing.T) {
 	t.Parallel()
 	client := shopClient(t)
 	for keys, want := range map[string]string{
-		"2": "alerts clicks orders orders.dlq", "2 s": "clicks alerts orders.dlq orders", "2 s S": "orders orders.dlq alerts clicks",
-		"2 !": "alerts orders.dlq", "2 /CLICK enter": "clicks clicks-0 clicks-1",
+		"2": "alerts clicks orders orders.dlq", "2 s": "clicks alerts orders.dlq orders",
+		"2 s S": "orders orders.dlq alerts clicks",
+		"2 !":   "alerts orders.dlq", "2 /CLICK enter": "clicks clicks-0 clicks-1",
 	} {
 		var names []string
-		for _, row := range shop(t, client).keys(keys).top().(*queueList).rows {
+		for _, row := range shop(t, client).keys(keys).Top().(*screen.Queues).Rows {
 			names = append(names, row.Name)
 		}
 		if !slices.Equal(names, strings.Fields(want)) {
@@ -121,17 +106,5 @@ func TestCopyingAndSavingABody(t *testing.T) {
 	s.press("w"+clearLine+path+enter, "Saved the body").press("w"+clearLine+path+enter, "is already there")
 	if saved, err := os.ReadFile(path); err != nil || string(saved) != body {
 		t.Errorf("saved %q, %v", saved, err)
-	}
-}
-
-func TestJSONIsShownAsItWasWritten(t *testing.T) {
-	t.Parallel()
-	var rows []string
-	for _, l := range jsonLines([]byte(`{"b":12345678901234567890,"a":[ ],"b":{"c\":":"x,{"},"cut`)) {
-		rows = append(rows, l.String())
-	}
-	want := []string{`{`, `  "b": 12345678901234567890,`, `  "a": [],`, `  "b": {`, `    "c\":": "x,{"`, `  },`, `  "cut`}
-	if !slices.Equal(rows, want) {
-		t.Errorf("got %q", rows)
 	}
 }
