@@ -106,7 +106,9 @@ func TestEvidenceOfWhichFailureIsNewer(t *testing.T) {
 		"no times and no API":            {nil, arrived(" error", rebus, rejected), unknown},
 		"a queue that is gone":           {depot, arrived(" error", rebus, death("gone", "rejected", "k")), unknown},
 		"the DLX with another key":       {depot, arrived("dlx error.paid", spring, rejected), "billing"},
-		"Spring's own key":               {depot, arrived("x error.paid", spring, death("gone", "rejected", "k")), "billing"},
+		"Spring's own key": {
+			depot, arrived("x error.paid", spring, death("gone", "rejected", "k")), "billing",
+		},
 		"Spring's key, passed on": {
 			depot, arrived("dlx error.paid", spring, death("shipping", "rejected", "error.paid")), "shipping",
 		},

@@ -30,11 +30,11 @@ type Failure struct {
 	// KeyIsQueue says that the consumer retries a message from the default exchange
 	// in the queue that its key names, so the key must then be the origin's name.
 	KeyIsQueue bool
-	// NeedsTargetHeader says that, if a copy sent straight to its queue fails again, what the framework records will not
-	// identify that queue. Such a copy must carry TargetHeader.
+	// NeedsTargetHeader says that, if a copy sent straight to its queue fails again, what the framework records will
+	// not identify that queue. Such a copy must carry TargetHeader.
 	NeedsTargetHeader bool
-	// RetriesByRejecting says that a second failure goes by the queue's dead-letter exchange, though the framework parked
-	// this one itself.
+	// RetriesByRejecting says that a second failure goes by the queue's dead-letter exchange, though the framework
+	// parked this one itself.
 	RetriesByRejecting bool
 
 	ErrorType, Error, Stack string

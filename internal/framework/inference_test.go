@@ -36,7 +36,7 @@ func TestSymfonysKeyIsAnOriginOnlyWhereEveryVersionAgrees(t *testing.T) {
 	shared := vhost{"orders": {"shop orders"}, "audit": {"shop orders"}, "error": {"failed *"}}
 	fanout := vhost{"orders": {"shop *"}, "audit": {"shop *"}, "error": {"failed *"}}
 	alone := vhost{"orders": {"shop order.placed"}, "mail": {"news *"}, "error": {"failed *"}, "copies": {"failed *"}}
-	waited := func(lane string) amqp.Table { return death(lane, "expired", lane) }
+	waited := func(lane string) message.Message { return symfonyParked("orders", 2, death(lane, "expired", lane)) }
 	const both = "reaches several: audit, orders"
 	for name, c := range map[string]struct {
 		routes vhost
@@ -50,9 +50,9 @@ func TestSymfonysKeyIsAnOriginOnlyWhereEveryVersionAgrees(t *testing.T) {
 			vhost{"orders": nil, "audit": {"shop orders"}}, symfonyParked("orders", 0), both,
 		},
 		"a key that only an old version writes": {shared, symfonyParked("audit", 0), "audit"},
-		"a retry came by the queue's name":      {shared, symfonyParked("orders", 2, waited("delay_s_orders_9_retry")), "orders"},
-		"a retry came through the exchange":     {shared, symfonyParked("orders", 2, waited("delay_s_orders_9")), both},
-		"a retry in the failure transport":      {shared, symfonyParked("orders", 1, waited("delay_f_orders_9_delay")), both},
+		"a retry came by the queue's name":      {shared, waited("delay_shop_orders_9_retry"), "orders"},
+		"a retry came through the exchange":     {shared, waited("delay_shop_orders_9"), both},
+		"a retry in the failure transport":      {shared, waited("delay_failed_orders_9_delay"), both},
 		"the publisher's key reaches one queue": {alone, symfonyParked("order.placed", 0), "orders"},
 		"an unrelated fanout takes any key":     {alone, symfonyParked("deleted", 0), "reaches no queue today"},
 		"no key, and one fanout":                {alone, symfonyParked("", 0), "mail"},

@@ -21,6 +21,7 @@ func TestWhatMaySwallowACopyIsARisk(t *testing.T) {
 	rejected := with(amqp.Table{"wolverine-protocol-version": "1.0", "x-death": []any{
 		amqp.Table{"queue": "mail", "reason": "rejected", "time": time.Now()},
 	}}, "")
+	undated := with(amqp.Table{"wolverine-protocol-version": "1.0"}, "")
 	of := func(name string) message.Message { return parked(named(t, name)) }
 	for name, c := range map[string]struct {
 		m        message.Message
@@ -29,7 +30,7 @@ func TestWhatMaySwallowACopyIsARisk(t *testing.T) {
 	}{
 		"Wolverine, a minute on":     {m: wolverine(time.Minute), risk: "as a duplicate"},
 		"Wolverine, just rejected":   {m: rejected, risk: "as a duplicate"},
-		"Wolverine, at unknown time": {m: with(amqp.Table{"wolverine-protocol-version": "1.0"}, ""), risk: "as a duplicate"},
+		"Wolverine, at unknown time": {m: undated, risk: "as a duplicate"},
 		"Wolverine, an hour on":      {m: wolverine(time.Hour)},
 		"Symfony's PHP body":         {m: of("Symfony with PHP"), risk: "through the exchange"},
 		"Symfony's stamps, removed":  {m: of("Symfony with JSON")},
@@ -146,7 +147,7 @@ func TestWhichMessagesPayForARead(t *testing.T) {
 		"Symfony, parked":       {parked(named(t, "Symfony with PHP")), "Symfony Messenger"},
 		"Rebus, waiting":        {restored("Rebus"), "Rebus"},
 		"Rebus, parked":         {parked(named(t, "Rebus")), ""},
-		"Rebus, dead-lettered":  {with(amqp.Table{"rbs2-msg-id": "1", "x-death": deaths("mail", "delivery_limit")}, ""), ""},
+		"Rebus, dead-lettered":  {with(amqp.Table{"rbs2-msg-id": "1", "x-death": deaths("q", "maxlen")}, ""), ""},
 		"Rebus, audited":        {with(amqp.Table{"rbs2-msg-id": "1", "rbs2-audit-copytime": "x"}, ""), ""},
 		"NServiceBus, waiting":  {restored("NServiceBus"), "NServiceBus"},
 		"NServiceBus, parked":   {parked(named(t, "NServiceBus")), ""},

@@ -71,7 +71,7 @@ func rubyProperties(p amqp.Table) amqp.Publishing {
 	return out
 }
 
-// rubyTimeLayouts are how an AMQP timestamp, which has whole seconds, comes out in JSON: in plain Ruby, and under Rails.
+// rubyTimeLayouts are how an AMQP timestamp, which has whole seconds, comes out in JSON: in plain Ruby and in Rails.
 var rubyTimeLayouts = []string{"2006-01-02 15:04:05 -0700", "2006-01-02 15:04:05 UTC", "2006-01-02T15:04:05.000Z07:00"}
 
 // restoreRubyTimes turns the times in a header value back into timestamps, and reports whether it found any. Tables and

@@ -39,15 +39,15 @@ type environment struct {
 	JSON       any            `expr:"json"`
 }
 
-// expression is a compiled expression, and the costly fields that it names.
+// expression is a compiled expression. It knows the names that it uses, so that a body is decoded only if needed.
 type expression struct {
 	program *vm.Program
 	names   map[string]bool
 }
 
 func compile(source string, condition bool) (*expression, error) {
-	missing := &missingFields{names: map[string]bool{}, guards: map[any]*guarded{}}
-	literals := &literals{}
+	missing := &missingFields{names: map[string]bool{}, conditional: map[any]*presentComparison{}}
+	literals := &lenientLiterals{}
 	options := []expr.Option{
 		expr.Env(environment{}), expr.DisableBuiltin("type"), expr.Function(lookUpName, lookUp), expr.Patch(missing),
 		expr.Patch(literals),
@@ -62,8 +62,7 @@ func compile(source string, condition bool) (*expression, error) {
 	return &expression{program: program, names: missing.names}, nil
 }
 
-// evaluate returns the expression's value. A body that cannot be read counts
-// as missing, and why is returned beside the value.
+// evaluate returns the expression's value. If the body is not JSON, the field json is missing, and unreadable says why.
 func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
 	env := environment{
 		ID: l.ID, MessageID: l.Message.MessageId, Key: l.Key, Exchange: l.Exchange, Origin: l.Origin,

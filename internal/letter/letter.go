@@ -28,7 +28,7 @@ type Letter struct {
 	Failure       framework.Failure
 	Redrives      int64
 
-	ReturnsLeft opt.Opt[int64]   // reads that it survives under a delivery limit
+	ReturnsLeft opt.Opt[int64]   // how many more reads it survives under a delivery limit
 	Offset      opt.Opt[int64]   // in a stream
 	Caveats     []message.Caveat // what another tool's file left open
 
@@ -48,7 +48,7 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody,
 	}
 	l.Origin, l.Redrives = l.Failure.Origin, l.Failure.Redrives
-	if death, ok := l.decisiveDeath(); ok {
+	if death, ok := l.deathAtOrigin(); ok {
 		l.Reason, l.DiedAt = death.Reason, death.Time
 		if l.Failure.Ambiguous == "" {
 			l.Origin = death.Queue
@@ -56,7 +56,7 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 		if len(death.Keys) > 0 {
 			l.Exchange, l.Key = death.Exchange, death.Keys[0]
 		}
-	} else if l.Origin != "" { // its own address only says how it was parked
+	} else if l.Origin != "" { // Its present exchange and key are those that it was parked with.
 		l.Exchange, l.Key = "", l.Origin
 	}
 	if !l.Failure.At.IsZero() {
@@ -68,10 +68,10 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 	return l
 }
 
-// decisiveDeath is the newest death that was not an expiry, since those are
-// mostly waits in a retry lane; else the newest. Deaths in the queue that holds
-// the letter do not count, nor any outside the origin that a framework names.
-func (l *Letter) decisiveDeath() (message.Death, bool) {
+// deathAtOrigin picks the death that tells where the letter failed. It is the newest that was not an expiry, since
+// those are mostly waits in a retry lane, or else the newest of all. Deaths in the queue that holds the letter do not
+// count. Where a framework names the origin, only deaths there do.
+func (l *Letter) deathAtOrigin() (message.Death, bool) {
 	counts := func(d message.Death) bool { return d.Queue != l.Queue && d.Queue == cmp.Or(l.Failure.Origin, d.Queue) }
 	i := slices.IndexFunc(l.Deaths, func(d message.Death) bool { return counts(d) && d.Reason != message.Expired })
 	if i < 0 {

@@ -12,14 +12,13 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// literals makes the constants in an expression mean what people at a queue
-// mean by them: a duration may have days, and a header that is compared with a
-// number may be a number sent as text, as many frameworks send their counters.
-type literals struct{ err error }
+// lenientLiterals rewrites an expression so that a duration may have days, and so that a header which is compared with
+// a number may be numeric text. Many frameworks send their counters as text.
+type lenientLiterals struct{ err error }
 
 var days = regexp.MustCompile(`[0-9.]+d`)
 
-func (l *literals) Visit(node *ast.Node) {
+func (l *lenientLiterals) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.BuiltinNode:
 		if n.Name != "duration" || len(n.Arguments) != 1 {
@@ -44,7 +43,7 @@ func (l *literals) Visit(node *ast.Node) {
 	}
 }
 
-// readAsNumber marks the look-up of a header, with a third argument, if other is a number.
+// readAsNumber makes field read numeric text as a number, if field is a header and other is a number. See lookUp.
 func readAsNumber(field, other ast.Node) {
 	if _, number := other.(*ast.IntegerNode); !number || !isField(field) {
 		return

@@ -10,11 +10,12 @@ import (
 
 const lookUpName = "$field"
 
-// lookUp is container[key], or nil if there is no such thing.
+// lookUp is container[key], or nil if there is no such thing. A third argument, which readAsNumber adds, makes it read
+// numeric text as a number.
 func lookUp(args ...any) (any, error) {
 	switch container := args[0].(type) {
 	case map[string]any:
-		if name, ok := args[1].(string); ok && len(args) > 2 { // see literals
+		if name, ok := args[1].(string); ok && len(args) > 2 {
 			return asNumber(container[name]), nil
 		} else if ok {
 			return container[name], nil
@@ -36,12 +37,12 @@ func lookUp(args ...any) (any, error) {
 // would select every message that has no tenant, and json.n > 5 would fail on
 // it. Comparing with nil or "", or using ??, still asks about absence.
 type missingFields struct {
-	names  map[string]bool
-	guards map[any]*guarded
+	names       map[string]bool            // every identifier in the expression
+	conditional map[any]*presentComparison // by the node that replaced the comparison
 }
 
-// guarded is a comparison that holds only where its fields are present.
-type guarded struct{ present, test ast.Node }
+// presentComparison is a comparison that holds only where its fields are present.
+type presentComparison struct{ present, test ast.Node }
 
 var comparisons = []string{"==", "!=", "<", "<=", ">", ">=", "in", "contains", "matches", "startsWith", "endsWith"}
 
@@ -58,49 +59,51 @@ func (m *missingFields) Visit(node *ast.Node) {
 		}
 	case *ast.UnaryNode:
 		if n.Operator == "not" || n.Operator == "!" { // "not in" and "not contains" arrive like this too
-			ast.Patch(node, m.negate(m.flag(n.Node)))
+			ast.Patch(node, m.negate(m.asCondition(n.Node)))
 		}
 	case *ast.BinaryNode:
 		switch {
-		case opposites[n.Operator] != "":
-			n.Left, n.Right = m.flag(n.Left), m.flag(n.Right)
+		case negatedOperators[n.Operator] != "":
+			n.Left, n.Right = m.asCondition(n.Left), m.asCondition(n.Right)
 		case !slices.Contains(comparisons, n.Operator), isEmpty(n.Right) && !isField(n.Left):
 		case isNil(n.Right) && presence(n.Left) != nil && (n.Operator == "==" || n.Operator == "!="):
 			ast.Patch(node, equals(presence(n.Left), n.Operator == "!="))
 		case !isNil(n.Left) && presence(n.Left, n.Right) != nil:
-			ast.Patch(node, m.guard(presence(n.Left, n.Right), n))
+			ast.Patch(node, m.ifPresent(presence(n.Left, n.Right), n))
 		}
 	}
 }
 
-func (m *missingFields) guard(present, test ast.Node) ast.Node {
+// ifPresent makes a test false wherever present is.
+func (m *missingFields) ifPresent(present, test ast.Node) ast.Node {
 	both := &ast.BinaryNode{Operator: "&&", Left: present, Right: test}
-	m.guards[both] = &guarded{present: present, test: test}
+	m.conditional[both] = &presentComparison{present: present, test: test}
 	return both
 }
 
-// flag makes a condition of a field that stands alone.
-func (m *missingFields) flag(node ast.Node) ast.Node {
+// asCondition turns a field that stands alone, as in json.paid && x, into a comparison with true.
+func (m *missingFields) asCondition(node ast.Node) ast.Node {
 	if isField(node) {
-		return m.guard(presence(node), equals(node, true))
+		return m.ifPresent(presence(node), equals(node, true))
 	}
 	return node
 }
 
-var opposites = map[string]string{"&&": "||", "and": "||", "||": "&&", "or": "&&"}
+var negatedOperators = map[string]string{"&&": "||", "and": "||", "||": "&&", "or": "&&"}
 
-// negate moves a "not" inwards to the comparisons, and leaves their guards as they are.
+// negate moves a "not" inwards to the comparisons, so that each is still false for a missing field.
 func (m *missingFields) negate(node ast.Node) ast.Node {
-	if g := m.guards[node]; g != nil {
-		return m.guard(g.present, &ast.UnaryNode{Operator: "!", Node: g.test})
+	if c := m.conditional[node]; c != nil {
+		return m.ifPresent(c.present, &ast.UnaryNode{Operator: "!", Node: c.test})
 	}
-	if n, ok := node.(*ast.BinaryNode); ok && opposites[n.Operator] != "" {
-		return &ast.BinaryNode{Operator: opposites[n.Operator], Left: m.negate(n.Left), Right: m.negate(n.Right)}
+	if n, ok := node.(*ast.BinaryNode); ok && negatedOperators[n.Operator] != "" {
+		return &ast.BinaryNode{Operator: negatedOperators[n.Operator], Left: m.negate(n.Left), Right: m.negate(n.Right)}
 	}
 	return &ast.UnaryNode{Operator: "!", Node: node}
 }
 
-// presence is a test that every field the values are computed from is there; nil if there are none.
+// presence builds a test that all the fields which the values use are there. It is nil if they use none that can be
+// missing.
 func presence(values ...ast.Node) (all ast.Node) {
 	for _, value := range values {
 		var present ast.Node

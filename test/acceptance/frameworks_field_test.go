@@ -174,7 +174,7 @@ func TestOriginThatAFrameworkLeavesOpenIsExplained(t *testing.T) {
 	v.Bind("events", "", "events_billing")
 	parkIn(v, "error", "",
 		amqp.Publishing{MessageId: "1", Headers: amqp.Table{"topic_poisoned": "events"}},
-		amqp.Publishing{MessageId: "2", Headers: amqp.Table{"wolverine-protocol-version": "1.0", "exception-type": "E"}})
+		amqp.Publishing{MessageId: "2", Headers: amqp.Table{"wolverine-protocol-version": "1.0"}})
 
 	newUser(t, v).run(exitRefused, "redrive", "error", "--yes").
 		says("reaches several: events, events_billing", "only from version 6.21")

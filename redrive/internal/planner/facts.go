@@ -32,11 +32,11 @@ type Question any
 type MayPublish struct {
 	Exchange string
 	Key      string // "" where no permission can depend on it
-	// Stateless says that no exchange on the way keeps anything of a probe.
+	// Stateless says that no exchange on the way would store a test publish, so one can be made without harm.
 	Stateless bool
 }
 
-// MayActAs asks whether the user may publish with a user_id. Via is stateless.
+// MayActAs asks whether the user may publish with a user_id. Via is an address where that is harmless to test.
 type MayActAs struct {
 	User string
 	Via  MayPublish
@@ -54,7 +54,7 @@ type Permission struct {
 	KeyUnchecked bool   // topic permissions could not be checked
 }
 
-// Count is a queue as it answers over AMQP.
+// Count is what a passive declare says of a queue.
 type Count struct {
 	Missing          bool
 	Ready, Consumers opt.Opt[int64]
@@ -62,13 +62,14 @@ type Count struct {
 	Lags bool
 }
 
-// inquiry looks facts up. It notes those that are missing, and goes on as if all were well.
-type inquiry struct {
+// lookup reads Facts. For a fact that is missing it notes a Question and returns the zero value, so that one pass
+// can collect several questions.
+type lookup struct {
 	*Facts
 	open []Question
 }
 
-func (q *inquiry) permission(ask MayPublish) Permission {
+func (q *lookup) permission(ask MayPublish) Permission {
 	answer, known := q.Permissions[ask]
 	if !known {
 		q.open = append(q.open, ask)
@@ -76,7 +77,7 @@ func (q *inquiry) permission(ask MayPublish) Permission {
 	return answer
 }
 
-func (q *inquiry) count(queue string) Count {
+func (q *lookup) count(queue string) Count {
 	answer, known := q.Counts[queue]
 	if !known {
 		q.open = append(q.open, CountOf(queue))
@@ -84,4 +85,4 @@ func (q *inquiry) count(queue string) Count {
 	return answer
 }
 
-func (q *inquiry) consumed(queue string) bool { return q.count(queue).Consumers.Value > 0 }
+func (q *lookup) consumed(queue string) bool { return q.count(queue).Consumers.Value > 0 }

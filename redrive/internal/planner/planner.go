@@ -18,7 +18,7 @@ import (
 // MaxName is the most bytes in an AMQP name, routing key or header name.
 const MaxName = 255
 
-// Order is what was asked for.
+// Order is the request that the planner carries out.
 type Order struct {
 	Run      string
 	User     string // who publishes; "" is unknown
@@ -38,7 +38,7 @@ type Order struct {
 	MaxDepth                          bool // targets must be countable
 }
 
-// Move is what becomes of one letter. Nothing else in it counts while it has Questions.
+// Move is what becomes of one letter. While it has Questions, its other fields are provisional.
 type Move struct {
 	Letter    *letter.Letter
 	Questions []Question
@@ -72,11 +72,11 @@ func (p *Planner) Decide(l *letter.Letter) Move {
 		m.Route, m.Backup = toBackup, true
 		return m
 	}
-	to := p.destine(&m)
+	to := p.prepare(&m)
 	if m.Stay != "" {
 		return m
 	}
-	ask := inquiry{Facts: p.facts}
+	ask := lookup{Facts: p.facts}
 	m.Route = p.route(&ask, to, m.Copy.Headers)
 	m.Stay = m.Route.Stay
 	if m.Stay == "" && len(ask.open) == 0 {
@@ -88,8 +88,8 @@ func (p *Planner) Decide(l *letter.Letter) Move {
 	return m
 }
 
-// destine makes the copy, and says where it is meant to go.
-func (p *Planner) destine(m *Move) destination {
+// prepare makes the copy and returns where it is meant to go, or sets the reason to stay.
+func (p *Planner) prepare(m *Move) destination {
 	l, o := m.Letter, p.order
 	queue := cmp.Or(o.ToQueue, l.Origin)
 	switch {
@@ -116,7 +116,7 @@ func (p *Planner) destine(m *Move) destination {
 	if o.ToExchange != "" {
 		to.exchange, to.key = o.ToExchange, o.Key.Or(opt.Some(to.key)).Value
 	}
-	if len(to.key) > MaxName { // a header recorded it, and can hold what a publish cannot
+	if len(to.key) > MaxName { // A key that a framework recorded in a header can be longer than a publish allows.
 		m.Stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", MaxName)
 	}
 	to.expires = m.Copy.Expiration != ""
@@ -144,7 +144,7 @@ func (p *Planner) makeCopy(m *Move) {
 	}
 	m.Copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
 	delete(m.Copy.Headers, framework.TargetHeader)
-	p.stamp(m)
+	p.addHeaders(m)
 
 	outlook := l.Failure.Outlook(m.Copy, l.DiedAt)
 	m.Warnings = append(m.Warnings, outlook.Warnings...)
@@ -162,7 +162,8 @@ func (o *Order) withBackup(risk string) string {
 	return risk + ". The originals go to a backup first"
 }
 
-func (p *Planner) stamp(m *Move) {
+// addHeaders adds the run's id and the headers that were asked for.
+func (p *Planner) addHeaders(m *Move) {
 	if !m.Restores || p.order.Canary {
 		m.Copy.Headers[message.RunHeader] = p.order.Run
 	}
@@ -171,11 +172,12 @@ func (p *Planner) stamp(m *Move) {
 	}
 }
 
+// address gives the copy the exchange, key and headers that its route needs.
 func (p *Planner) address(m *Move) {
 	r := m.Route
 	if m.Restores {
 		m.Copy = m.Letter.Message.CopyFor(r.To[0], !r.bcc)
-		p.stamp(m)
+		p.addHeaders(m)
 		return
 	}
 	m.Copy.Exchange, m.Copy.Key = r.exchange, r.key
@@ -191,8 +193,9 @@ func (p *Planner) address(m *Move) {
 // longestExpiration is ten years, in milliseconds.
 const longestExpiration = 315_360_000_000
 
-// refusal says why the broker would close the channel on the copy, and so leave its neighbours in doubt.
-func (p *Planner) refusal(ask *inquiry, m *Move) string {
+// refusal says why the broker would refuse the copy, or returns "". Such a refusal closes the channel, which would
+// leave every unconfirmed message in doubt.
+func (p *Planner) refusal(ask *lookup, m *Move) string {
 	if ms, err := strconv.ParseInt(cmp.Or(m.Copy.Expiration, "0"), 10, 64); err != nil || ms < 0 ||
 		ms > longestExpiration {
 		return "their expiration is not a number of milliseconds, up to ten years"
@@ -219,7 +222,7 @@ func (p *Planner) refusal(ask *inquiry, m *Move) string {
 	return ask.Sizes.Refusal(m.Copy)
 }
 
-// AMQP10Losses is the warning for messages that may have come by AMQP 1.0, after the evidence for that.
+// AMQP10Losses is the warning for messages that may have come by AMQP 1.0. It begins with the evidence that they did.
 func AMQP10Losses(evidence string) string {
 	return evidence + ": the copy of a message that came that way loses its subject, to, group-sequence, " +
 		"reply-to-group-id, absolute-expiry-time and footer; a numeric id becomes text, and times lose their " +

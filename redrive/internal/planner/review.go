@@ -9,7 +9,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// review follows a copy from each queue of its route to its end.
+// review follows a copy on from each queue that its route reaches, and notes how it could be lost there.
 func (f *router) review(r *Route) {
 	keys := []string{r.key}
 	if r.bcc {
@@ -42,6 +42,7 @@ func (f *router) review(r *Route) {
 	}
 }
 
+// unproven notes a risk that the facts cannot rule out, so that the originals are saved first.
 func (f *router) unproven(r *Route, format string, args ...any) {
 	r.Unproven = !f.order.Copies
 	r.Risks = append(r.Risks, f.order.withBackup(fmt.Sprintf(format, args...)))
@@ -91,7 +92,7 @@ func (f *router) reviewWait(r *Route, queue string, keys []string) {
 			human.Few(fate.Rests))
 	}
 	for _, next := range fate.Visits {
-		// What returns to the source takes the room that it left there.
+		// The source needs no check for room, since a copy that returns there replaces its original.
 		if !attended && next != f.order.Source && limited(f.topology.Settings(next)) && !slices.Contains(r.Then, next) {
 			r.Then = append(r.Then, next)
 		}

@@ -24,11 +24,11 @@ type load struct{ count, bytes int64 }
 
 func (l load) plus(more load) load { return load{l.count + more.count, l.bytes + more.bytes} }
 
-// Room is what a queue's length limits leave, as its broker counts it. It errs
-// on the full side. The zero value has no limits; a copy can be filled on its own.
+// Room tracks how much more a queue's length limits let it take, counted as its broker counts. In doubt it presumes
+// the queue fuller. The zero value has no limits. Adding to a copy of a Room leaves the original as it was.
 type Room struct {
 	Name  string
-	Count Count // the last one
+	Count Count // the latest count
 
 	queue    mgmt.Queue
 	settings mgmt.Settings
@@ -48,7 +48,7 @@ type Room struct {
 func (r *Room) Describe(q mgmt.Queue, version broker.Version) (changed bool) {
 	before := r.settings
 	r.queue, r.version, r.settings = q, version, q.Settings(version)
-	if q.Type == mgmt.Stream { // its limit is a retention, which makes room
+	if q.Type == mgmt.Stream { // A stream's limit removes old messages, and never a new one.
 		r.settings = mgmt.Settings{PoliciesKnown: true}
 	}
 	return limits(before) != limits(r.settings) || before.DelayedRetry != r.settings.DelayedRetry
@@ -60,7 +60,8 @@ func (r *Room) Limited() bool { return limited(r.settings) }
 // Discards reports whether one message too many would be lost or dead-lettered, and not just refused.
 func (r *Room) Discards() bool { return r.Limited() && r.settings.Overflow.Value != mgmt.RejectPublish }
 
-// Delays reports whether the queue discards, and can fill with delayed messages, which it counts only at its tick.
+// Delays reports whether the queue discards when full, and can fill up with delayed messages. The broker reports those
+// only in its periodic statistics.
 func (r *Room) Delays() bool { return r.Discards() && r.settings.DelayedRetry.Set() }
 
 // Stream reports whether the queue is one.
@@ -78,7 +79,7 @@ func (r *Room) NeedsStatistics() bool {
 func (r *Room) Recount(now Count) {
 	q := r.queue
 	count := now.Ready.Value + q.Aside.Value
-	if r.Delays() { // what a consumer fails on comes back as delayed, and pushes a ready message out
+	if r.Delays() { // An unacked message can come back as a delayed one, and push a ready message out.
 		count += q.Unacked.Value
 	}
 	most := r.held.plus(r.sent)
@@ -178,8 +179,8 @@ func (r *Room) Full() string {
 	return fmt.Sprintf("%s has no room (%s%s), and would %s", r.Name, limits(r.settings), hidden, would)
 }
 
-// MayHaveDiscarded reports whether a limit could be why the queue, with this many
-// ready, holds fewer than it was sent. Otherwise they were taken, or have expired.
+// MayHaveDiscarded is asked when the queue holds fewer messages than it was sent. It reports whether a length limit
+// could be the cause. Otherwise they were consumed, or have expired.
 func (r *Room) MayHaveDiscarded(ready int64) bool {
 	s := r.settings
 	switch {

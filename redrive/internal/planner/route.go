@@ -21,14 +21,14 @@ type destination struct {
 	queue         string // the one queue to reach; "" for all that the exchange does
 	keyIsQueue    bool   // through the default exchange, the consumer needs its queue's name as key
 	expires       bool   // the copy has an expiry of its own
-	deadLetters   bool   // a second failure would go by the dead-letter exchange; a framework parks its own
+	deadLetters   bool   // a second failure would go by the dead-letter exchange, and not be parked by a framework
 }
 
 // Route is the way to publish to a destination, and what could go wrong on it.
 type Route struct {
 	Stay  string // why nothing may be sent
 	Label string // where to and how, for the plan
-	Way   string // the same without the figures; it is what a person confirms
+	Way   string // Label without the counts of consumers, which may change after a person has confirmed it
 
 	To   []string // the queues that it reaches
 	Then []string // the queues with a length limit that copies go on to by expiry
@@ -39,13 +39,13 @@ type Route struct {
 
 	exchange, key string
 	bcc           bool
-	probe         MayPublish // a stateless address, for further probes
+	probe         MayPublish // an address where a test publish is harmless
 	byHeaders     bool
 }
 
 // router finds one route in one topology, which is nil without the management API.
 type router struct {
-	*inquiry
+	*lookup
 	destination
 	order    *Order
 	topology *topology.Topology
@@ -54,17 +54,17 @@ type router struct {
 	byHeaders bool // some step has depended on the headers
 }
 
-func (p *Planner) route(ask *inquiry, to destination, headers amqp.Table) *Route {
+func (p *Planner) route(ask *lookup, to destination, headers amqp.Table) *Route {
 	if r, ok := p.routes[to]; ok {
 		return r
 	}
 	find := func(t *topology.Topology) *Route {
-		return (&router{inquiry: ask, destination: to, order: &p.order, topology: t, headers: headers}).find()
+		return (&router{lookup: ask, destination: to, order: &p.order, topology: t, headers: headers}).find()
 	}
 	r := find(p.facts.Topology)
 	if agreed := p.facts.Agreed; agreed != nil && agreed != p.facts.Topology && r.Stay == "" {
 		before := find(agreed)
-		r.Stay, r.byHeaders = r.departure(before), r.byHeaders || before.byHeaders
+		r.Stay, r.byHeaders = r.differenceFrom(before), r.byHeaders || before.byHeaders
 	}
 	if len(ask.open) == 0 && !r.byHeaders && len(p.routes) < cachedRoutes {
 		p.routes[to] = r
@@ -72,8 +72,8 @@ func (p *Planner) route(ask *inquiry, to destination, headers amqp.Table) *Route
 	return r
 }
 
-// departure says how a route differs from what the plan showed, or returns "".
-func (r *Route) departure(planned *Route) string {
+// differenceFrom says how a route differs from what the plan showed, or returns "".
+func (r *Route) differenceFrom(planned *Route) string {
 	if planned.Stay != "" {
 		return ""
 	}
@@ -106,7 +106,8 @@ func (f *router) find() (r *Route) {
 	return r
 }
 
-// toQueue takes the first route that reaches the queue alone, is permitted, and keeps the road of a second failure.
+// toQueue takes the first route that reaches no other queue and is permitted. With it, a second failure must also be
+// dead-lettered to the same queues as the first.
 func (f *router) toQueue() *Route {
 	if f.topology != nil && !f.topology.Has(topology.QueueNode(f.queue)) || f.count(f.queue).Missing {
 		return &Route{Stay: Gone(f.queue)}
@@ -119,7 +120,7 @@ func (f *router) toQueue() *Route {
 	const alone = " with routing keys kept; no other queue is reached"
 	if f.exchange != "" && f.topology != nil {
 		if way := f.follow(); way.Complete && slices.Equal(way.Queues, []string{f.queue}) {
-			if r := f.permit(route(f.exchange, f.key, "through "+f.exchange+alone)); r.Stay == "" {
+			if r := f.checkPermission(route(f.exchange, f.key, "through "+f.exchange+alone)); r.Stay == "" {
 				return r
 			}
 		}
@@ -128,31 +129,32 @@ func (f *router) toQueue() *Route {
 	why := "because their own key names another queue"
 	switch {
 	case f.key == f.queue:
-		return f.permit(route("", f.key, "directly"+alone))
+		return f.checkPermission(route("", f.key, "directly"+alone))
 	case f.keyIsQueue:
-		return f.permit(route("", f.queue, "directly with its name as routing key, which its consumer expects"))
+		return f.checkPermission(
+			route("", f.queue, "directly with its name as routing key, which its consumer expects"))
 	case f.namesQueue(f.key):
-	case f.strays(f.key, f.queue) == "":
+	case f.detour(f.key, f.queue) == "":
 		r := route("", f.key, "directly"+alone)
 		r.bcc = true
-		return f.permit(r)
+		return f.checkPermission(r)
 	default:
 		why = "because with both keys a second failure would reach more queues"
 	}
-	r := f.permit(route("", f.queue, "directly with its name as routing key, "+why))
-	switch strays := f.strays(f.queue); {
-	case strays == "" || r.Stay != "":
+	r := f.checkPermission(route("", f.queue, "directly with its name as routing key, "+why))
+	switch detour := f.detour(f.queue); {
+	case detour == "" || r.Stay != "":
 	case f.order.ToQueue == "":
 		r.Stay = fmt.Sprintf("no route reaches %s alone and keeps the road of a second failure, which %s; "+
-			"--to-queue sends them all the same, with the queue's name as routing key", f.queue, strays)
+			"--to-queue sends them all the same, with the queue's name as routing key", f.queue, detour)
 	default:
-		r.Risks = append(r.Risks, "a second failure "+strays)
+		r.Risks = append(r.Risks, "a second failure "+detour)
 	}
 	return r
 }
 
-// strays says where a second failure would go with these keys, if that is not where it would with the original one.
-func (f *router) strays(keys ...string) string {
+// detour says where a second failure would go with these keys. It is "" if that is the same as with the original key.
+func (f *router) detour(keys ...string) string {
 	if f.topology == nil || !f.deadLetters {
 		return ""
 	}
@@ -184,7 +186,7 @@ func (f *router) follow() topology.Route {
 }
 
 func (f *router) toExchange() *Route {
-	r := f.permit(&Route{exchange: f.exchange, key: f.key})
+	r := f.checkPermission(&Route{exchange: f.exchange, key: f.key})
 	r.Way = "exchange " + f.exchange + ", and from there to queues that are unknown"
 	r.Label = r.Way
 	if r.Stay != "" || f.topology == nil {
@@ -212,8 +214,8 @@ func (f *router) toExchange() *Route {
 	return r
 }
 
-// permit has the route stay unless the user may publish along it.
-func (f *router) permit(r *Route) *Route {
+// checkPermission sets r.Stay unless the user may publish along the route.
+func (f *router) checkPermission(r *Route) *Route {
 	var e mgmt.Exchange
 	if f.topology != nil {
 		e, _ = f.topology.Exchange(r.exchange)
@@ -250,7 +252,7 @@ func (f *router) describe(queue string) string {
 
 func describe(queue string, kind mgmt.QueueType, count Count) string {
 	switch {
-	case kind == mgmt.Stream: // which does not count its readers
+	case kind == mgmt.Stream: // A stream does not count its readers.
 		return queue + " (a stream)"
 	case !count.Consumers.Known:
 		return queue + " (consumers unknown)"
