@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 	"go.yaml.in/yaml/v3"
@@ -41,10 +41,8 @@ func (m machine) add(name string, settings map[string]string) (string, error) {
 }
 
 func newEntry(name string, settings map[string]string) (*yaml.Node, error) {
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if !slices.Contains(keys, key) {
-			return nil, fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
-		}
+	if err := checkSettings(settings); err != nil {
+		return nil, err
 	}
 	entry, check := &yaml.Node{Kind: yaml.MappingNode}, newLayer("the flags")
 	setText(valueOf(entry, "name"), name)
@@ -117,12 +115,15 @@ func (m machine) edit(change func(f *file, root *yaml.Node) error) error {
 }
 
 func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, error) {
+	if !utf8.Valid(f.text) {
+		return nil, fmt.Errorf("%s has a comment in another encoding than UTF-8, which saving would garble\n  %s",
+			f.path, saveAsUTF8)
+	}
 	// The YAML library doubles the line breaks in comments that end in CRLF.
 	old := bytes.ReplaceAll(f.text, []byte("\r\n"), []byte("\n"))
 	var doc yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(old))
 	var out bytes.Buffer
-	if documents.Decode(&doc) != nil || doc.Content[0].Kind != yaml.MappingNode {
+	if yaml.NewDecoder(bytes.NewReader(old)).Decode(&doc) != nil || doc.Content[0].Kind != yaml.MappingNode {
 		// The file is valid and has no keys: all it can hold is comments.
 		old = bytes.TrimSpace(old)
 		if len(old) > 0 {
@@ -130,7 +131,7 @@ func (f *file) changed(change func(f *file, root *yaml.Node) error) ([]byte, err
 		}
 		doc = yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
 	}
-	if documents.Decode(new(yaml.Node)) == nil {
+	if f.moreDocuments {
 		return nil, fmt.Errorf(
 			"%s goes on after a --- line, and saving would lose that part\n  Make it one YAML document", f.path)
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -21,14 +22,19 @@ func newMachine(t *testing.T, env, files table) machine {
 		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "ROOT", root)), 0o600))
 	}
-	return machine{root: root, getenv: func(name string) string {
-		value, set := env[name]
-		if !set && name == "HOME" {
-			value = "ROOT/home"
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); readByResolve.MatchString(name) {
+			t.Setenv(name, "")
 		}
-		return strings.ReplaceAll(value, "ROOT", root)
-	}}
+	}
+	t.Setenv("HOME", root+"/home")
+	for name, value := range env {
+		t.Setenv(name, strings.ReplaceAll(value, "ROOT", root))
+	}
+	return machine{root: root}
 }
+
+var readByResolve = regexp.MustCompile(`BOLTHOLE|RABBITMQ|RABTAP|BITNAMI|AMQP|XDG_CONFIG|SERVICE_BINDING|USERPROFILE|^MQ$`)
 
 // situation is a machine, a command line, and what must come of them.
 type situation struct {
@@ -37,6 +43,7 @@ type situation struct {
 	want  table    // settings in effect, secrets included; "" for one that must be absent
 	from  table    // their sources
 	note  string   // part of a note
+	quiet bool     // there must be no note
 	fails []string // parts of the error
 }
 
@@ -82,6 +89,9 @@ func (c situation) check(t *testing.T) {
 	compare("source of", sources, c.from)
 	if notes := strings.Join(s.Notes, "\n"); !strings.Contains(notes, c.note) {
 		t.Errorf("notes %q lack %q", notes, c.note)
+	}
+	if c.quiet && len(s.Notes) > 0 {
+		t.Errorf("there are notes: %q", s.Notes)
 	}
 	if strings.Contains(shown, leak) {
 		t.Errorf("a secret is shown: %s", shown)

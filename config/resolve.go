@@ -3,39 +3,49 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
+	"os"
 	"slices"
-	"strings"
+
+	"github.com/spf13/viper"
 )
 
 // stack is the layers in effect, highest first, and what was left out.
 type stack struct {
 	layers  []*layer
 	context *savedContext
-	chosen  string // what chose the context
-	notes   []string
+	// contextSource is the flag, variable or file that chose the context.
+	contextSource string
+
+	warnings []string // notes that may explain a failure to connect
+	remarks  []string // notes about sources that were not needed
+	omitted  []omission
 }
 
+func (s *stack) flags() *layer       { return s.layers[0] }
+func (s *stack) environment() *layer { return s.layers[1] }
+
 func (m machine) resolve(flags map[string]string) (*Settings, error) {
-	given, env := newLayer("the flags"), newLayer("the BOLTHOLE_* variables")
-	for _, key := range slices.Sorted(maps.Keys(flags)) {
-		if key != "context" && !slices.Contains(keys, key) {
-			return nil, fmt.Errorf("unknown setting %q\n  %s", key, choices(key, keys))
-		}
+	if err := checkSettings(flags, "context"); err != nil {
+		return nil, err
 	}
+	// One viper for flags, variables and the file together would not say where a value came
+	// from, and would pair one source's password with another's host. So each source is
+	// read into a layer of its own, and viper merges the layers that are about one broker.
+	environment := viper.New()
+	environment.SetEnvPrefix("bolthole")
+	environment.AutomaticEnv()
+	given, env := newLayer("the flags"), newLayer("the BOLTHOLE_* variables")
 	for _, key := range keys {
-		name := "BOLTHOLE_" + strings.ToUpper(key)
 		given.set(key, flags[key], flagName(key))
-		env.set(key, m.getenv(name), name)
+		env.set(key, environment.GetString(key), variableName(key))
 	}
 	if err := cmp.Or(given.parse(), env.parse()); err != nil {
 		return nil, err
 	}
-	s := &stack{layers: []*layer{given, env}}
+	s := &stack{layers: []*layer{given, env}, warnings: misspeltVariables()}
 	// Flags and variables complete one another, unless they are about two brokers.
-	if given.replaces(env) {
-		s.passOver(env, "the flags name another host")
-		env.drop("vhost")
+	if given.namesOtherHost(env) {
+		s.passOver(env, "the flags name another host", "vhost")
 	}
 	if err := s.addContext(m, flags["context"]); err != nil {
 		return nil, err
@@ -43,14 +53,9 @@ func (m machine) resolve(flags map[string]string) (*Settings, error) {
 	if err := s.discover(m); err != nil {
 		return nil, err
 	}
-	settings := s.merge()
-	settings.machine, settings.Flags = m, s.commandFlags(flags, settings)
+	settings := s.settings()
+	settings.Flags = s.commandFlags(flags, settings)
 	return settings, nil
-}
-
-func (s *stack) passOver(l *layer, why string) {
-	l.disconnect()
-	s.notes = append(s.notes, fmt.Sprintf("Not using the address or login from %s: %s.", l.name, why))
 }
 
 // disagreement says why l is not about the broker named so far, or is "".
@@ -74,12 +79,20 @@ func (s *stack) addContext(m machine, byFlag string) error {
 		return err
 	}
 	// After a mistyped path, a script must not go on to whichever broker is found instead.
-	if m.getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
+	if os.Getenv("BOLTHOLE_CONFIG") != "" && !exists(f.path) && !s.has("url", "api") {
 		return fmt.Errorf("BOLTHOLE_CONFIG names %s, and there is no such file\n  Correct the path, or start the "+
 			"file with: bolthole context add NAME --url URL", f.path)
 	}
-	named := cmp.Or(byFlag, m.getenv("BOLTHOLE_CONTEXT"))
+	named := cmp.Or(byFlag, os.Getenv("BOLTHOLE_CONTEXT"))
+	if f.moreDocuments {
+		s.warnings = append(s.warnings, fmt.Sprintf("Passed over: what follows the --- line in %s.", f.path))
+	}
 	if named == "" && f.current == "" {
+		if len(f.contexts) > 0 && !s.has("url", "api") {
+			s.warnings = append(s.warnings, fmt.Sprintf(
+				"Not using the contexts in %s: none is the default. Choose one with: bolthole context use NAME",
+				f.path))
+		}
 		return nil
 	}
 	saved, err := f.find(cmp.Or(named, f.current))
@@ -93,24 +106,24 @@ func (s *stack) addContext(m machine, byFlag string) error {
 	l.local = !l.hasAddress() && l.has(credentialKeys...)
 
 	// --context is a flag: a URL left in the shell must not send it to another broker.
-	if env := s.layers[1]; byFlag != "" && env.hasAddress() && l.hasAddress() {
-		s.passOver(env, "--context names the broker")
-		env.drop("vhost")
+	if env := s.environment(); byFlag != "" && env.hasAddress() && l.hasAddress() {
+		s.passOver(env, "--context names the broker", "vhost")
 	}
 	if why := s.disagreement(l); why != "" {
-		s.passOver(l, why)
 		if named == "" {
+			s.passOver(l, why, keys...)
 			return nil
 		}
+		s.passOver(l, why)
 	}
 	s.layers, s.context = append(s.layers, l), saved
 	switch {
 	case byFlag != "":
-		s.chosen = "--context"
+		s.contextSource = "--context"
 	case named != "":
-		s.chosen = "BOLTHOLE_CONTEXT"
+		s.contextSource = "BOLTHOLE_CONTEXT"
 	default:
-		s.chosen = f.path
+		s.contextSource = f.path
 	}
 	return nil
 }
@@ -118,7 +131,7 @@ func (s *stack) addContext(m machine, byFlag string) error {
 // commandFlags repeats the flags that chose the broker. It also pins a default
 // context, which may have changed by the time a suggested command is pasted.
 func (s *stack) commandFlags(flags map[string]string, settings *Settings) (words []string) {
-	if flags["context"] != "" || s.context != nil && !s.layers[1].hasAddress() {
+	if flags["context"] != "" || s.context != nil && !s.environment().hasAddress() {
 		words = append(words, "--context", settings.Context)
 	}
 	for _, key := range keys {

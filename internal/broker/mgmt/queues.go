@@ -14,14 +14,13 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/problem"
-	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // MaxPageSize is the most queues that the management API puts on a page.
 const MaxPageSize = 500
 
-// Page is part of the queue list, in order of vhost and name.
+// Page is part of the queue list, in order of vhost and name. rabbit-hole's QueueInfo cannot serve:
+// it lacks the effective policy and the delivery limit, and reads an absent count as 0.
 type Page struct {
 	Queues []Queue
 	Pages  int
@@ -34,10 +33,18 @@ func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
 	query := columns(definitionColumns, statisticsColumns)
 	query.Set("page", strconv.Itoa(page))
 	query.Set("page_size", strconv.Itoa(min(size, MaxPageSize)))
+	check, query := api.checkFor(api.scoped("queues"), query)
 	o, err := api.getObject(ctx, api.scoped("queues"), query)
-	return Page{
-		readEach(o["items"], readQueue), int(o.count("page_count").Value), int(o.count("item_count").Value),
-	}, err
+	p := Page{Pages: int(o.count("page_count").Value), Total: int(o.count("item_count").Value)}
+	for _, item := range readEach(o["items"], func(o object) object { return o }) {
+		if check.keeps(item) {
+			p.Queues = append(p.Queues, readQueue(item))
+		}
+	}
+	if !check.keptAll() {
+		return Page{}, api.client.PathDecoded()
+	}
+	return p, err
 }
 
 // Queues returns every queue in order of vhost and name, with rates and with
@@ -50,13 +57,13 @@ func (api API) QueuesNow(ctx context.Context) ([]Queue, error) { return api.queu
 
 func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 	policies := api.startPolicies(ctx)
-	queues, steady, err := api.allPages(ctx)
-	book := policies()
+	queues, unchanged, err := api.allPages(ctx)
+	index := policies()
 	if err != nil {
 		return nil, err
 	}
 	totals = totals || slices.ContainsFunc(queues, func(q Queue) bool { return !q.Ready.Known && q.Type != Stream })
-	if totals || !steady || !book.empty() {
+	if totals || !unchanged || !index.empty() {
 		current, err := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, totals), readQueue)
 		if err != nil {
 			return nil, err
@@ -66,13 +73,13 @@ func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 	slices.SortFunc(queues, func(a, b Queue) int {
 		return cmp.Or(cmp.Compare(a.Vhost, b.Vhost), cmp.Compare(a.Name, b.Name))
 	})
-	api.complete(ctx, queues, book)
+	api.fillIn(ctx, queues, index)
 	return queues, nil
 }
 
-// allPages is not steady if queues came or went meanwhile, which shifts the
-// pages, so that some queues may be missing or there twice.
-func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err error) {
+// allPages also reports whether the number of queues was unchanged meanwhile. A queue
+// that comes or goes shifts the pages, so that others may be missing or there twice.
+func (api API) allPages(ctx context.Context) (queues []Queue, unchanged bool, err error) {
 	first, err := api.QueuePage(ctx, 1, MaxPageSize)
 	if err != nil {
 		return nil, false, err
@@ -93,11 +100,11 @@ func (api API) allPages(ctx context.Context) (queues []Queue, steady bool, err e
 	if err := group.Wait(); err != nil {
 		return nil, false, err
 	}
-	queues, steady = make([]Queue, 0, first.Total), true
+	queues, unchanged = make([]Queue, 0, first.Total), true
 	for _, page := range pages {
-		queues, steady = append(queues, page.Queues...), steady && page.Total == first.Total
+		queues, unchanged = append(queues, page.Queues...), unchanged && page.Total == first.Total
 	}
-	return queues, steady, nil
+	return queues, unchanged, nil
 }
 
 // currentQuery asks for the queues' own records instead of the statistics.
@@ -108,8 +115,8 @@ func currentQuery(wanted string, totals bool) url.Values {
 	return query
 }
 
-// mergeQueues trusts the current list to be whole unless it has totals: the
-// broker then leaves out, without a word, the queues that are slow to answer.
+// mergeQueues adds the statistics to the queues' current records. When asked for totals
+// the broker leaves out the queues that are slow to answer, so those keep their statistics.
 func mergeQueues(current, withStats []Queue, totals bool) []Queue {
 	unmatched := make(map[[2]string]*Queue, len(withStats))
 	for i, q := range withStats {
@@ -128,13 +135,13 @@ func mergeQueues(current, withStats []Queue, totals bool) []Queue {
 	return current
 }
 
-// complete resolves policies, and tells queues that never had traffic from a
+// fillIn resolves policies, and tells queues that never had traffic from a
 // broker that keeps no rates: neither has message_stats.
-func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
+func (api API) fillIn(ctx context.Context, queues []Queue, index *policyIndex) {
 	var ratesKept opt.Opt[bool]
 	for i := range queues {
 		q := &queues[i]
-		book.resolve(q)
+		index.resolve(q)
 		if !q.Consumers.Known || q.Publish.Total.Known {
 			continue
 		}
@@ -152,7 +159,7 @@ func (api API) complete(ctx context.Context, queues []Queue, book *policyBook) {
 func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	if name == "" || name == "." || name == ".." { // no path can name these
 		queues, err := api.QueuesNow(ctx)
-		return api.queueNamed(name, queues, err)
+		return api.queueNamed(ctx, name, queues, err)
 	}
 	path := api.scoped("queues") + "/" + url.PathEscape(name)
 	policies := api.startPolicies(ctx)
@@ -162,47 +169,39 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 		group.Go(func() error {
 			o, err := api.getObject(ctx, path, query)
 			*into = readQueue(o)
+			if err == nil && into.Name != name && strings.Contains(path, "%2F") {
+				return api.client.PathDecoded() // taken for this queue, the answer would show no delivery limit
+			}
 			return err
 		})
 	}
 	fetch(&current, currentQuery(definitionColumns, true))
 	fetch(&stats, columns(definitionColumns, statisticsColumns, "consumer_details.consumer_tag"))
-	err, book := group.Wait(), policies()
+	err, index := group.Wait(), policies()
 	if errors.Is(err, broker.ErrNotFound) {
-		return Queue{}, api.notAQueue(ctx, name)
+		return Queue{}, api.explainMissingQueue(ctx, name)
 	}
-	if err == nil && !current.Ready.Known && !book.empty() {
+	if err == nil && !current.Ready.Known && !index.empty() {
 		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
 		records, listErr := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
-		current, err = api.queueNamed(name, records, listErr)
+		current, err = api.queueNamed(ctx, name, records, listErr)
 	}
 	if err != nil {
 		return Queue{}, err
 	}
 	queues := []Queue{current.withStatistics(stats)}
-	api.complete(ctx, queues, book)
+	api.fillIn(ctx, queues, index)
 	return queues[0], nil
 }
 
-func (api API) queueNamed(name string, queues []Queue, err error) (Queue, error) {
+func (api API) queueNamed(ctx context.Context, name string, queues []Queue, err error) (Queue, error) {
 	if i := slices.IndexFunc(queues, func(q Queue) bool { return q.Name == name }); i >= 0 {
 		return queues[i], nil
 	}
-	return Queue{}, cmp.Or(err, api.client.NoSuchQueue(name))
-}
-
-// notAQueue is NoSuchQueue that knows an exchange or a super stream of the name.
-func (api API) notAQueue(ctx context.Context, name string) error {
-	_, err := api.getObject(ctx, api.scoped("exchanges")+"/"+url.PathEscape(name), columns("name"))
-	if errors.Is(err, broker.ErrNotFound) {
-		return api.client.NoSuchQueue(name)
-	} else if err != nil {
-		return err
+	if err != nil {
+		return Queue{}, err
 	}
-	return problem.New(problem.Failed, "queue %q was %w in vhost %q: that is an exchange or a super stream", name,
-		broker.ErrNotFound, api.client.Vhost()).
-		Then("See its queues or partitions: %s",
-			safe.Command(append([]string{"bolthole", "describe", name}, api.client.CommandFlags()...)...))
+	return Queue{}, api.withElsewhere(ctx, api.client.NoSuchQueue(name), name)
 }
 
 // QueueCount is the part of a queue that changes from second to second.
@@ -215,15 +214,12 @@ type QueueCount struct {
 // QueueCounts is the cheapest poll of every queue: one request, few columns.
 // With statistics off it asks the queues themselves.
 func (api API) QueueCounts(ctx context.Context) ([]QueueCount, error) {
-	query := columns("name,messages_ready,messages_unacknowledged,consumers",
+	query := columns("name,vhost,messages_ready,messages_unacknowledged,consumers",
 		"message_stats.publish_details.rate,message_stats.deliver_get_details.rate")
-	if api.client.Vhost() == broker.AllVhosts {
-		query = columns(query.Get("columns"), "vhost")
-	}
 	query.Set("enable_queue_totals", "true")
 	read := func(o object) QueueCount {
 		return QueueCount{
-			Name: o.text("name"), Vhost: cmp.Or(o.text("vhost"), api.client.Vhost()),
+			Name: o.text("name"), Vhost: o.text("vhost"),
 			Ready: o.count("messages_ready"), Unacked: o.count("messages_unacknowledged"),
 			Consumers:   o.count("consumers"),
 			PublishRate: o.flow("publish").Rate, DeliverRate: o.flow("deliver_get").Rate,
