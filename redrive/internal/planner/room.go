@@ -89,6 +89,10 @@ func (r *Room) Recount(now Count) {
 		return
 	}
 
+	// A queue's count of messages reaches the statistics seconds before its bytes do.
+	if q.ReadyBytes.Value == 0 {
+		q.ReadyBytesCount = opt.Opt[int64]{}
+	}
 	each := r.largest
 	if q.ReadyBytesCount.Value > 0 {
 		each = max(each, q.ReadyBytes.Value/q.ReadyBytesCount.Value+1)

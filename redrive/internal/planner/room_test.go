@@ -45,7 +45,8 @@ func TestRoomIsCountedAsTheBrokerDoes(t *testing.T) {
 			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: length, Unacked: some(4)}, ready(0), 10,
 		},
 		"unless they can be delayed": {
-			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: delays, HiddenCount: some(5), Unacked: some(4)}, ready(0), 1,
+			"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: delays, HiddenCount: some(5), Unacked: some(4)},
+			ready(0), 1,
 		},
 		"bodies up to 4.2":           {"4.2.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: bytes}, ready(0), 15},
 		"headers too on 4.3":         {"4.3.5", mgmt.Queue{Type: mgmt.Quorum, Arguments: bytes}, ready(0), 10},
@@ -55,6 +56,9 @@ func TestRoomIsCountedAsTheBrokerDoes(t *testing.T) {
 		},
 		"a margin where they are old": {
 			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(1), ReadyBytes: some(249)}, ready(2), 5,
+		},
+		"a count that is ahead of its bytes": {
+			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(1), ReadyBytes: some(0)}, ready(1), 0,
 		},
 		"no room where they are mute": {"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(0)}, ready(2), 0},
 		"unless it only refuses":      {"4.2.5", mgmt.Queue{Arguments: refuses}, ready(2), 15},
