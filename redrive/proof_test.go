@@ -203,7 +203,8 @@ func TestAMessageThatTheBrokerWouldRefuseCostsItsNeighboursNothing(t *testing.T)
 		return `{"version":1,"routing_key":"work","body":"","properties":{` + properties + "}}\n"
 	}
 	req.File = strings.NewReader(record(`"message_id":"0"`) + record(`"reply_to":"amq.rabbitmq.reply-to"`) +
-		record(`"message_id":"1"`))
-	foreseen(t, v.Client(), req).ended(problem.Partial, 2).says("their reply_to")
+		`{"version":1,"routing_key":"work","body":"","headers":{"scores":[{"table":{"a":{"float64":"NaN"}}}]}}` +
+		"\n" + record(`"message_id":"1"`))
+	foreseen(t, v.Client(), req).ended(problem.Partial, 2).says("their reply_to").says("NaN")
 	v.Expect("work", "0", "1")
 }

@@ -20,8 +20,8 @@ const (
 	countValidFor = time.Second
 	// longestElection is how long a quorum queue that suddenly seems empty is disbelieved.
 	longestElection = 5 * time.Second
-	// statisticsLag covers a quorum queue's tick and then the statistics' own interval.
-	statisticsLag = 2 * mgmt.QuorumTick
+	// statisticsLag covers a quorum queue's tick, the collection of its count, and then that of its bytes.
+	statisticsLag = 3 * mgmt.QuorumTick
 )
 
 // target is a queue that copies are sent to, or reach by expiry.
@@ -122,8 +122,9 @@ func (s *survey) recount(ctx context.Context, t *target) error {
 		}
 	}
 	now.Lags = now.Lags || t.Delays() && time.Since(t.sentAt) < mgmt.QuorumTick
+	now.At = time.Now()
 	t.Recount(now)
-	t.countedAt = time.Now()
+	t.countedAt = now.At
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -82,6 +83,25 @@ func exact(n int64) any {
 		return strconv.FormatInt(n, 10)
 	}
 	return n
+}
+
+// HasNonFinite reports whether a value is, or holds at any depth, NaN or an infinity. Only a file can have one.
+func HasNonFinite(value any) bool {
+	switch v := value.(type) {
+	case float32:
+		return HasNonFinite(float64(v))
+	case float64:
+		return math.IsNaN(v) || math.IsInf(v, 0)
+	case []any:
+		return slices.ContainsFunc(v, HasNonFinite)
+	case amqp.Table:
+		for _, item := range v {
+			if HasNonFinite(item) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func encodeFloat(f float64, bits int) any {

@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"time"
+
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -58,6 +60,7 @@ type Permission struct {
 type Count struct {
 	Missing          bool
 	Ready, Consumers opt.Opt[int64]
+	At               time.Time
 	// Lags says that messages sent a moment ago may not be counted yet.
 	Lags bool
 }

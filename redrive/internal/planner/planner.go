@@ -203,6 +203,9 @@ func (p *Planner) refusal(ask *lookup, m *Move) string {
 	if m.Copy.ReplyTo == "amq.rabbitmq.reply-to" {
 		return "their reply_to is amq.rabbitmq.reply-to, which only a client that awaits the reply may publish"
 	}
+	if message.HasNonFinite(m.Copy.Headers) {
+		return "a header of theirs holds NaN or an infinity, which RabbitMQ cannot read"
+	}
 	if user := m.Copy.UserId; user != "" && user != p.order.User {
 		switch allowed, known := ask.Users[user]; {
 		case !known:

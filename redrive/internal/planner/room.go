@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
@@ -42,6 +43,9 @@ type Room struct {
 	bytesSure  bool // held.bytes is an upper bound, and no guess
 	bytesKnown bool
 	shared     bool // others have been seen to publish
+
+	agreed      opt.Opt[int64] // the count on which the queue and its statistics last agreed
+	agreedSince time.Time
 }
 
 // Describe takes in the queue's settings and statistics, and reports whether its limits have changed.
@@ -89,8 +93,8 @@ func (r *Room) Recount(now Count) {
 		return
 	}
 
-	// A queue's count of messages reaches the statistics seconds before its bytes do.
-	if q.ReadyBytes.Value == 0 {
+	settled := r.statisticsSettled(count, now.At)
+	if !settled && q.ReadyBytes.Value == 0 {
 		q.ReadyBytesCount = opt.Opt[int64]{}
 	}
 	each := r.largest
@@ -106,12 +110,25 @@ func (r *Room) Recount(now Count) {
 		guess, r.bytesSure = 0, true
 	case r.bytesSure && count <= most.count:
 		guess = min(cmp.Or(guess, most.bytes), most.bytes)
-	case q.ReadyBytesCount == opt.Some(count):
+	case settled:
 		guess, r.bytesSure = q.ReadyBytes.Value, true
 	default:
 		r.bytesSure = false
 	}
 	r.held, r.sent, r.counted, r.bytesKnown = load{count, guess}, load{}, true, r.bytesSure || each > 0
+}
+
+// statisticsSettled reports whether the statistics' bytes are those of this many messages. The broker collects
+// counts and bytes on separate timers, so the count must have been right for a whole round of them.
+func (r *Room) statisticsSettled(count int64, at time.Time) bool {
+	switch {
+	case r.queue.ReadyBytesCount != opt.Some(count):
+		r.agreed = opt.Opt[int64]{}
+		return false
+	case r.agreed != opt.Some(count):
+		r.agreed, r.agreedSince = opt.Some(count), at
+	}
+	return !r.Discards() || at.Sub(r.agreedSince) >= mgmt.QuorumTick
 }
 
 // weigh is a message's share of a limit. From 4.3 a quorum queue counts its properties and headers too.

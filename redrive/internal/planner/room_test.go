@@ -2,6 +2,7 @@ package planner_test
 
 import (
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -57,14 +58,13 @@ func TestRoomIsCountedAsTheBrokerDoes(t *testing.T) {
 		"a margin where they are old": {
 			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(1), ReadyBytes: some(249)}, ready(2), 5,
 		},
-		"a count that is ahead of its bytes": {
-			"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(1), ReadyBytes: some(0)}, ready(1), 0,
-		},
 		"no room where they are mute": {"4.2.5", mgmt.Queue{Arguments: bytes, ReadyBytesCount: some(0)}, ready(2), 0},
 		"unless it only refuses":      {"4.2.5", mgmt.Queue{Arguments: refuses}, ready(2), 15},
 	} {
 		var room planner.Room
 		room.Describe(c.queue, c.version)
+		room.Recount(c.count)
+		c.count.At = c.count.At.Add(mgmt.QuorumTick)
 		room.Recount(c.count)
 		if got := fill(&room); got != c.want {
 			t.Errorf("%s: room for %d, want %d", name, got, c.want)
@@ -88,6 +88,31 @@ func TestARecountFreesOnlyWhatIsKnownToHaveLeft(t *testing.T) {
 		room.Recount(c.count)
 		if got := fill(&room); got != c.want {
 			t.Errorf("count %d: room for %d, want %d", i, got, c.want)
+		}
+	}
+}
+
+func TestBytesAreBelievedOnlyOnceTheirCountHasStoodForARound(t *testing.T) {
+	var room planner.Room
+	for _, c := range []struct {
+		second, count, bytes int64
+		sure                 bool
+		want                 int
+	}{
+		{0, 1, 0, false, 0}, // the count is ahead of the bytes
+		{2, 1, 100, false, 12},
+		{4, 2, 100, false, 12}, // and again, with a size that could be true
+		{8, 2, 1100, false, 0},
+		{10, 2, 1100, true, 2}, // a tenth is left to the other publisher
+	} {
+		room.Describe(mgmt.Queue{
+			Arguments: amqp.Table{"x-max-length-bytes": 1500}, Policies: mgmt.Policies{Known: true},
+			ReadyBytesCount: opt.Some(c.count), ReadyBytes: opt.Some(c.bytes),
+		}, "4.2.5")
+		room.Recount(planner.Count{Ready: opt.Some(c.count), At: time.Unix(c.second, 0)})
+		trial := room
+		if got := fill(&trial); room.NeedsStatistics() == c.sure || got > c.want || c.sure && got != c.want {
+			t.Errorf("at %d s: room for %d, and needs statistics: %v", c.second, got, room.NeedsStatistics())
 		}
 	}
 }
