@@ -82,7 +82,6 @@ func (a *app) peek(ctx context.Context, queue string, opts peekOptions) error {
 		groups, _ = letter.GroupBy(snapshot.Letters, opts.groupBy)
 	}
 	letters := snapshot.Letters[:min(len(snapshot.Letters), listed)]
-	snapshot.Warnings = append(snapshot.Warnings, view.Cautions(snapshot.Letters)...)
 	switch {
 	case a.wantsJSON():
 		return a.scanEnd(snapshot, a.printJSON(view.PeekOf(queue, snapshot.Report, letters, groups)))

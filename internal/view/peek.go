@@ -107,14 +107,3 @@ func messageOf(l *letter.Letter) Message {
 	}
 	return m
 }
-
-// Cautions are what reading has done to letters in the eyes of their frameworks, each said once.
-func Cautions(letters []*letter.Letter) (all []string) {
-	seen := map[string]bool{"": true}
-	for _, l := range letters {
-		if caution := l.Failure.Caution; !seen[caution] {
-			seen[caution], all = true, append(all, caution)
-		}
-	}
-	return all
-}

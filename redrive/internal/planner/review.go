@@ -9,7 +9,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
-// review follows a copy from each queue of its route to its end.
+// review follows a copy on from each queue that its route reaches, and notes how it could be lost there.
 func (f *router) review(r *Route) {
 	keys := []string{r.key}
 	if r.bcc {
@@ -42,12 +42,10 @@ func (f *router) review(r *Route) {
 	}
 }
 
+// unproven notes a risk that the facts cannot rule out, so that the originals are saved first.
 func (f *router) unproven(r *Route, format string, args ...any) {
-	risk := fmt.Sprintf(format, args...)
-	if !f.order.Copies {
-		r.Unproven, risk = true, risk+". The originals go to a backup first"
-	}
-	r.Risks = append(r.Risks, risk)
+	r.Unproven = !f.order.Copies
+	r.Risks = append(r.Risks, f.order.withBackup(fmt.Sprintf(format, args...)))
 }
 
 func (r *Route) warn(format string, args ...any) {
@@ -94,7 +92,7 @@ func (f *router) reviewWait(r *Route, queue string, keys []string) {
 			human.Few(fate.Rests))
 	}
 	for _, next := range fate.Visits {
-		// What returns to the source takes the room that it left there.
+		// The source needs no check for room, since a copy that returns there replaces its original.
 		if !attended && next != f.order.Source && limited(f.topology.Settings(next)) && !slices.Contains(r.Then, next) {
 			r.Then = append(r.Then, next)
 		}
@@ -106,7 +104,11 @@ func (f *router) reviewFailure(r *Route, queue string, keys []string) {
 	if !f.deadLetters {
 		return
 	}
-	if fate := f.afterFailure(queue, keys...); fate.Lost() {
+	switch fate := f.afterFailure(queue, keys...); {
+	case !fate.Lost():
+	case slices.Contains(fate.Visits, f.order.Source): // It would be no worse off than it is now.
+		r.warn("if they fail again they come back to %s, where they expire in time", f.order.Source)
+	default:
 		r.Risks = append(r.Risks, "a second failure would be lost: "+fate.Dropped)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
@@ -24,11 +25,11 @@ type load struct{ count, bytes int64 }
 
 func (l load) plus(more load) load { return load{l.count + more.count, l.bytes + more.bytes} }
 
-// Room is what a queue's length limits leave, as its broker counts it. It errs
-// on the full side. The zero value has no limits; a copy can be filled on its own.
+// Room tracks how much more a queue's length limits let it take, counted as its broker counts. In doubt it presumes
+// the queue fuller. The zero value has no limits. Adding to a copy of a Room leaves the original as it was.
 type Room struct {
 	Name  string
-	Count Count // the last one
+	Count Count // the latest count
 
 	queue    mgmt.Queue
 	settings mgmt.Settings
@@ -42,13 +43,16 @@ type Room struct {
 	bytesSure  bool // held.bytes is an upper bound, and no guess
 	bytesKnown bool
 	shared     bool // others have been seen to publish
+
+	agreed      opt.Opt[int64] // the count on which the queue and its statistics last agreed
+	agreedSince time.Time
 }
 
 // Describe takes in the queue's settings and statistics, and reports whether its limits have changed.
 func (r *Room) Describe(q mgmt.Queue, version broker.Version) (changed bool) {
 	before := r.settings
 	r.queue, r.version, r.settings = q, version, q.Settings(version)
-	if q.Type == mgmt.Stream { // its limit is a retention, which makes room
+	if q.Type == mgmt.Stream { // A stream's limit removes old messages, and never a new one.
 		r.settings = mgmt.Settings{PoliciesKnown: true}
 	}
 	return limits(before) != limits(r.settings) || before.DelayedRetry != r.settings.DelayedRetry
@@ -60,7 +64,8 @@ func (r *Room) Limited() bool { return limited(r.settings) }
 // Discards reports whether one message too many would be lost or dead-lettered, and not just refused.
 func (r *Room) Discards() bool { return r.Limited() && r.settings.Overflow.Value != mgmt.RejectPublish }
 
-// Delays reports whether the queue discards, and can fill with delayed messages, which it counts only at its tick.
+// Delays reports whether the queue discards when full, and can fill up with delayed messages. The broker reports those
+// only in its periodic statistics.
 func (r *Room) Delays() bool { return r.Discards() && r.settings.DelayedRetry.Set() }
 
 // Stream reports whether the queue is one.
@@ -78,7 +83,7 @@ func (r *Room) NeedsStatistics() bool {
 func (r *Room) Recount(now Count) {
 	q := r.queue
 	count := now.Ready.Value + q.HiddenCount.Value
-	if r.Delays() { // what a consumer fails on comes back as delayed, and pushes a ready message out
+	if r.Delays() { // An unacked message can come back as a delayed one, and push a ready message out.
 		count += q.Unacked.Value
 	}
 	most := r.held.plus(r.sent)
@@ -88,6 +93,10 @@ func (r *Room) Recount(now Count) {
 		return
 	}
 
+	settled := r.statisticsSettled(count, now.At)
+	if !settled && q.ReadyBytes.Value == 0 {
+		q.ReadyBytesCount = opt.Opt[int64]{}
+	}
 	each := r.largest
 	if q.ReadyBytesCount.Value > 0 {
 		each = max(each, q.ReadyBytes.Value/q.ReadyBytesCount.Value+1)
@@ -101,12 +110,25 @@ func (r *Room) Recount(now Count) {
 		guess, r.bytesSure = 0, true
 	case r.bytesSure && count <= most.count:
 		guess = min(cmp.Or(guess, most.bytes), most.bytes)
-	case q.ReadyBytesCount == opt.Some(count):
+	case settled:
 		guess, r.bytesSure = q.ReadyBytes.Value, true
 	default:
 		r.bytesSure = false
 	}
 	r.held, r.sent, r.counted, r.bytesKnown = load{count, guess}, load{}, true, r.bytesSure || each > 0
+}
+
+// statisticsSettled reports whether the statistics' bytes are those of this many messages. The broker collects
+// counts and bytes on separate timers, so the count must have been right for a whole round of them.
+func (r *Room) statisticsSettled(count int64, at time.Time) bool {
+	switch {
+	case r.queue.ReadyBytesCount != opt.Some(count):
+		r.agreed = opt.Opt[int64]{}
+		return false
+	case r.agreed != opt.Some(count):
+		r.agreed, r.agreedSince = opt.Some(count), at
+	}
+	return !r.Discards() || at.Sub(r.agreedSince) >= mgmt.QuorumTick
 }
 
 // weigh is a message's share of a limit. From 4.3 a quorum queue counts its properties and headers too.
@@ -178,8 +200,8 @@ func (r *Room) Full() string {
 	return fmt.Sprintf("%s has no room (%s%s), and would %s", r.Name, limits(r.settings), hidden, would)
 }
 
-// MayHaveDiscarded reports whether a limit could be why the queue, with this many
-// ready, holds fewer than it was sent. Otherwise they were taken, or have expired.
+// MayHaveDiscarded is asked when the queue holds fewer messages than it was sent. It reports whether a length limit
+// could be the cause. Otherwise they were consumed, or have expired.
 func (r *Room) MayHaveDiscarded(ready int64) bool {
 	s := r.settings
 	switch {

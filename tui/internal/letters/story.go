@@ -79,10 +79,8 @@ func journey(ui *shell.Shell, d *draw.Document, l *letter.Letter) {
 			draw.Warning.Sprintf("%s left under its delivery limit", human.Plural(l.ReturnsLeft.Value, "return")))
 	}
 	d.WideField("now", width, now)
-	for _, text := range []string{l.Failure.Ambiguous, l.Failure.Caution} {
-		if text != "" {
-			d.Add(draw.Cat(draw.Gap(2), draw.Caution(text)))
-		}
+	if l.Failure.Ambiguous != "" {
+		d.Add(draw.Cat(draw.Gap(2), draw.Caution(l.Failure.Ambiguous)))
 	}
 }
 
