@@ -30,8 +30,8 @@ func TestScreensShowStuckConsumersHiddenMessagesAndShovels(t *testing.T) {
 		queues := slices.Clone(before.Queues())
 		orders := slices.IndexFunc(queues, func(q mgmt.Queue) bool { return q.Name == "orders" })
 		queues[orders].HeldDead = opt.Some[int64](21)
-		diagnosis.Facts.Topologies["shop"] = topology.New(before.Version(), queues, before.Exchanges(), before.Bindings()).
-			WithMovers("shop", diagnosis.Facts.Movers)
+		after := topology.New(before.Version(), queues, before.Exchanges(), before.Bindings())
+		diagnosis.Facts.Topologies["shop"] = after.WithMovers("shop", diagnosis.Facts.Movers)
 		s.Live.TakeSurvey(live.NewSurvey(diagnosis, night))
 		text := s.keys(keys).text()
 		for _, phrase := range want {

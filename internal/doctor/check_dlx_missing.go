@@ -33,7 +33,7 @@ func (v *vhostRun) dlxIsMissing(q *queue) bool {
 	return q.DeadLetterExchange.Set() && !v.Has(topology.ExchangeNode(q.DeadLetterExchange.Value))
 }
 
-// tooManyForHints reports whether the running check has so many drafts that hints, which cost a search each, should stop.
+// tooManyForHints reports whether the running check should stop giving hints, which cost a search each.
 func (e *run) tooManyForHints() bool { return len(e.drafts) > mostSuspects }
 
 // describeUnrouted adds what becomes of a queue's dead letters that reach no queue.

@@ -36,8 +36,8 @@ func laneBlocked(v *vhostRun) {
 		}
 		d := v.explain(warningIf(many || onlyDeadLetters), q).
 			summary("%s waiting, no drop in %s", human.Count(q.Ready.Value), human.Duration(since)).
-			evidence("It has no consumer and no TTL, so a message leaves for %s only when it is at the head and its own "+
-				"expiry has passed. For %s its count has not fallen, and is now %s.",
+			evidence("It has no consumer and no TTL, so a message leaves for %s only when it is at the head and "+
+				"its own expiry has passed. For %s its count has not fallen, and is now %s.",
 				v.deadLetterTargets(q), human.Duration(since), human.Count(q.Ready.Value))
 		if onlyDeadLetters {
 			d.evidence("No publish to it is counted, and dead letters from %s have lost any expiry that they had.",

@@ -97,7 +97,7 @@ func describeMover(d *draft, m mgmt.Mover, waiting *queue) {
 	}
 	if waiting != nil {
 		d.size = waiting.Ready.Value
-		d.evidence("%s wait there.", messages(waiting.Ready.Value))
+		d.evidence("The source has %s ready.", messages(waiting.Ready.Value))
 	}
 	if m.From.Broker+m.To.Broker != "" {
 		d.causedInCluster(toJSON([]string{string(m.Kind), m.From.Broker, m.To.Broker, m.State, m.Reason}))

@@ -27,7 +27,8 @@ func prefetchHog(v *vhostRun) {
 		unlimited := slices.DeleteFunc(q.active(), func(c consumer) bool { return !c.unlimited() })
 		switch {
 		case len(unlimited) > 0:
-			d := v.aboutQueue(warningIf(q.Unacked.Value >= manyUnacked && float64(q.Unacked.Value) > q.Ack.Rate.Value), q).
+			pilesUp := q.Unacked.Value >= manyUnacked && float64(q.Unacked.Value) > q.Ack.Rate.Value
+			d := v.aboutQueue(warningIf(pilesUp), q).
 				summary("no prefetch limit, %s unacked", human.Count(q.Unacked.Value)).
 				evidence("%s of %s, %s, set no prefetch. The broker pushes the backlog into their memory, where a "+
 					"new consumer cannot help with it. Unacked now: %s.",

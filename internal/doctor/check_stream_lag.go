@@ -36,7 +36,8 @@ func streamLag(v *vhostRun) {
 					worst.label, messages(worst.lag), human.Count(q.Ready.Value), human.Count(worst.lag-q.Ready.Value)).
 				advice("It will go on from the oldest message left, without an error. Rebuild what it missed from "+
 					"the source, and keep more.").
-				fix("only shows the oldest message left", v.commandAbout("peek", q.Name, "--from", "first", "--limit", "1"))
+				fix("only shows the oldest message left",
+					v.commandAbout("peek", q.Name, "--from", "first", "--limit", "1"))
 			continue
 		}
 		readers = slices.DeleteFunc(readers, func(r reader) bool {

@@ -9,7 +9,9 @@ import (
 // transientMessages reports durable queues that hold messages which a restart
 // would lose. It goes by the broker's counts, so an empty queue shows nothing.
 func transientMessages(v *vhostRun) {
-	for q := range v.each(func(q *queue) bool { return mayHoldTransient(*q.Queue) && !q.temporary() && q.mqttClient() == "" }) {
+	for q := range v.each(func(q *queue) bool {
+		return mayHoldTransient(*q.Queue) && !q.temporary() && q.mqttClient() == ""
+	}) {
 		// The two counts are from different moments, so on a queue that moves they differ anyway.
 		transient := q.Messages().Value
 		if q.Persistent.Value > 0 || q.Bytes.Value == 0 {

@@ -77,7 +77,9 @@ func (t *Topology) markCycles(g *graph) {
 	for i, e := range g.edges {
 		g.edges[i].Cycle = t.rings().links[e.link()]
 	}
-	betweenExchanges := func(e Edge) bool { return e.To.Kind == ExchangeKind && (e.Kind == Bound || e.Kind == Alternate) }
+	betweenExchanges := func(e Edge) bool {
+		return e.To.Kind == ExchangeKind && (e.Kind == Bound || e.Kind == Alternate)
+	}
 	leadsTo := func(exchange string) (next []string) {
 		for _, at := range g.out[ExchangeNode(exchange)] {
 			if e := g.edges[at]; betweenExchanges(e) {

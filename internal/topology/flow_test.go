@@ -146,8 +146,10 @@ func TestRolesFollowTheFateBeforeTheName(t *testing.T) {
 		"one whose consumer has never come": {
 			q("a", work, to("c")), q("b", work, to("c"), consumed), q("c", dlq, consumed, acked),
 		},
-		"one whose named dead-letter queue is being read": {q("a", work, to("a.dlq")), q("a.dlq", dlq, consumed, acked)},
-		"a lane behind a work queue":                      {q("a", work, to("b"), consumed), q("b", lane, to("a"))},
+		"one whose named dead-letter queue is being read": {
+			q("a", work, to("a.dlq")), q("a.dlq", dlq, consumed, acked),
+		},
+		"a lane behind a work queue": {q("a", work, to("b"), consumed), q("b", lane, to("a"))},
 		"a dead-letter queue that sends back": {
 			q("a", work, to("dead"), consumed), q("dead", dlq, to("a"), aMinute),
 		},
@@ -210,7 +212,8 @@ func TestRouteSaysWhatBecomesOfTheMessage(t *testing.T) {
 	built := s.build()
 	for queue, want := range map[string]string{
 		"work": "", "lane": "after 1 min it leaves lane, and ends in work", "leaky": "routes these to no queue",
-		"ring": "drops such a cycle", "closed": "closed is full: new messages are refused", "holding": "stranded inside",
+		"ring": "drops such a cycle", "closed": "closed is full: new messages are refused",
+		"holding": "stranded inside",
 	} {
 		if got := strings.Join(built.Explain("", queue, nil).Notes, "\n"); !strings.Contains(got, want) ||
 			want == "" && got != "" {
