@@ -156,3 +156,27 @@ func TestAPythonLongHeaderIsReadOrNamed(t *testing.T) {
 	}
 	v.WaitDepth("dlq", 1)
 }
+
+func TestOverdueMessagesBehindTheHeadAreNotBlamedOnAnotherReader(t *testing.T) {
+	bt.EachType(t, func(t *testing.T, v *bt.Vhost, kind string) {
+		v.Queue("work")
+		v.Queue("dlq", bt.Type(kind), bt.DeadLettersTo("work"))
+		v.Queue("clock", bt.DeadLettersTo("work"))
+		messages := bt.Numbered(4)
+		messages[0].Expiration, messages[1].Expiration, messages[2].Expiration = "3600000", "1", "1"
+		messages[3].Expiration = "50"
+		v.Publish("", "dlq", messages[:3]...)
+		v.Publish("", "clock", messages[3])
+		v.Expect("work", "3") // so the others are overdue by now
+
+		s := peek(t, v.Client(), inspect.Request{})
+		if len(s.Letters) < 3 {
+			warns(t, s, "left dlq during the read, probably by expiry")
+		}
+		if warnings := strings.Join(s.Warnings, "\n"); strings.Contains(warnings, "another reader") {
+			t.Error(warnings)
+		}
+		v.Expect("dlq", "0")
+		v.Expect("work", "1", "2")
+	})
+}

@@ -52,7 +52,7 @@ func TestAByteLimitIsCountedAsTheBrokerCountsIt(t *testing.T) {
 		v.Publish("", "small", amqp.Publishing{MessageId: "first", Body: make([]byte, 1000)})
 		e := foreseen(t, v.Client(), toQueue(t, "small"))
 		e.ended(problem.Partial, e.Moved)
-		if e.Moved < 10 || e.Moved != 75 && !(kind == "quorum" && v.AtLeast(4, 3)) {
+		if e.Moved < 10 || e.Moved != 75 && (kind != "quorum" || !v.AtLeast(4, 3)) {
 			t.Errorf("it leaves room unused:\n%s", e.text())
 		}
 		v.Expect("small", append([]string{"first"}, bt.Count(0, e.Moved)...)...)

@@ -87,5 +87,6 @@ func TestChaosPartition(t *testing.T) {
 	c.ctl(third, "eval", fmt.Sprintf(
 		`%s, [erlang:set_cookie(P, erlang:get_cookie()) || P <- Peers], [net_adm:ping(P) || P <- Peers].`, peers))
 	c.cures(c.finds("critical partition "+third.Name, saying("1 of 3 nodes split", "is apart from")))
+	c.waitForMembers("ok.work", 3) // the node is back before its member of the queue is
 	c.findsNothing()
 }

@@ -38,6 +38,7 @@ type Effects struct {
 	Overlapped    bool  // another reader was on the queue
 	Missed        int   // the messages that it is known to have held
 	Vanished      int   // counted at the start, and gone by expiry or overflow before they were read
+	OwnTTLs       bool  // a message that was read has an expiry of its own
 	WithConsumers int64 // about how many the queue's consumers hold
 	Attended      bool  // the queue has ordinary consumers
 	Hidden        int64 // messages that a delayed retry hides, until HiddenUntil
@@ -206,7 +207,10 @@ func (e Effects) Gaps() (lines []string) {
 	}
 	say(e.Overlapped, "this read overlapped with another reader or a new consumer of %s: it is incomplete by %s, "+
 		"and the order of a quorum queue may have changed", e.Queue, held)
-	say(e.Vanished > 0, "%s left %s during the read, by expiry, overflow or another reader",
+	say(e.Vanished > 0 && e.OwnTTLs, "%s left %s during the read, probably by expiry: one that is overdue waits "+
+		"behind any with a longer TTL, and goes on as soon as those are held",
+		human.Plural(e.Vanished, "message"), e.Queue)
+	say(e.Vanished > 0 && !e.OwnTTLs, "%s left %s during the read, by expiry, overflow or another reader",
 		human.Plural(e.Vanished, "message"), e.Queue)
 	say(e.WithConsumers > 0, "consumers of %s hold about %s unacked, which cannot be read",
 		e.Queue, human.Plural(e.WithConsumers, "message"))

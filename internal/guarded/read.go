@@ -170,6 +170,7 @@ func (r *Read) noteDelivery(held *hold.Held) *Message {
 	m := &Message{Held: held, ReturnsLeft: v.Left(spent), read: r, spent: spent, short: doubtful || v.Short(spent)}
 	m.cost = r.costOfReturn(held)
 	r.taken++
+	r.effects.OwnTTLs = r.effects.OwnTTLs || held.Expiration != ""
 	r.atEnd = !held.Redelivered || r.taken >= r.Depth()
 	// Without a limit the count is kept all the same, since one may be set later.
 	r.mu.Lock()

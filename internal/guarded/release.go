@@ -71,8 +71,8 @@ func (r *Read) noteReturn(back hold.Released) {
 	e, q := r.effects, r.facts.Queue
 	s := q.Settings(r.facts.Version)
 	e.Limit = cmp.Or(r.verdict.Limit.Value, e.Limit)
-	if back.OtherConsumers > r.atStart.Consumers ||
-		e.Vanished > 0 && !s.MessageTTL.Set() && !s.MaxLength.Set() && !s.MaxBytes.Set() {
+	leaveUnread := e.OwnTTLs || s.MessageTTL.Set() || s.MaxLength.Set() || s.MaxBytes.Set()
+	if back.OtherConsumers > r.atStart.Consumers || e.Vanished > 0 && !leaveUnread {
 		e.Overlapped, e.Missed, e.Vanished = true, max(e.Missed, e.Vanished), 0
 	}
 	if q.Type != mgmt.Classic {

@@ -40,7 +40,7 @@ func (r *Read) openRescue() error {
 // save queues a message for the rescue file. If that fails, the end of the read says so.
 func (r *Read) save(m *Message) {
 	if r.openRescue() == nil && m.Unreadable == "" {
-		r.rescue.unsynced = append(r.rescue.unsynced, m.Message.Clone()) // the caller may change its headers
+		r.rescue.unsynced = append(r.rescue.unsynced, m.Clone()) // the caller may change its headers
 		r.rescue.count++
 		m.saved = r.rescue.count
 	}

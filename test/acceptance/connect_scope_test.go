@@ -113,7 +113,8 @@ func TestAVhostThatIsClosedIsNotCalledMissing(t *testing.T) {
 		u := newUser(t, v).loggingIn(login)
 		for _, vhost := range []string{v.Name, withSlash} {
 			u.run(exitFailed, "queues", "--vhost", vhost).
-				says("has no permission for vhost", "set_permissions").hides("there is no vhost", "no such vhost", "%2F")
+				says("has no permission for vhost", "set_permissions").hides("there is no vhost",
+				"no such vhost", "%2F")
 		}
 		u.run(exitFailed, "queues", "--url", "amqp://"+refusingPort(t)+"/"+v.Name).
 			says("has no permission for vhost").hides("there is no vhost")

@@ -49,7 +49,8 @@ func TestImportRestoresWhatTheAPIEncodesAndWarnsEverywhere(t *testing.T) {
 	}
 
 	run := u.run(exitDone, "import", "get.json", "--to-queue", "dlq", "--yes")
-	if plan, summary := run.stderr, run.stdout; !strings.Contains(plan, warning) || !strings.Contains(summary, warning) {
+	if plan, summary := run.stderr, run.stdout; !strings.Contains(plan, warning) ||
+		!strings.Contains(summary, warning) {
 		t.Errorf("the plan and the summary must both warn:\n%s%s", plan, summary)
 	}
 	death := v.Expect("dlq", "0", "binary")[0].Headers["x-death"].([]any)[0].(amqp.Table)

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/Shopify/toxiproxy/v2/toxics"
+
 	_ "github.com/bolthole-dev/bolthole/cmd" // so that a change to it voids cached results
 	"github.com/bolthole-dev/bolthole/internal/node"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
@@ -29,6 +31,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	toxics.Register("gate", new(gate))
 	if text := os.Getenv(seedEnv); text != "" {
 		var err error
 		if seed, err = strconv.ParseUint(text, 10, 64); err != nil {

@@ -171,8 +171,6 @@ type gate struct {
 	going direction
 }
 
-func init() { toxics.Register("gate", new(gate)) }
-
 func (g *gate) Pipe(stub *toxics.ToxicStub) {
 	defer stub.Close()
 	var unsent []byte
