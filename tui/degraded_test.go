@@ -57,7 +57,7 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 		if r.Method != http.MethodGet {
 			t.Errorf("polling sent a %s", r.Method)
 		}
-		if columns := r.URL.Query().Get("columns"); strings.HasPrefix(columns, "name,messages_ready") {
+		if columns := r.URL.Query().Get("columns"); strings.HasPrefix(columns, "name,vhost,messages_ready") {
 			polls.Add(1)
 			if under.Add(1) > 1 {
 				t.Error("two polls at once")

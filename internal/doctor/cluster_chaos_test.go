@@ -75,8 +75,9 @@ func TestChaosPartition(t *testing.T) {
 		mnesia = "[{rabbit, [{forced_feature_flags_on_init, {rel, [], [khepri_db]}}]}]."
 	}
 	c, nodes := startCluster(t, mnesia)
-	c.Queue("ok.work", brokertest.Type("quorum"))
-	c.waitForMembers("ok.work", 3)
+	// Its name does not begin with "ok.": between the mending and the report of the split, it does lack a member.
+	c.Queue("work", brokertest.Type("quorum"))
+	c.waitForMembers("work", 3)
 	c.findsNothing()
 
 	// With the wrong cookie for its peers the third node cannot reconnect until it is given the right one.
@@ -87,6 +88,6 @@ func TestChaosPartition(t *testing.T) {
 	c.ctl(third, "eval", fmt.Sprintf(
 		`%s, [erlang:set_cookie(P, erlang:get_cookie()) || P <- Peers], [net_adm:ping(P) || P <- Peers].`, peers))
 	c.cures(c.finds("critical partition "+third.Name, saying("1 of 3 nodes split", "is apart from")))
-	c.waitForMembers("ok.work", 3) // the node is back before its member of the queue is
+	c.waitForMembers("work", 3) // the node is back before its member of the queue is
 	c.findsNothing()
 }
