@@ -59,7 +59,7 @@ func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) erro
 		_, after, err := r.shortfall(t)
 		if err != nil || after >= before {
 			t.discarded = missing
-			t.close(t.Name + " discards what it is sent")
+			t.close(t.Name + " has discarded messages")
 			return err
 		}
 	}

@@ -120,14 +120,20 @@ func TestARunFollowsABindingThatIsMadeWhileItWaits(t *testing.T) {
 }
 
 func TestARunSaysWhenItsTargetHasDiscardedMessages(t *testing.T) {
-	v := failedByEvents(t)
-	e := paused(t, v, func() { v.Policy("work", rabbithole.PolicyDefinition{"max-length": 2}) }).
-		ended(problem.Partial, 5).says("work holds 3 messages fewer")
-	if found := e.Effects[0]; found.Kind != effect.Deleted || found.Queue != "work" || found.Count != 3 {
-		t.Errorf("its effects are %+v", e.Effects)
+	// A classic queue that gets its limit and its overflow from one policy drops its head, whatever the overflow is.
+	for _, overflow := range []string{"drop-head", "reject-publish"} {
+		t.Run(overflow, func(t *testing.T) {
+			v := failedByEvents(t)
+			limit := rabbithole.PolicyDefinition{"max-length": 2, "overflow": overflow}
+			e := paused(t, v, func() { v.Policy("work", limit) }).
+				ended(problem.Partial, 5).says("work holds 3 messages fewer")
+			if found := e.Effects[0]; found.Kind != effect.Deleted || found.Queue != "work" || found.Count != 3 {
+				t.Errorf("its effects are %+v", e.Effects)
+			}
+			v.Expect("work", "3", "4")
+			v.Expect("dlq", bt.Count(5, 20)...)
+		})
 	}
-	v.Expect("work", "3", "4")
-	v.Expect("dlq", bt.Count(5, 20)...)
 }
 
 func TestAClientThatPollsTheTargetIsNotTakenForALoss(t *testing.T) {

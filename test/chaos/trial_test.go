@@ -100,6 +100,10 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	if tr.fault.capped {
 		args[tr.cappedQueue()]["x-max-length"], args[tr.cappedQueue()]["x-overflow"] = tr.count+100, "reject-publish"
 	}
+	if tr.fault.meddles && tr.at.step != prompt {
+		// A classic queue that is not yet set to refuse drops its head when a policy limits it, even a policy that refuses.
+		args[targetQueue]["x-overflow"] = "reject-publish"
+	}
 	for queue, extra := range args {
 		tr.v.Queue(queue, brokertest.Type(tr.job.queueType), extra)
 	}

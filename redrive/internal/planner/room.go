@@ -43,6 +43,7 @@ type Room struct {
 	bytesSure  bool // held.bytes is an upper bound, and no guess
 	bytesKnown bool
 	shared     bool // others have been seen to publish
+	relimited  bool // its length limits have changed since the first count
 
 	agreed      opt.Opt[int64] // the count on which the queue and its statistics last agreed
 	agreedSince time.Time
@@ -55,7 +56,9 @@ func (r *Room) Describe(q mgmt.Queue, version broker.Version) (changed bool) {
 	if q.Type == mgmt.Stream { // A stream's limit removes old messages, and never a new one.
 		r.settings = mgmt.Settings{PoliciesKnown: true}
 	}
-	return limits(before) != limits(r.settings) || before.DelayedRetry != r.settings.DelayedRetry
+	changed = limits(before) != limits(r.settings)
+	r.relimited = r.relimited || changed && r.counted
+	return changed || before.DelayedRetry != r.settings.DelayedRetry
 }
 
 // Limited reports whether the queue discards or refuses messages when it is full.
@@ -210,7 +213,9 @@ func (r *Room) MayHaveDiscarded(ready int64) bool {
 	case !s.PoliciesKnown:
 		return true
 	}
-	return r.Discards() && (s.MaxBytes.Set() || ready+r.queue.HiddenCount.Value >= s.MaxLength.Value)
+	// A classic queue applies a new policy's limit before its overflow, so it drops its head once even if told to refuse.
+	trimmed := r.relimited && r.Limited() && r.queue.Type == mgmt.Classic
+	return (r.Discards() || trimmed) && (s.MaxBytes.Set() || ready+r.queue.HiddenCount.Value >= s.MaxLength.Value)
 }
 
 func (r *Room) String() string { return describe(r.Name, r.queue.Type, r.Count) }
