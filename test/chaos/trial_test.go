@@ -101,7 +101,7 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 		args[tr.cappedQueue()]["x-max-length"], args[tr.cappedQueue()]["x-overflow"] = tr.count+100, "reject-publish"
 	}
 	if tr.fault.meddles && tr.at.step != prompt {
-		// A classic queue that is not yet set to refuse drops its head when a policy limits it, even a policy that refuses.
+		// Unless a classic queue already refuses, even a policy that refuses makes it drop its head.
 		args[targetQueue]["x-overflow"] = "reject-publish"
 	}
 	for queue, extra := range args {

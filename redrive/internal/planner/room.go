@@ -213,7 +213,7 @@ func (r *Room) MayHaveDiscarded(ready int64) bool {
 	case !s.PoliciesKnown:
 		return true
 	}
-	// A classic queue applies a new policy's limit before its overflow, so it drops its head once even if told to refuse.
+	// A classic queue applies a policy's limit before its overflow, so even a refusing one drops its head once.
 	trimmed := r.relimited && r.Limited() && r.queue.Type == mgmt.Classic
 	return (r.Discards() || trimmed) && (s.MaxBytes.Set() || ready+r.queue.HiddenCount.Value >= s.MaxLength.Value)
 }
