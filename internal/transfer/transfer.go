@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
@@ -121,13 +122,19 @@ func (t *Transfer) Send(ctx context.Context, chunk []*Move) (started int, err er
 	if err == nil {
 		err = t.save(chunk)
 	}
+	if err != nil {
+		t.withdrawn(chunk...)
+		return 0, err
+	}
+	err = t.checkJournal()
 	for err == nil && started < len(chunk) {
 		if err = t.start(ctx, chunk[started]); err == nil {
 			started++
 		}
 	}
 	if err != nil {
-		t.withdrawn(chunk[started:]...)
+		// Where the backup is a move's only copy, that copy exists now, so the move stays in doubt.
+		t.withdrawn(slices.DeleteFunc(slices.Clone(chunk[started:]), func(m *Move) bool { return m.Copy == nil })...)
 	}
 	return started, err
 }
@@ -152,16 +159,16 @@ func (t *Transfer) save(chunk []*Move) error {
 	if first {
 		t.backedUp(t.backup.Path())
 	}
-	return t.checkJournal()
+	return nil
 }
 
 func (t *Transfer) start(ctx context.Context, m *Move) error {
-	if err := t.opts.SourceErr(); err != nil {
-		return err
-	}
-	if m.Copy == nil {
+	if m.Copy == nil { // its copy is the backup, whatever has become of the source since
 		t.settle(m, publish.Confirmed)
 		return nil
+	}
+	if err := t.opts.SourceErr(); err != nil {
+		return err
 	}
 	return t.opts.Publisher.Send(ctx, *m.Copy, func(outcome publish.Outcome) { t.settle(m, outcome) })
 }
