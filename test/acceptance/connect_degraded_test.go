@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"strings"
 	"testing"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
@@ -84,7 +85,9 @@ func TestWithoutAMQPEverythingThatReadsNoMessagesWorks(t *testing.T) {
 	v := oneDeadLetter(brokertest.New(t))
 	u := newUser(t, v).exporting("BOLTHOLE_URL=amqp://" + refusingPort(t) + "/" + v.Name)
 	u.readsNoMessages()
-	u.run(exitDone, "doctor").says("dlq")
+	brokertest.Eventually(t, "the statistics show doctor the dead letter", func() bool {
+		return strings.Contains(u.run(exitDone, "doctor").stdout, "dlq")
+	})
 	u.run(exitFailed, "peek", "dlq").says("cannot reach AMQP", "still work")
 }
 
