@@ -49,7 +49,7 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 	if plan != nil {
 		planned = plan.Lines()
 	} else {
-		r.Effects, r.Warnings = effects, effects.Lines()
+		r.Effects, r.Warnings, r.InDoubtIDs = effects, effects.Lines(), effects.InDoubt()
 	}
 	var unwritten error
 	switch {
@@ -57,7 +57,7 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 		doc := changeResult{
 			Run: view.UnlessZero(r.Run), DryRun: r.DryRun,
 			Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
-			InDoubt: r.InDoubt, InDoubtIDs: append([]string{}, r.InDoubtIDs...),
+			InDoubt: len(r.InDoubtIDs), InDoubtIDs: append([]string{}, r.InDoubtIDs...),
 			Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore), Offset: r.Offset,
 			Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
 			Effects: append(effect.List{}, r.Effects...),

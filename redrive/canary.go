@@ -139,7 +139,7 @@ func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, e
 		return true
 	})
 	report := reader.Report()
-	r.effects, r.doubts = append(r.effects, report.Did...), append(r.doubts, report.InDoubt...)
+	r.effects = append(r.effects, report.Did...)
 	if err == nil && report.Cut {
 		err = fmt.Errorf("%s has grown, and its end is past the scan bound", queue)
 	}

@@ -41,7 +41,6 @@ type run struct {
 	caveats        caveats     // of the messages that were sent; the summary gives them even if the plan did
 	warnings       []string    // about the run itself
 	effects        effect.List // what searching other queues for the canary did to them
-	doubts         []string    // ids that those searches may have left twice
 
 	waiting  atomic.Pointer[string]
 	expected atomic.Int64 // an estimate of how many will be selected in all
@@ -201,16 +200,13 @@ func (r *run) result(report scan.Report) Result {
 	moved, doubts := r.transfer.Tally(r.loss())
 	result.Run, result.Elapsed, result.Moved = r.start.Run, time.Since(r.start.Started), moved
 	result.Kept, result.Stayed = result.Scanned-moved-len(doubts), result.Matched-moved-len(doubts)
-	result.InDoubtIDs = append(result.InDoubtIDs, slices.Concat(doubts, report.InDoubt, r.doubts)...)
-	result.InDoubt = len(result.InDoubtIDs)
-	slices.Sort(result.InDoubtIDs)
 
 	for shown := range p.warnings {
 		delete(r.cautions, shown)
 	}
 	own := r.discards()
 	if len(doubts) > 0 {
-		own.Add(effect.Effect{Kind: effect.InDoubt, Queue: r.source.Name, Count: len(doubts)},
+		own.Add(effect.Effect{Kind: effect.InDoubt, Queue: r.source.Name, Count: len(doubts), IDs: doubts},
 			"%s may now exist twice", human.Plural(len(doubts), "message"))
 		result.shown = append(result.shown, own[len(own)-1].Text) // the summary names them
 	}

@@ -45,8 +45,7 @@ type Result struct {
 func (p *Plan) newResult() Result {
 	r := Result{
 		Scanned: p.report.Scanned, Matched: p.report.Matched, action: p.req.action(), source: p.req.Queue,
-		Copied:  p.copies,
-		InDoubt: len(p.report.InDoubt), InDoubtIDs: append([]string{}, p.report.InDoubt...), Warnings: []string{},
+		Copied: p.copies, Warnings: []string{},
 	}
 	r.warn(slices.Concat(p.cautions(), p.report.Warnings)...)
 	r.add(p.report.Did)
@@ -64,6 +63,8 @@ func (r *Result) warn(warnings ...string) {
 
 func (r *Result) add(effects effect.List) {
 	r.Effects = append(r.Effects, effects...)
+	r.InDoubtIDs = r.Effects.InDoubt()
+	r.InDoubt = len(r.InDoubtIDs)
 	r.warn(effects.Lines()...)
 }
 

@@ -48,6 +48,8 @@ type Effect struct {
 	Count int    `json:"count,omitempty"` // of messages; 0 where it has none, or none is known
 	File  string `json:"file,omitempty"`  // which holds those that were saved
 	Text  string `json:"text"`
+
+	IDs []string `json:"-"` // of the messages that are in doubt
 }
 
 // List is effects in the order in which they are told.
@@ -66,6 +68,16 @@ func (l List) Has(kinds ...Kind) bool {
 
 // Harmed reports whether messages may be gone, or there twice.
 func (l List) Harmed() bool { return l.Has(Deleted, Endangered, InDoubt) }
+
+// InDoubt returns the sorted ids of the messages that may be there twice. It is never nil.
+func (l List) InDoubt() []string {
+	ids := []string{}
+	for _, e := range l {
+		ids = append(ids, e.IDs...)
+	}
+	slices.Sort(ids)
+	return ids
+}
 
 // Changed reports whether the broker may be other than it was, apart from counts of deliveries.
 // A kind is a change unless it is known to be none.

@@ -128,8 +128,10 @@ func (e Effects) List() (list effect.List) {
 		"so that delivery limit %d does not delete them", messages(e.Renewed), e.Queue, e.Limit)
 	add(e.PutBack > 0, effect.PutBack, e.PutBack, "%s in %s had no return left, so copies took their place: they are "+
 		"at the back, any expiry has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
-	add(len(e.InDoubt) > 0, effect.InDoubt, len(e.InDoubt),
-		"the renewal was cut short: up to %s may now be in %s twice", messages(len(e.InDoubt)), e.Queue)
+	if count := len(e.InDoubt); count > 0 {
+		list.Add(effect.Effect{Kind: effect.InDoubt, Queue: e.Queue, Count: count, IDs: e.InDoubt},
+			"the renewal was cut short: up to %s may now be in %s twice", messages(count), e.Queue)
+	}
 	add(e.NotRenewed != nil, effect.NotRenewed, 0, "messages in %s are running short of returns, and were not all "+
 		"renewed, because %v", e.Queue, e.NotRenewed)
 	for _, r := range e.Rescued {

@@ -87,6 +87,22 @@ func TestARenewalThatAnAlarmCutsShortIsNotDone(t *testing.T) {
 	}
 }
 
+func TestAPlanWhoseRenewalIsCutNamesWhatIsInDoubt(t *testing.T) {
+	t.Parallel()
+	l := newLooker(t)
+	l.NeedsRenewal()
+	l.Queue(sourceQueue, quorum, limit(1))
+	l.Queue(targetQueue)
+	l.Publish("", sourceQueue, deadLetters(400)...)
+	p, w, _ := l.holdAt(confirm, 0, "redrive", sourceQueue, "--dry-run", "-o", "json")
+	w.cut()
+	doubt := p.exits(exitPartial).tells(effect.InDoubt)
+	var r report
+	if p.decode(&r); r.InDoubt != doubt.Count || !slices.Contains(r.InDoubtIDs, idOf(0)) {
+		t.Errorf("it counts %d in doubt, and names %d: %s", r.InDoubt, len(r.InDoubtIDs), p)
+	}
+}
+
 func TestARenewalWithoutAJournalSaysSo(t *testing.T) {
 	t.Parallel()
 	l := newLooker(t)
