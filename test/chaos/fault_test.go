@@ -26,7 +26,7 @@ type fault struct {
 	instant bool
 	// silent faults end a run only through its --timeout.
 	silent bool
-	// capped faults need a length limit on the queue that is published to.
+	// capped faults need a length limit on the target.
 	capped bool
 	// meddles says that the fault is a change to the broker's settings.
 	meddles bool
@@ -63,7 +63,7 @@ var (
 	targetDeleted = fault{name: "target-deleted", rounds: 3, suits: func(j job) bool { return j.sends() && !j.renews },
 		steps: []step{publish, prompt}, strike: deleteTarget}
 
-	targetFilled = fault{name: "target-filled", rounds: 3, suits: job.publishes, steps: []step{publish, prompt},
+	targetFilled = fault{name: "target-filled", rounds: 3, suits: job.sends, steps: []step{publish, prompt},
 		capped: true, strike: fillTarget}
 
 	permissionRevoked = fault{name: "permission-revoked", rounds: 3, steps: []step{delivery, publish, prompt},
@@ -151,7 +151,7 @@ func fillTarget(tr *trial) {
 		var last *amqp.DeferredConfirmation
 		for range 200 {
 			var err error
-			last, err = tr.v.Ch.PublishWithDeferredConfirm("", tr.cappedQueue(), false, false,
+			last, err = tr.v.Ch.PublishWithDeferredConfirm("", targetQueue, false, false,
 				amqp.Publishing{MessageId: filler})
 			brokertest.Must(tr.t, err)
 		}

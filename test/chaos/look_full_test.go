@@ -4,8 +4,12 @@ package chaos
 
 import (
 	"bytes"
-	"syscall"
+	"fmt"
+	"os"
+	"regexp"
+	"strconv"
 	"testing"
+	"time"
 
 	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
@@ -23,12 +27,27 @@ func TestChaosARenewalOfADeepQueueTakesLittleMemory(t *testing.T) {
 	}
 	l.Publish("", sourceQueue, letters...)
 	for range 4 {
-		p := l.run("peek", sourceQueue, "--limit", "1").exits(exitDone)
-		peak := p.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
+		p := l.command("peek", sourceQueue, "--limit", "1", "--timeout", bt.Patience.String()).start()
+		peak := p.peakMiB()
+		p.exits(exitDone)
 		t.Logf("%d MiB: %s", peak, p)
-		if peak > mostMiB {
+		if peak == 0 || peak > mostMiB {
 			t.Errorf("it took %d MiB", peak)
 		}
 	}
 	l.Expect(sourceQueue, bt.Count(0, count)...)
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// peakMiB watches the process to its end. The figure in its exit status would include the test's own memory.
+func (p *process) peakMiB() (peak int) {
+	for ; !p.ended.happened(); time.Sleep(5 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+		if found := highWater.FindSubmatch(status); found != nil {
+			kibibytes, _ := strconv.Atoi(string(found[1]))
+			peak = kibibytes >> 10
+		}
+	}
+	return peak
 }

@@ -92,13 +92,16 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	args := map[string]amqp.Table{sourceQueue: {}, targetQueue: {}}
 	if tr.job.renews {
 		limit := 1 + tr.count%4
+		if tr.job.movesTo == "" { // it reads once, which leaves returns to spare under any higher limit
+			limit = 1
+		}
 		if tr.replicated { // where a limit of 1 is refused
 			limit = max(limit, 2)
 		}
 		args[sourceQueue]["x-delivery-limit"] = limit
 	}
 	if tr.fault.capped {
-		args[tr.cappedQueue()]["x-max-length"], args[tr.cappedQueue()]["x-overflow"] = tr.count+100, "reject-publish"
+		args[targetQueue]["x-max-length"], args[targetQueue]["x-overflow"] = tr.count+100, "reject-publish"
 	}
 	if tr.fault.meddles && tr.at.step != prompt {
 		// Unless a classic queue already refuses, even a policy that refuses makes it drop its head.
@@ -115,13 +118,6 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 		tr.v.Publish("", sourceQueue, deadLetters(tr.count)...)
 	}
 	return tr
-}
-
-func (tr *trial) cappedQueue() string {
-	if tr.job.movesTo == target {
-		return targetQueue
-	}
-	return sourceQueue
 }
 
 func (tr *trial) writeImportFile() {
