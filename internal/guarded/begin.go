@@ -70,7 +70,7 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 
 // describe looks the queue up as it is now, however old the caller's plan is.
 func (r *Read) describe(ctx context.Context) error {
-	q, err := mgmt.Of(r.client).Queue(ctx, r.name())
+	q, err := mgmt.Of(r.client).QueueNow(ctx, r.name())
 	switch {
 	case errors.Is(err, broker.ErrNoAPI):
 		r.facts.Queue = mgmt.Queue{Name: r.name()}

@@ -182,7 +182,7 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 		return Queue{}, api.explainMissingQueue(ctx, name)
 	}
 	if err == nil && !current.Ready.Known && !index.empty() {
-		// 3.10 names a queue's present policy, and gives its present counts, only in the list.
+		// 3.10 names a queue's present policy only in the list.
 		records, listErr := getList(ctx, api, api.scoped("queues"), currentQuery(definitionColumns, false), readQueue)
 		current, err = api.queueNamed(ctx, name, records, listErr)
 	}
@@ -192,6 +192,21 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	queues := []Queue{current.withStatistics(stats)}
 	api.fillIn(ctx, queues, index)
 	return queues[0], nil
+}
+
+// QueueNow is Queue with a classic queue's counts current on every version. 3.10 gives them only in the list,
+// which asks each queue of the vhost, so this is not for a screen that polls.
+func (api API) QueueNow(ctx context.Context, name string) (Queue, error) {
+	q, err := api.Queue(ctx, name)
+	if err != nil || q.Type != Classic || q.CountsCurrent {
+		return q, err
+	}
+	query := currentQuery("name,vhost,messages_ready,messages_unacknowledged", true)
+	counted, err := getList(ctx, api, api.scoped("queues"), query, readQueue)
+	if i := slices.IndexFunc(counted, func(c Queue) bool { return c.Name == name && c.Unacked.Known }); i >= 0 {
+		q.Ready, q.Unacked, q.CountsCurrent = counted[i].Ready, counted[i].Unacked, true
+	}
+	return q, err
 }
 
 func (api API) queueNamed(ctx context.Context, name string, queues []Queue, err error) (Queue, error) {
