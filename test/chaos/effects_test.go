@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
@@ -71,19 +71,26 @@ func TestAnInterruptedPlanTellsWhatItsReadCost(t *testing.T) {
 }
 
 func TestARenewalThatAnAlarmCutsShortIsNotDone(t *testing.T) {
-	l := newLooker(t)
-	l.NeedsRenewal()
-	l.Queue(sourceQueue, quorum, limit(1))
-	l.Publish("", sourceQueue, deadLetters(3000)...)
-	p, w, _ := l.holdAt(publish, 300, "peek", sourceQueue, "-o", "json", "--timeout", "5s")
-	lift := sync.OnceFunc(memory.raise(t, l.node))
-	defer lift()
-	w.open()
-	doubt := p.exits(exitPartial).tells(effect.InDoubt)
-	lift()
-	l.awaitGoodbye()
-	if extra := l.Depth(sourceQueue) - 3000; extra > doubt.Count {
-		t.Errorf("there are %d more than before: %s", extra, p)
+	for timeout := 5 * time.Second; ; timeout *= 2 {
+		l := newLooker(t)
+		l.NeedsRenewal()
+		l.Queue(sourceQueue, quorum, limit(1))
+		l.Publish("", sourceQueue, deadLetters(3000)...)
+		p, w, _ := l.holdAt(publish, 300, "peek", sourceQueue, "-o", "json", "--timeout", timeout.String())
+		held := time.Now()
+		lift := memory.raise(t, l.node)
+		late := time.Since(held) > timeout*3/4 // on a busy machine, the hold itself can make it time out
+		w.open()
+		func() { defer lift(); p.wait() }()
+		if late {
+			continue
+		}
+		doubt := p.exits(exitPartial).tells(effect.InDoubt)
+		l.awaitGoodbye()
+		if extra := l.Depth(sourceQueue) - 3000; extra > doubt.Count {
+			t.Errorf("there are %d more than before: %s", extra, p)
+		}
+		return
 	}
 }
 

@@ -194,11 +194,11 @@ func (api API) Queue(ctx context.Context, name string) (Queue, error) {
 	return queues[0], nil
 }
 
-// QueueNow is Queue with a classic queue's counts current on every version. 3.10 gives them only in the list,
+// QueueNow is Queue with the counts that the queue itself gives, on every version. 3.10 has those only in the list,
 // which asks each queue of the vhost, so this is not for a screen that polls.
 func (api API) QueueNow(ctx context.Context, name string) (Queue, error) {
 	q, err := api.Queue(ctx, name)
-	if err != nil || q.Type != Classic || q.CountsCurrent {
+	if err != nil || q.CountsCurrent {
 		return q, err
 	}
 	query := currentQuery("name,vhost,messages_ready,messages_unacknowledged", true)
@@ -206,7 +206,7 @@ func (api API) QueueNow(ctx context.Context, name string) (Queue, error) {
 	if i := slices.IndexFunc(counted, func(c Queue) bool { return c.Name == name && c.Unacked.Known }); i >= 0 {
 		q.Ready, q.Unacked, q.CountsCurrent = counted[i].Ready, counted[i].Unacked, true
 	}
-	return q, err
+	return q.withoutFalseZeros(), err
 }
 
 func (api API) queueNamed(ctx context.Context, name string, queues []Queue, err error) (Queue, error) {
