@@ -112,6 +112,8 @@ type twins struct {
 	said             string
 	killedLast       bool // no look has been able to say what a killed one did
 	killedPublishing bool // a look was killed while a publisher had the room of what it held
+	killedAny        bool
+	publishedLater   bool // after a look was killed
 }
 
 func (tw *twins) declare() {
@@ -176,8 +178,10 @@ func (tw *twins) look(g twinLook) {
 	}
 	p, w, held := tw.holdAt(at, g.At, append(slices.Clone(g.Args), seen)...)
 	tw.publish(g.Publish)
+	tw.publishedLater = tw.publishedLater || tw.killedAny && g.Publish > 0
 	if held && g.Kill {
 		tw.kill(p, w)
+		tw.killedAny = true
 		tw.killedPublishing = tw.killedPublishing || g.Publish > 0
 	}
 	w.open()
@@ -230,7 +234,7 @@ func (tw *twins) compare() {
 	// docs/safety.md says so.
 	outranked := tw.Priorities && tw.sent > tw.Count
 	// After a kill the broker takes messages back in an order of its own, and a full queue drops the first of them.
-	shuffled := tw.killedPublishing && tw.Type == "quorum"
+	shuffled := tw.Type == "quorum" && (tw.killedPublishing || tw.publishedLater && len(wantIDs) < tw.sent)
 	overfilled := tw.Settings["overflow"] != nil &&
 		(strings.Contains(tw.said, "over that limit") || tw.killedPublishing)
 	switch {
