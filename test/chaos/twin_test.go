@@ -234,7 +234,8 @@ func (tw *twins) compare() {
 	// docs/safety.md says so.
 	outranked := tw.Priorities && tw.sent > tw.Count
 	// After a kill the broker takes messages back in an order of its own, and a full queue drops the first of them.
-	shuffled := tw.Type == "quorum" && (tw.killedPublishing || tw.publishedLater && len(wantIDs) < tw.sent)
+	droppedLater := tw.publishedLater && tw.Settings["overflow"] == nil && len(wantIDs) < tw.sent
+	shuffled := tw.Type == "quorum" && (tw.killedPublishing || droppedLater)
 	overfilled := tw.Settings["overflow"] != nil &&
 		(strings.Contains(tw.said, "over that limit") || tw.killedPublishing)
 	switch {
