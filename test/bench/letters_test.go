@@ -4,11 +4,8 @@ package bench
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -58,8 +55,6 @@ func (c cost) String() string {
 	return fmt.Sprintf("%.2f s, %.2f s of CPU, peak %s", c.wall.Seconds(), c.cpu.Seconds(), human.Bytes(c.peak))
 }
 
-var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
 // command runs bolthole with its journal on.
 func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) {
 	var stderr strings.Builder
@@ -80,12 +75,8 @@ func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) 
 			}
 			t.Log(c)
 			return c
-		case <-time.After(20 * time.Millisecond): // the exit status's own figure includes this process's memory
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			if found := highWater.FindSubmatch(status); found != nil {
-				kibibytes, _ := strconv.ParseInt(string(found[1]), 10, 64)
-				c.peak = kibibytes << 10
-			}
+		case <-time.After(20 * time.Millisecond):
+			c.peak = max(c.peak, bt.PeakMemory(cmd.Process.Pid))
 		}
 	}
 }

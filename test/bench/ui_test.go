@@ -14,7 +14,6 @@ import (
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -62,13 +61,10 @@ func (u *ui) press(keys string, phrases ...string) {
 }
 
 func (u *ui) peakMemory() string {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", u.cmd.Process.Pid))
-	found := highWater.FindSubmatch(status)
-	if found == nil {
-		return "unknown"
+	if peak := bt.PeakMemory(u.cmd.Process.Pid); peak > 0 {
+		return human.Bytes(peak)
 	}
-	kibibytes, _ := strconv.Atoi(string(found[1]))
-	return human.Bytes(kibibytes << 10)
+	return "unknown"
 }
 
 // keyToFrame presses each key in turn, again and again, and times how long the screen takes to change.

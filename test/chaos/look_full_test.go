@@ -4,10 +4,6 @@ package chaos
 
 import (
 	"bytes"
-	"fmt"
-	"os"
-	"regexp"
-	"strconv"
 	"testing"
 	"time"
 
@@ -38,16 +34,10 @@ func TestChaosARenewalOfADeepQueueTakesLittleMemory(t *testing.T) {
 	l.Expect(sourceQueue, bt.Count(0, count)...)
 }
 
-var highWater = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
-
-// peakMiB watches the process to its end. The figure in its exit status would include the test's own memory.
-func (p *process) peakMiB() (peak int) {
+// peakMiB watches the process to its end.
+func (p *process) peakMiB() (peak int64) {
 	for ; !p.ended.happened(); time.Sleep(5 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
-		if found := highWater.FindSubmatch(status); found != nil {
-			kibibytes, _ := strconv.Atoi(string(found[1]))
-			peak = kibibytes >> 10
-		}
+		peak = max(peak, bt.PeakMemory(p.cmd.Process.Pid)>>20)
 	}
 	return peak
 }
