@@ -281,7 +281,14 @@ func (r *Reader) selects(item *Item) bool {
 			r.failedID, r.failure = item.ID, err
 		}
 	}
-	return matched
+	if !matched || !r.req.timed() {
+		return matched
+	}
+	if item.DiedAt.IsZero() {
+		r.undated++
+		return false
+	}
+	return r.req.covers(item.DiedAt)
 }
 
 // Keep notes that an item stays in its queue, so that a later round passes it

@@ -20,6 +20,7 @@ type tally struct {
 	bound                   bool // the last attempt to read met the scan bound
 	noChannel               bool // that bound was the broker's limit on channels
 
+	undated  int // letters that only their lack of a time of death kept from being judged
 	failures int // messages on which the filter failed; failedID and failure tell of the first
 	failedID string
 	failure  error
@@ -43,6 +44,8 @@ type Report struct {
 	Complete         bool // every message was looked at
 	Cut              bool // some that were asked for are known to have been out of reach
 	AtBound          bool // the scan bound is what cut the scan
+	Rotatable        bool // Request.Rotate would go on past that bound
+	Undated          int  // letters that Since or Until left out, having no known time of death
 	Renewed          int
 	Offset           opt.Opt[int64] // the last one read from a stream
 	InDoubt          []string       // ids that a renewal, cut short, may have left twice
@@ -67,7 +70,7 @@ func (r *Reader) Report() Report {
 	covered := r.exhausted || r.scanned >= r.depth
 	rep := Report{
 		Depth: max(r.Depth(), r.scanned), Scanned: r.scanned, Matched: r.matched, Offset: r.offset,
-		Did: did.List(), Renewed: did.Renewed, InDoubt: did.InDoubt,
+		Did: did.List(), Renewed: did.Renewed, InDoubt: did.InDoubt, Undated: r.undated,
 	}
 	withheld, unseen := did.Withheld()
 	if !r.opts.Whole {
@@ -112,6 +115,10 @@ func (r *Reader) Report() Report {
 	}
 	if q.Type == "" && !r.source.Copies() && r.depth == 0 {
 		warn("without the management API the type of %s is unknown; if it is a stream, read it with --from first", name)
+	}
+	if r.undated > 0 {
+		warn("%s in %s left out, having no known time of death to compare with --since or --until",
+			human.Plural(r.undated, "message"), name)
 	}
 	if r.failures > 0 {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"),

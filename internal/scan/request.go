@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
@@ -34,6 +35,8 @@ type Request struct {
 	Filter *letter.Filter
 	IDs    []string
 	Limit  int // the most that is selected
+	// Since and Until select the letters that died at or after the one, and before the other.
+	Since, Until time.Time
 
 	// Scan is the most messages that are looked at. If it is 0, the only bound is that the messages which stay in the
 	// queue number no more than hold.DefaultMaxHeld.
@@ -42,6 +45,7 @@ type Request struct {
 	MaxBody   int64
 	Force     bool   // read a queue that the guard would refuse
 	LiftLimit bool   // first take the queue's delivery limit away, with a policy
+	Rotate    bool   // go on past what a classic queue can hold, by moving what stays to its back
 	From      string // where in a stream to begin
 
 	// Conventions, if not nil, take the place of those in the client's profile.
@@ -53,7 +57,14 @@ type Request struct {
 }
 
 // Selective reports whether some of the messages that are read may be passed over.
-func (r Request) Selective() bool { return r.Filter != nil || len(r.IDs) > 0 }
+func (r Request) Selective() bool { return r.Filter != nil || len(r.IDs) > 0 || r.timed() }
+
+func (r Request) timed() bool { return !r.Since.IsZero() || !r.Until.IsZero() }
+
+// covers reports whether a time of death is within Since and Until.
+func (r Request) covers(died time.Time) bool {
+	return !died.Before(r.Since) && (r.Until.IsZero() || died.Before(r.Until))
+}
 
 // Flags are the command-line flags that make this selection.
 func (r Request) Flags() (flags []string) {
@@ -64,9 +75,12 @@ func (r Request) Flags() (flags []string) {
 	}
 	add(r.Filter != nil, "--filter", r.Filter.String())
 	add(len(r.IDs) > 0, "--id", strings.Join(r.IDs, ","))
+	add(!r.Since.IsZero(), "--since", r.Since.Format(time.RFC3339Nano))
+	add(!r.Until.IsZero(), "--until", r.Until.Format(time.RFC3339Nano))
 	add(r.Limit > 0, "--limit", strconv.Itoa(r.Limit))
 	add(r.Scan > 0, "--scan", strconv.Itoa(r.Scan))
 	add(r.From != "", "--from", r.From)
+	add(r.Rotate, "--rotate")
 	add(r.Force, "--force")
 	return flags
 }
@@ -79,6 +93,9 @@ func (r Request) check() error {
 			return problem.New(problem.Usage, "%.40q is not an id as peek shows it, such as 9f3c2a1b77d0", id).
 				Then("To select by message_id:  --filter 'message_id == \"...\"'")
 		}
+	}
+	if !r.Until.IsZero() && !r.Since.Before(r.Until) {
+		return problem.New(problem.Usage, "--since must be earlier than --until")
 	}
 	if min(int64(r.Limit), int64(r.Scan), r.ScanBytes, r.MaxBody) < 0 {
 		return problem.New(problem.Usage, "a limit or a bound is negative")
