@@ -1,0 +1,46 @@
+package letter
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/errtext"
+)
+
+// longestCause keeps a command that names a cause within two lines of a terminal.
+const longestCause = 100
+
+// Cause names the way in which the letter failed: its error without ids and numbers or, where it has none, the broker's
+// reason. A long one ends in a digest of the whole, so letters failed alike exactly if their causes are equal.
+func (l *Letter) Cause() string {
+	cause := errtext.Normalize(l.ErrorText())
+	switch {
+	case cause != "":
+	case l.Reason != "":
+		cause = string(l.Reason) + ", with no error recorded"
+	default:
+		cause = "no error recorded"
+	}
+	cause = strings.ToValidUTF8(cause, "\ufffd")
+	if len(cause) <= longestCause {
+		return cause
+	}
+	digest := sha256.Sum256([]byte(cause))
+	ending := fmt.Sprintf("... #%x", digest[:5])
+	return strings.ToValidUTF8(cause[:longestCause-len(ending)], "") + ending
+}
+
+// Document is the body as a filter's json sees it, or nil if it is not JSON. It fails if the body cannot be
+// decompressed, or is then larger than limit.
+func (l *Letter) Document(limit int) (any, error) {
+	body, err := l.Body()
+	if err != nil {
+		return nil, err
+	}
+	if len(body) > limit {
+		return nil, fmt.Errorf("the body is larger than %d bytes", limit)
+	}
+	doc, _ := parseJSON(body)
+	return doc, nil
+}
