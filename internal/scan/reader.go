@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"maps"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,31 +53,28 @@ type Reader struct {
 	left     int  // how many more this round may take
 	reread   int  // of those, how many earlier rounds have seen
 
-	skip  map[message.Fingerprint]int     // what is in kept, and this round has yet to pass over
+	skip  census                          // what is in kept, and this round has yet to pass over
 	again map[message.Fingerprint][]*Item // handed out earlier and not dealt with; see Again
 
 	lookedAgain bool // the round that waits for what others held has begun
 
-	twins  map[message.Fingerprint]int // counts identical messages to number their ids; nil if no id is needed
-	wanted map[string]bool             // the IDs not yet found
+	twins  *census // counts identical messages to number their ids; nil if no id is needed
+	wanted *IDSet  // the IDs not yet found
 
 	mu      sync.Mutex
-	kept    map[message.Fingerprint]int // dealt with, and still in the queue
-	staying atomic.Int64                // their number
+	kept    census       // dealt with, and still in the queue
+	staying atomic.Int64 // their number
 }
 
 // Read begins a scan. Where that could lose a message, it refuses.
 func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, error) {
-	r := &Reader{
-		source: s, req: req, opts: opts, wanted: map[string]bool{},
-		kept: map[message.Fingerprint]int{}, again: map[message.Fingerprint][]*Item{},
-	}
-	// A run that takes everything needs no distinct ids, and without this map its memory does not grow with the queue.
+	r := &Reader{source: s, req: req, opts: opts, wanted: req.Only.clone(), again: map[message.Fingerprint][]*Item{}}
+	// A run that takes everything needs no distinct ids, and without this census its memory does not grow with the queue.
 	if opts.Run == "" || req.Selective() {
-		r.twins = map[message.Fingerprint]int{}
+		r.twins = &census{}
 	}
 	for _, id := range req.IDs {
-		r.wanted[id] = true
+		r.wanted.Add(id)
 	}
 	if err := r.resume(ctx); err != nil {
 		return nil, effect.Carry(err, r.effects.List())
@@ -97,10 +92,7 @@ func (r *Reader) resume(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.left, r.reread, r.skip = r.feed.Depth(), r.unfinished(), maps.Clone(r.kept)
-	for _, count := range r.skip {
-		r.reread += count
-	}
+	r.left, r.reread, r.skip = r.feed.Depth(), r.unfinished()+r.kept.total, r.kept.clone()
 	return nil
 }
 
@@ -160,7 +152,7 @@ func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
 
 // satisfied reports whether all that was asked for has been found.
 func (r *Reader) satisfied() bool {
-	return r.req.Limit > 0 && r.matched >= r.req.Limit || len(r.req.IDs) > 0 && len(r.wanted) == 0
+	return r.req.Limit > 0 && r.matched >= r.req.Limit || r.req.named() && r.wanted.Len() == 0
 }
 
 // unscanned is how many more messages the scan may look at for the first time.
@@ -180,7 +172,7 @@ func (r *Reader) readAheadLimit() int {
 	if r.Stride > 0 {
 		most = min(most, r.Stride+int(r.staying.Load()))
 	}
-	needed := max(r.req.Limit-r.matched, len(r.wanted))
+	needed := max(r.req.Limit-r.matched, r.wanted.Len())
 	switch {
 	case needed <= 0:
 		return most
@@ -210,14 +202,6 @@ func (r *Reader) Err() error {
 	return r.feed.Err()
 }
 
-// TwinID is the id of the nth message with a fingerprint, counting from 1.
-func TwinID(fingerprint string, nth int) string {
-	if nth == 1 {
-		return fingerprint
-	}
-	return fingerprint + "-" + strconv.Itoa(nth)
-}
-
 // consider returns the item to hand out for a message, or nil to pass it over.
 func (r *Reader) consider(item *Item) *Item {
 	if r.opts.Run != "" && item.SentBy(r.opts.Run) {
@@ -234,8 +218,7 @@ func (r *Reader) consider(item *Item) *Item {
 		waiting[0].held = item.held
 		return waiting[0]
 	}
-	if r.skip[fingerprint] > 0 {
-		r.skip[fingerprint]--
+	if r.skip.remove(fingerprint) {
 		r.reread--
 		return nil
 	}
@@ -244,8 +227,7 @@ func (r *Reader) consider(item *Item) *Item {
 	}
 	item.fingerprint, item.ID = fingerprint, fingerprint.String()
 	if r.twins != nil {
-		r.twins[fingerprint]++
-		item.ID = TwinID(item.ID, r.twins[fingerprint])
+		item.ID = TwinID(item.ID, r.twins.add(fingerprint))
 	}
 	r.offset = item.Offset
 	r.scanned++
@@ -270,10 +252,9 @@ func (r *Reader) passUnreadable(item *Item) bool {
 }
 
 func (r *Reader) selects(item *Item) bool {
-	if len(r.req.IDs) > 0 && !r.wanted[item.ID] {
+	if r.req.named() && !r.wanted.take(item.ID) {
 		return false
 	}
-	delete(r.wanted, item.ID)
 	matched, err := r.req.Filter.Match(item.Letter)
 	if err != nil {
 		r.failures++
@@ -303,7 +284,7 @@ func (r *Reader) Keep(item *Item) {
 func (r *Reader) remember(item *Item) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.kept[item.fingerprint]++
+	r.kept.add(item.fingerprint)
 }
 
 // Again makes the next round hand out these same items when it meets their messages, without counting or filtering them

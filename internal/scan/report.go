@@ -2,7 +2,6 @@ package scan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/hold"
@@ -124,8 +123,8 @@ func (r *Reader) Report() Report {
 		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"),
 			r.failedID, r.failure)
 	}
-	if missing := slices.Sorted(maps.Keys(r.wanted)); len(missing) > 0 && covered {
-		warn("%s not in %s now: %s", human.Plural(len(missing), "selected message"), name, human.Few(missing))
+	if missing := r.wanted.Len(); missing > 0 && covered {
+		warn("%s not in %s now: %s", human.Plural(missing, "selected message"), name, human.Few(r.wanted.sorted()))
 	}
 	if gone := r.unfinished(); gone > 0 && r.exhausted {
 		warn("%s left %s meanwhile, by expiry or to another reader", human.Plural(gone, "selected message"), name)

@@ -34,7 +34,8 @@ type Request struct {
 	Queue  string
 	Filter *letter.Filter
 	IDs    []string
-	Limit  int // the most that is selected
+	Only   *IDSet // if not nil, as IDs, for a plan that names many; it is not among the Flags
+	Limit  int    // the most that is selected
 	// Since and Until select the letters that died at or after the one, and before the other.
 	Since, Until time.Time
 
@@ -57,7 +58,9 @@ type Request struct {
 }
 
 // Selective reports whether some of the messages that are read may be passed over.
-func (r Request) Selective() bool { return r.Filter != nil || len(r.IDs) > 0 || r.timed() }
+func (r Request) Selective() bool { return r.Filter != nil || r.named() || r.timed() }
+
+func (r Request) named() bool { return len(r.IDs) > 0 || r.Only != nil }
 
 func (r Request) timed() bool { return !r.Since.IsZero() || !r.Until.IsZero() }
 
