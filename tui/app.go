@@ -16,6 +16,7 @@ type app struct {
 	*shell.Shell
 	opts    Options
 	actions []actionGroup
+	used    map[string]bool // the extra keys that have done their work
 
 	theme  draw.Theme
 	height int

@@ -32,9 +32,12 @@ func (a *app) footer(width int) draw.Line {
 	return draw.Spread(draw.Cat(draw.Gap(1), left), draw.Cat(right, draw.Gap(1)), width)
 }
 
+// extraKeys names those of the caller's keys that have yet to be used.
 func (a *app) extraKeys() (hints draw.Line) {
 	for _, extra := range a.opts.Extra {
-		hints = draw.Join(draw.Gap(2), hints, draw.KeyHint(extra.Key, extra.Label))
+		if !a.used[extra.Key] {
+			hints = draw.Join(draw.Gap(2), hints, draw.KeyHint(extra.Key, extra.Label))
+		}
 	}
 	return hints
 }

@@ -41,7 +41,7 @@ func TestFromPageToFixOnZoth(t *testing.T) {
 	s.sees("Moved 1 message", "arrived since the run began")
 	s.press(esc+esc, "FIRST MESSAGE", "r redrive").loses("working…")
 
-	s.press("O", "It is over.")
+	s.press("O", "It is over.").loses("end the outage")
 	applied := func() (n int) {
 		for what, count := range zoth.Counts() {
 			if strings.HasPrefix(what, "downstream applied") {

@@ -175,6 +175,7 @@ func globalActions(extra []Action) []action {
 				if err != nil {
 					a.Fail(err)
 				} else {
+					a.used[x.Key] = true
 					a.Say("%s", notice)
 				}
 			})

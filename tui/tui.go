@@ -44,7 +44,8 @@ type Options struct {
 	Env []string
 }
 
-// Action is a key that the caller adds. Do runs in the background.
+// Action is a key that the caller adds. Do runs in the background. The label is on every screen until Do has succeeded,
+// and in the help for good.
 type Action struct {
 	Key, Label string
 	Do         func() (notice string, err error)
@@ -91,6 +92,7 @@ func Run(ctx context.Context, opts Options) error {
 
 func newApp(ctx context.Context, opts Options, profile colorprofile.Profile) *app {
 	a := &app{Shell: &shell.Shell{Ctx: ctx, Env: opts.Env, Now: time.Now}, opts: opts, actions: actionTable(opts.Extra)}
+	a.used = map[string]bool{}
 	a.theme = draw.NewTheme(a.Getenv, profile)
 	a.useContext(opts)
 	a.Base.Force = opts.Force
