@@ -39,6 +39,7 @@ func RedriveEdited(sel letters.Selection, editedBody []byte) {
 			func(n int) { c.req.MaxDepth = n }),
 		c.reason(),
 		{"retries", "reset", c.restoring, c.nextRestoring},
+		{"headers", "none", c.headers, c.askHeader},
 	}
 	if slices.ContainsFunc(sel.Chosen, func(l *letter.Letter) bool { return l.Message.UserId != "" }) {
 		c.options = append(c.options, option{"user_id", "kept", c.userID, c.toggleUserID})

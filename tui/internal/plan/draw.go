@@ -8,22 +8,25 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // View composes the page at each frame, since its figures are live.
 func (s *Page) View(width, height int) []draw.Line {
 	var d draw.Document
+	var command []draw.Line
 	switch s.stage {
 	case planning:
 		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", human.Plural(len(s.sel.Chosen), "message")))
 	case confirming:
 		s.describePlan(&d, width)
+		command = s.describeCommand(&d, width)
 	case running, stopping:
 		s.describeProgress(&d, width)
 	case finished:
 		s.describeOutcome(&d)
 	}
-	s.Show(d)
+	s.Show(d, command...)
 	return s.Pager.View(width, height)
 }
 
@@ -53,11 +56,31 @@ func (s *Page) describePlan(d *draw.Document, width int) {
 		d.Section("Options")
 		s.describeOptions(d, width)
 	}
-	if s.err == nil && s.plan.Command != "" {
-		const rows = 3
-		d.Section("As a command", draw.KeyHint("c", "copies it"))
-		d.Add(draw.Cat(draw.Gap(2), draw.Literal.Of(draw.Brief(s.plan.Command))).Clip(rows * (width - 12)))
+}
+
+// describeCommand adds the command's heading to d, and returns its rows.
+func (s *Page) describeCommand(d *draw.Document, width int) []draw.Line {
+	switch command := s.plan.Command; {
+	case s.err != nil || command == "":
+		return nil
+	case len(command) > shell.ClipboardLimit:
+		d.Section("As a command", draw.KeyHint("w", "saves it"))
+		d.Add(draw.Dim.Sprintf("  At %s it is too long to show or to copy.", human.Bytes(len(command))))
+		return nil
+	case s.folded.width != width:
+		s.folded = folded{width: width}
+		for _, row := range foldCommand(command, width) {
+			s.folded.rows = append(s.folded.rows, draw.Literal.Of(row))
+		}
 	}
+	d.Section("As a command", draw.KeyHint("c", "copies it"))
+	return s.folded.rows
+}
+
+// folded is a plan's command as it was last laid out.
+type folded struct {
+	width int
+	rows  []draw.Line
 }
 
 func (s *Page) describeOptions(d *draw.Document, width int) {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ var OptionKeys = []OptionKey{
 	{"m", "max depth", "pause while a target holds this many"},
 	{"y", "reason", "say why, for the history"},
 	{"v", "retries", "reset retry counters, keep them, or send verbatim with nothing restored"},
+	{"H", "headers", "set a header on each copy, or take that back"},
 	{"u", "user_id", "carry another user's user_id in a header"},
 	{"f", "file", "choose an export's file"},
 }
@@ -131,6 +133,34 @@ func (c *change) askTarget() {
 		}))
 	}
 	ui.Pick("Target", "", choices, toQueue)
+}
+
+func (c *change) headers() string {
+	return strings.Join(slices.Sorted(maps.Keys(c.req.SetHeaders)), ", ")
+}
+
+// askHeader takes one header at a time, so that a value may hold anything.
+func (c *change) askHeader() {
+	c.sel.UI.Ask(&widget.Prompt{
+		Label: "header:", Hint: "NAME=VALUE sets it on each copy, as text; NAME alone takes that back",
+		Submit: func(text string) error {
+			headers := map[string]string{} // a plan that is being checked has the old map
+			maps.Copy(headers, c.req.SetHeaders)
+			name, value, sets := strings.Cut(text, "=")
+			name = strings.TrimSpace(name)
+			switch _, isSet := headers[name]; {
+			case sets && name != "":
+				headers[name] = value
+			case isSet:
+				delete(headers, name)
+			case text != "":
+				return problem.New(problem.Usage, "write NAME=VALUE, such as x-ticket=OPS-4711")
+			}
+			c.req.SetHeaders = headers
+			c.Replan()
+			return nil
+		},
+	}, "")
 }
 
 func (c *change) restoring() string {

@@ -54,6 +54,7 @@ type Page struct {
 
 	stage    stage
 	plan     Proposal
+	folded   folded
 	err      error
 	typed    string
 	progress redrive.Progress
@@ -70,7 +71,7 @@ func (s *Page) Replan() {
 	ctx, prepare := s.work.Restart(s.sel.UI.Ctx), s.Prepare()
 	s.stage, s.typed, s.err = planning, "", nil
 	shell.Background(ctx, s.sel.UI, func() (Proposal, error) { return prepare(ctx) }, func(p Proposal, err error) {
-		s.stage, s.plan, s.err, s.typed = confirming, p, err, ""
+		s.stage, s.plan, s.folded, s.err, s.typed = confirming, p, folded{}, err, ""
 	})
 }
 

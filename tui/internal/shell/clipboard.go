@@ -34,13 +34,13 @@ func CommandLine(words []string, names ...string) string {
 	return safe.Command(append(words, names...)...)
 }
 
-// clipboardLimit fits the 100,000 bytes of base64 after which terminals drop OSC 52 in silence.
-const clipboardLimit = 74_000
+// ClipboardLimit fits the 100,000 bytes of base64 after which terminals drop OSC 52 in silence.
+const ClipboardLimit = 74_000
 
 // Copy sends what a screen offers to the terminal's clipboard.
 func (ui *Shell) Copy(from Clipper) {
 	c := from.Clipping()
-	if len(c.Text) > clipboardLimit {
+	if len(c.Text) > ClipboardLimit {
 		ui.Refuse("At " + human.Bytes(len(c.Text)) + ", " + c.What +
 			" is more than a terminal's clipboard takes; w saves it to a file.")
 		return

@@ -11,6 +11,7 @@ import (
 // 1 MiB body painted at each key of a search, and wraps with no hanging indent.
 type Pager struct {
 	doc   []draw.Line
+	tail  []draw.Line
 	query string
 	top   int
 	page  int
@@ -22,7 +23,8 @@ type Pager struct {
 	seek    bool // scroll to the current match when next drawn
 }
 
-func (p *Pager) Show(doc []draw.Line) { p.doc, p.width = doc, 0 }
+// Show takes a document, and any rows that follow it as they are: with no margin, and neither wrapped nor searched.
+func (p *Pager) Show(doc []draw.Line, tail ...draw.Line) { p.doc, p.tail, p.width = doc, tail, 0 }
 
 // Rewind scrolls to the top.
 func (p *Pager) Rewind() { p.top = 0 }
@@ -68,7 +70,9 @@ func (p *Pager) View(width, height int) []draw.Line {
 	}
 	p.seek = false
 	p.Move(0)
-	rows := draw.Indented(1, p.rows[p.top:min(p.top+p.page, len(p.rows))])
+	end := min(p.top+p.page, len(p.rows))
+	docEnd := min(max(len(p.rows)-len(p.tail), p.top), end)
+	rows := append(draw.Indented(1, p.rows[p.top:docEnd]), p.rows[docEnd:end]...)
 	if len(p.matches) > 0 {
 		if i := p.matches[p.match] - p.top; i >= 0 && i < len(rows) {
 			rows[i] = draw.Cat(draw.Heading.Of("▸"), rows[i][1:])
@@ -97,6 +101,7 @@ func (p *Pager) layOut(width int) {
 			p.rows = append(p.rows, row)
 		}
 	}
+	p.rows = append(p.rows, p.tail...)
 	p.match = max(min(p.match, len(p.matches)-1), 0)
 }
 
