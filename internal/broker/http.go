@@ -14,6 +14,10 @@ import (
 	"time"
 )
 
+// errCrashed marks an answer with status 500. A read that meets it is repeated once, since it can come of a race in the
+// broker: on 3.10, of two requests that are the first to need a cache of statistics, one crashes.
+var errCrashed = errors.New("the management API crashed")
+
 // apiTimeout records that the API, which has never answered, let the whole timeout pass.
 type apiTimeout struct {
 	err      error
@@ -129,6 +133,9 @@ func (c *Client) sendToAnyNode(ctx context.Context, r request) ([]byte, error) {
 			return nil, c.PathDecoded()
 		}
 		answer, err := c.sendTo(ctx, address, r)
+		if errors.Is(err, errCrashed) && !r.writes() {
+			answer, err = c.sendTo(ctx, address, r)
+		}
 		if errors.Is(err, ErrNotFound) {
 			err = c.explainNotFound(ctx, address, r, err)
 		} else if errors.Is(err, ErrForbidden) && c.proxyDecodes(ctx, address, r) {

@@ -101,9 +101,11 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 		return fmt.Errorf("%s: %w", what, ErrNotFound)
 	case fromRabbit && (code == http.StatusUnauthorized || code == http.StatusForbidden):
 		return c.explainRefusal(address, what, reply.Reason)
-	case fromRabbit, code == http.StatusInternalServerError:
-		return fmt.Errorf("the management API answered %s for %s: %s", status, what,
+	case code == http.StatusInternalServerError:
+		return withKind(errCrashed, "the management API answered %s for %s: %s", status, what,
 			cmp.Or(reply.Reason, "see the broker's log"))
+	case fromRabbit:
+		return fmt.Errorf("the management API answered %s for %s: %s", status, what, reply.Reason)
 	case code == http.StatusProxyAuthRequired:
 		return &unreachable{
 			address: address, cause: "the HTTP proxy wants a login",
