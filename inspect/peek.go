@@ -17,15 +17,45 @@ import (
 // Request says which messages are meant.
 type Request = scan.Request
 
+// Scope says which queues are meant: those that are named, or every dead-letter queue.
+type Scope = scan.Scope
+
 // ParseFilter compiles a condition for Request.Filter, written as --filter takes it.
 func ParseFilter(condition string) (*letter.Filter, error) { return letter.NewFilter(condition) }
 
 // Snapshot is the selected messages of a queue, as they were at one moment.
 type Snapshot struct {
 	scan.Report
-	Queue   mgmt.Queue
+	Queue   mgmt.Queue      // zero where the scope is several queues
+	Queues  []scan.Coverage // how much of each queue was read
 	Letters []*letter.Letter
 	ReadAt  time.Time
+}
+
+// Each calls visit for every selected message in the queues of a scope, which takes
+// the place of the request's Queue. It keeps no message, so its Snapshot has no Letters.
+// Messages are held while visit runs, so it must not wait for a person or a pipe; an
+// error from it ends the read.
+//
+// Limit and IDs apply to the whole, and the scan bounds to each queue. Among several
+// queues, one that cannot be read is no error: Queues gives its reason, and Cut is set.
+// Once it has begun to read, Each returns a Snapshot even with an error.
+func Each(
+	ctx context.Context, c *Client, scope Scope, req Request, visit func(*letter.Letter) error,
+) (*Snapshot, error) {
+	resolved, err := scope.Resolve(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	pass, err := resolved.Each(ctx, req, visit)
+	if pass == nil {
+		return nil, err
+	}
+	snapshot := &Snapshot{Report: pass.Report, Queues: pass.Queues, ReadAt: time.Now()}
+	if !resolved.Scope.Several() {
+		snapshot.Queue = pass.Queues[0].Queue
+	}
+	return snapshot, err
 }
 
 // Peek reads the selected messages. Once it has begun to read, it returns a

@@ -14,29 +14,39 @@ import (
 )
 
 // Fields names what an expression sees.
-const Fields = "id, message_id, key, exchange, origin, reason, deaths, retries, redrives, error, age, size, type, " +
-	"framework, headers, body, json"
+const Fields = "id, queue, vhost, key, exchange, origin, reason, deaths, retries, redrives, error, cause, age, " +
+	"size, framework, message_id, correlation_id, app_id, user_id, reply_to, content_type, type, priority, " +
+	"headers, body, json"
 
 type environment struct {
-	ID         string         `expr:"id"`
-	MessageID  string         `expr:"message_id"`
-	Key        string         `expr:"key"`
-	Exchange   string         `expr:"exchange"`
-	Origin     string         `expr:"origin"`
-	Reason     string         `expr:"reason"`
-	Deaths     int            `expr:"deaths"`
-	Retries    int            `expr:"retries"`
-	HasRetries bool           `expr:"$has_retries"`
-	Redrives   int            `expr:"redrives"`
-	Error      string         `expr:"error"`
-	Age        time.Duration  `expr:"age"`
-	HasAge     bool           `expr:"$has_age"`
-	Size       int            `expr:"size"`
-	Type       string         `expr:"type"`
-	Framework  string         `expr:"framework"`
-	Headers    map[string]any `expr:"headers"`
-	Body       string         `expr:"body"`
-	JSON       any            `expr:"json"`
+	ID            string         `expr:"id"`
+	MessageID     string         `expr:"message_id"`
+	Key           string         `expr:"key"`
+	Exchange      string         `expr:"exchange"`
+	Origin        string         `expr:"origin"`
+	Reason        string         `expr:"reason"`
+	Deaths        int            `expr:"deaths"`
+	Retries       int            `expr:"retries"`
+	HasRetries    bool           `expr:"$has_retries"`
+	Redrives      int            `expr:"redrives"`
+	Error         string         `expr:"error"`
+	Age           time.Duration  `expr:"age"`
+	HasAge        bool           `expr:"$has_age"`
+	Size          int            `expr:"size"`
+	Type          string         `expr:"type"`
+	Framework     string         `expr:"framework"`
+	Queue         string         `expr:"queue"`
+	Vhost         string         `expr:"vhost"`
+	Cause         string         `expr:"cause"`
+	CorrelationID string         `expr:"correlation_id"`
+	AppID         string         `expr:"app_id"`
+	UserID        string         `expr:"user_id"`
+	ReplyTo       string         `expr:"reply_to"`
+	ContentType   string         `expr:"content_type"`
+	Priority      int            `expr:"priority"`
+	Headers       map[string]any `expr:"headers"`
+	Body          string         `expr:"body"`
+	JSON          any            `expr:"json"`
 }
 
 // expression is a compiled expression. It knows the names that it uses, so that a body is decoded only if needed.
@@ -69,7 +79,12 @@ func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
 		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries),
 		Redrives: int(l.Redrives),
 		Error:    l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
-		HasRetries: l.Failure.HasRetries,
+		HasRetries: l.Failure.HasRetries, Queue: l.Queue, Vhost: l.Vhost,
+		CorrelationID: l.Message.CorrelationId, AppID: l.Message.AppId, UserID: l.Message.UserId,
+		ReplyTo: l.Message.ReplyTo, ContentType: l.Message.ContentType, Priority: int(l.Message.Priority),
+	}
+	if e.names["cause"] {
+		env.Cause = l.Cause()
 	}
 	env.HasAge = !l.DiedAt.IsZero()
 	if env.HasAge {

@@ -23,15 +23,21 @@ type Group struct {
 // Grouping gives each letter the value that it is grouped by.
 type Grouping func(*Letter) string
 
+// The bytes of error texts whose causes a Grouping remembers, and what an entry costs besides its text.
+const mostCached, cacheEntrySize = 1 << 20, 128
+
 // NewGrouping takes a field, such as origin, headers.x-tenant or json.user.id,
 // or any expression. Errors are grouped with their ids and numbers left out.
 func NewGrouping(field string) (Grouping, error) {
 	if field == "error" {
-		seen := map[string]string{}
+		seen, size := map[string]string{}, 0
 		return func(l *Letter) string {
 			text := l.ErrorText()
 			cause, ok := seen[text]
 			if !ok {
+				if size += len(text) + cacheEntrySize; size > mostCached {
+					seen, size = map[string]string{}, 0
+				}
 				cause = errtext.Normalize(text)
 				seen[text] = cause
 			}

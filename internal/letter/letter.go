@@ -18,6 +18,7 @@ type Letter struct {
 	// ID is the message's fingerprint, with "-2", "-3", ... for its identical twins.
 	ID      string
 	Queue   string // where it was read
+	Vhost   string // of that queue
 	Message message.Message
 
 	Origin        string // the queue where it failed; "" is unknown
@@ -33,10 +34,12 @@ type Letter struct {
 	Caveats     []message.Caveat // what another tool's file left open
 
 	maxBody int64
+	parser  Parser
 }
 
 // Parser makes letters from the messages of a vhost.
 type Parser struct {
+	Vhost      string
 	Frameworks *framework.Reader
 	MaxBody    int64 // the most that a body is decompressed to; 0 is DefaultMaxBody
 }
@@ -44,8 +47,8 @@ type Parser struct {
 // Parse describes a message that was read from queue. It leaves ID empty.
 func (p Parser) Parse(queue string, m message.Message) *Letter {
 	l := &Letter{
-		Queue: queue, Message: m, Exchange: m.Exchange, Key: m.Key,
-		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody,
+		Queue: queue, Vhost: p.Vhost, Message: m, Exchange: m.Exchange, Key: m.Key,
+		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody, parser: p,
 	}
 	l.Origin, l.Redrives = l.Failure.Origin, l.Failure.Redrives
 	if death, ok := l.deathAtOrigin(); ok {
@@ -67,6 +70,10 @@ func (p Parser) Parse(queue string, m message.Message) *Letter {
 	}
 	return l
 }
+
+// Parser is the one that made the letter. It makes the same again from Queue and Message, but for what only the read
+// knew: ID, ReturnsLeft, Offset and Caveats.
+func (l *Letter) Parser() Parser { return l.parser }
 
 // deathAtOrigin picks the death that tells where the letter failed. It is the newest that was not an expiry, since
 // those are mostly waits in a retry lane, or else the newest of all. Deaths in the queue that holds the letter do not

@@ -112,7 +112,8 @@ func presence(values ...ast.Node) (all ast.Node) {
 			switch n.Value {
 			case "age", "retries":
 				present = &ast.IdentifierNode{Value: "$has_" + n.Value}
-			case "origin", "reason", "error", "framework", "message_id", "type":
+			case "origin", "reason", "error", "framework", "message_id", "type",
+				"correlation_id", "app_id", "user_id", "reply_to", "content_type":
 				present = &ast.BinaryNode{
 					Operator: "!=", Left: &ast.IdentifierNode{Value: n.Value}, Right: &ast.StringNode{},
 				}
