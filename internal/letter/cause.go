@@ -30,17 +30,3 @@ func (l *Letter) Cause() string {
 	ending := fmt.Sprintf("... #%x", digest[:5])
 	return strings.ToValidUTF8(cause[:longestCause-len(ending)], "") + ending
 }
-
-// Document is the body as a filter's json sees it, or nil if it is not JSON. It fails if the body cannot be
-// decompressed, or is then larger than limit.
-func (l *Letter) Document(limit int) (any, error) {
-	body, err := l.Body()
-	if err != nil {
-		return nil, err
-	}
-	if len(body) > limit {
-		return nil, fmt.Errorf("the body is larger than %d bytes", limit)
-	}
-	doc, _ := parseJSON(body)
-	return doc, nil
-}
