@@ -1,22 +1,24 @@
 package framework
 
 import (
-	"bytes"
-	"encoding/json"
-
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/bolthole-dev/bolthole/internal/payload"
 )
 
-// parseJSON returns a document in header types, so that one kind of value serves
-// for both: tables, lists, and int64 for whole numbers. What is not JSON is nil.
-func parseJSON(raw []byte) any {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	var doc any
-	if decoder.Decode(&doc) != nil {
+// parseJSON returns a document in header types, so that one kind of value serves for both: tables, lists, and int64
+// for whole numbers. What is not JSON is nil, and so is what would not fit the budget for decoding.
+func parseJSON(raw []byte) any { return parsePart(raw, payload.Whole) }
+
+// parsePart is parseJSON for a body, of which a framework's own fields may be a tiny part.
+func parsePart(raw []byte, want *payload.Shape) any {
+	doc, err := payload.Decode(raw, "", 0)
+	if err != nil {
 		return nil
 	}
-	return headerValue(doc)
+	defer doc.Close()
+	tree, _ := doc.JSON(want)
+	return headerValue(tree)
 }
 
 func headerValue(v any) any {
@@ -30,14 +32,6 @@ func headerValue(v any) any {
 		for i, item := range v {
 			v[i] = headerValue(item)
 		}
-	case json.Number:
-		if n, err := v.Int64(); err == nil {
-			return n
-		}
-		if n, err := v.Float64(); err == nil {
-			return n
-		}
-		return v.String()
 	}
 	return v
 }

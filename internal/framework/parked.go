@@ -2,12 +2,14 @@ package framework
 
 import (
 	"bytes"
+	"math"
 	"strconv"
 	"strings"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 )
 
 // field is a place in a message: a header or the JSON body, then keys within it.
@@ -60,7 +62,12 @@ func (p *parked) value(at field) any {
 	if len(at.path) == 0 {
 		return p.Headers[at.header]
 	}
-	v := p.document(at.header)
+	var v any
+	if at.header == "" {
+		v = parsePart(p.Body, shapeOf(at.path))
+	} else {
+		v = p.document(at.header)
+	}
 	for _, key := range at.path {
 		if list, ok := v.([]any); ok && len(list) > 0 {
 			v = list[len(list)-1]
@@ -68,6 +75,15 @@ func (p *parked) value(at field) any {
 		v = table(v)[key]
 	}
 	return v
+}
+
+// shapeOf is what value looks at on its way along a path.
+func shapeOf(path []string) *payload.Shape {
+	if len(path) == 0 {
+		return payload.Whole
+	}
+	fields := map[string]*payload.Shape{path[0]: shapeOf(path[1:])}
+	return &payload.Shape{Fields: fields, Each: &payload.Shape{Fields: fields}, Items: math.MaxInt}
 }
 
 // document returns a header's table or parsed JSON, or the parsed body for "".
@@ -90,15 +106,15 @@ func (p *parked) document(header string) any {
 	return doc
 }
 
-// bodyWithFields returns the body if it is a JSON object with all of these fields, and otherwise nil. It is asked about
-// messages of no framework too, so the body is searched before it is parsed.
+// bodyWithFields returns the body's fields if it is a JSON object with all of these, and otherwise nil. Lists and tables
+// among them are empty. It is asked about messages of no framework too, so the body is searched before it is parsed.
 func (p *parked) bodyWithFields(names ...string) amqp.Table {
 	for _, name := range names {
 		if !bytes.Contains(p.Body, []byte(`"`+name+`"`)) {
 			return nil
 		}
 	}
-	body := table(p.document(""))
+	body := table(parsePart(p.Body, &payload.Shape{Each: &payload.Shape{}}))
 	for _, name := range names {
 		if body[name] == nil {
 			return nil
