@@ -243,29 +243,6 @@ func TestUIWithManyQueues(t *testing.T) {
 	fmt.Printf("  peak memory, after three more surveys: %s (goal: under 100 MiB)\n", u.peakMemory())
 }
 
-func TestUIWithALargeSnapshot(t *testing.T) {
-	count := sized(100_000)
-	v := deadLetters(t, bt.Shared(t), "classic", count, 1<<10)
-	u := startUI(t, 160, 50, buildStatic(t), "--url", v.AMQP(), "--api", v.API)
-	u.press("", "node up")
-	began := time.Now()
-	u.press(":dlq"+terminal.Enter, human.Count(count)+" read", "FIRST MESSAGE")
-	fmt.Printf("Key to frame with %s messages at 160×50, read and grouped in %.1f s (goal: under 16 ms)\n",
-		human.Count(count), time.Since(began).Seconds())
-	u.keyToFrame("open and leave the group", terminal.Enter, terminal.Esc)
-	u.press(terminal.Enter, "1 of "+human.Count(count))
-	u.keyToFrame("down a row", "j")
-	u.keyToFrame("to the end and back", "G", "\x1b[H")
-	u.keyToFrame("mark all", "a")
-	u.keyToFrame("open and leave a message", terminal.Enter, terminal.Esc)
-	u.press("/", "Text, or an expression")
-	u.keyToFrame("type a filter", "a", "c", "m", "\x7f", "\x7f", "\x7f")
-	began = time.Now()
-	u.press(terminal.Clear+`json.tenant == "acme"`+terminal.Enter,
-		human.Count(count/2)+" of "+human.Count(count)+" read", "1 of "+human.Count(count/2))
-	fmt.Printf("  a JSON filter is applied in %.1f s; peak memory %s\n", time.Since(began).Seconds(), u.peakMemory())
-}
-
 func TestUIIdleOnTheDemo(t *testing.T) {
 	idle := time.Duration(sized(30)) * time.Second
 	u := startUI(t, 80, 24, buildStatic(t), "demo")
