@@ -18,11 +18,13 @@ import (
 )
 
 const filterHelp = `A filter sees: ` + letter.Fields + `.
-A missing field does not match. For example:
+A missing field does not match. mentions looks in every field, as find does.
+For example:
 
   reason == "rejected" && json.tenant_id == "acme"
   headers["x-retry-count"] >= 5 && age < duration("2h")
-  error contains "timeout"`
+  error contains "timeout" && died >= "2026-03-01 04:00 UTC"
+  mentions("48013")`
 
 // selection is the flags that say which messages a command means.
 type selection struct {
@@ -46,7 +48,7 @@ func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
 		"select what died at or after `TIME`: 04:00, \"2026-03-01 04:00 UTC\", or a duration ago such as 2h")
 	s.flags.StringVar(&s.until, "until", "", "select what died before `TIME`")
 	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
-	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`")
+	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`; above 64MiB, also the memory for decoding")
 	if ofQueue {
 		s.flags.IntVar(&s.request.Scan, "scan", 0,
 			"look at no more than `N` messages of each queue (default: all that the broker can spare the memory for)")

@@ -63,11 +63,11 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		`%.60q is not a time such as "2026-03-01 04:00 UTC" or "04:00", or a duration ago such as "90m" or "7d"`, text)
 }
 
-var days = regexp.MustCompile(`[0-9.]+d`)
+var days, spacedUnit = regexp.MustCompile(`[0-9.]+d`), regexp.MustCompile(` ?([a-z]+) ?`)
 
 // ParseDuration is time.ParseDuration with days. It also reads what Duration writes.
 func ParseDuration(text string) (time.Duration, error) {
-	compact := strings.NewReplacer(" ", "", "min", "m").Replace(text)
+	compact := strings.ReplaceAll(spacedUnit.ReplaceAllString(text, "$1"), "min", "m")
 	d, err := time.ParseDuration(days.ReplaceAllStringFunc(compact, func(d string) string {
 		if count, err := strconv.ParseFloat(d[:len(d)-1], 64); err == nil {
 			return strconv.FormatFloat(24*count, 'f', -1, 64) + "h"

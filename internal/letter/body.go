@@ -26,12 +26,3 @@ func (l *Letter) Body() ([]byte, error) {
 	defer doc.Close()
 	return doc.Bytes, nil
 }
-
-func parseJSON(body []byte) (any, error) {
-	doc, err := payload.Decode(body, "", 0)
-	if err != nil {
-		return nil, err
-	}
-	defer doc.Close()
-	return doc.JSON(payload.Whole)
-}

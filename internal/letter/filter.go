@@ -1,42 +1,48 @@
 package letter
 
 import (
-	"bytes"
 	"fmt"
-	"strconv"
+	"regexp"
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
 // Filter selects letters. A nil Filter selects all. It is safe for concurrent use.
 type Filter struct {
-	source     string
-	expression *expression
-	text       string // lower case; used when there is no expression
+	source string
+	match  func(*Letter) (bool, error)
 }
+
+// bareText is what somebody types who expects a filter to search: words with no operator.
+var bareText = regexp.MustCompile(`^\s*["']?([\pL\pN_][\pL\pN_@.:/#+ -]*?)["']?\s*$`)
 
 // NewFilter compiles a condition. Its error is one of usage.
 func NewFilter(source string) (*Filter, error) {
-	e, err := compile(source, true)
 	if strings.TrimSpace(source) == "" {
 		return nil, problem.New(problem.Usage, "the filter is empty").Then("Leave it out to select every message.")
-	} else if err != nil {
-		return nil, problem.New(problem.Usage, "bad filter: %w", err).
-			Then("Fields: %s", Fields).
-			Then(`Example: reason == "rejected" && json.tenant_id == "acme" && age < duration("2h")`)
 	}
-	return &Filter{source: source, expression: e}, nil
+	e, err := compile(source, true)
+	if err == nil {
+		return &Filter{source: source, match: e.holds}, nil
+	}
+	bad := problem.New(problem.Usage, "bad filter: %w", err)
+	if words := bareText.FindStringSubmatch(source); words != nil {
+		bad = bad.Then("To look for that text in every field:  %s", safe.Command("bolthole", "find", words[1])).
+			Then("Or here:  %s", safe.Command("--filter", TextFilter(words[1]).source))
+	}
+	return nil, bad.Then("Fields: %s", Fields).
+		Then(`Example: reason == "rejected" && json.tenant_id == "acme" && age < duration("2h")`)
 }
 
-// TextFilter selects the letters in whose id, message id, key, origin, error
-// or body the text occurs, in any case.
+// TextFilter selects the letters in which a Search finds the text.
 func TextFilter(text string) *Filter {
-	text = strings.ToLower(text)
-	return &Filter{
-		text: text, source: `lower(join([id, message_id, key, origin, error, body], "\n")) contains ` +
-			strconv.Quote(text),
-	}
+	search := NewSearch(text)
+	return &Filter{source: search.source(), match: func(l *Letter) (bool, error) {
+		found, _, err := search.match(l)
+		return found, err
+	}}
 }
 
 // String is the filter as --filter takes it.
@@ -52,19 +58,11 @@ func (f *Filter) Match(l *Letter) (bool, error) {
 	if f == nil {
 		return true, nil
 	}
-	if f.expression == nil {
-		body, err := l.Body()
-		if err != nil {
-			return false, err
-		}
-		for _, field := range [...]string{l.ID, l.Message.MessageId, l.Key, l.Origin, l.ErrorText()} {
-			if strings.Contains(strings.ToLower(field), f.text) {
-				return true, nil
-			}
-		}
-		return bytes.Contains(bytes.ToLower(body), []byte(f.text)), nil
-	}
-	value, unreadable, err := f.expression.evaluate(l)
+	return f.match(l)
+}
+
+func (e *expression) holds(l *Letter) (bool, error) {
+	value, unreadable, err := e.evaluate(l)
 	matched, ok := value.(bool)
 	switch {
 	case err == nil && matched:

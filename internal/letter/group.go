@@ -2,7 +2,9 @@ package letter
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,6 +12,8 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/errtext"
+	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -45,8 +49,8 @@ func NewGrouping(field string) (Grouping, error) {
 		}, nil
 	}
 	source := field
-	if field == "retries" || field == "age" {
-		source = "$has_" + field + " ? " + field + " : nil"
+	if field == "retries" || field == "age" || field == "died" {
+		source = field + " != nil ? " + field + " : nil"
 	}
 	if name, ok := strings.CutPrefix(field, "headers."); ok && strings.Contains(name, "-") { // not a subtraction
 		source = "headers[" + strconv.Quote(name) + "]"
@@ -58,16 +62,44 @@ func NewGrouping(field string) (Grouping, error) {
 	}
 	return func(l *Letter) string {
 		value, _, err := e.evaluate(l)
-		switch value.(type) {
-		case map[string]any, []any:
-			doc, _ := json.Marshal(value)
-			return string(doc)
-		}
-		if err != nil || value == nil {
-			return ""
-		}
-		return fmt.Sprint(value)
+		return groupValue(value, err)
 	}, nil
+}
+
+// longestValue bounds the value of a group. A longer one ends in a digest of the whole.
+const longestValue = 64 << 10
+
+func groupValue(value any, err error) string {
+	if undecoded, ok := errors.AsType[undecodedError](err); ok {
+		if _, refused := errors.AsType[*payload.TooLargeError](undecoded); refused {
+			return "(the body is too large to decode; raise --max-body)"
+		}
+		return "(the body is damaged, and cannot be decoded)"
+	}
+	if err != nil {
+		return ""
+	}
+	var text string
+	switch v := value.(type) {
+	case nil:
+	case string:
+		text = v
+	case time.Time:
+		text = human.Time(v)
+	case map[string]any, []any:
+		doc, _ := json.Marshal(value)
+		text = string(doc)
+	default:
+		text = fmt.Sprint(value)
+	}
+	if len(text) <= longestValue {
+		return strings.Clone(text) // It may be a part of a body, and would keep all of that.
+	}
+	digest := sha256.New()
+	for rest := text; rest != ""; rest = rest[min(len(rest), longestValue):] {
+		digest.Write([]byte(rest[:min(len(rest), longestValue)]))
+	}
+	return fmt.Sprintf("%s... #%.8x", strings.ToValidUTF8(text[:longestValue], ""), digest.Sum(nil))
 }
 
 // GroupBy groups letters by a field as NewGrouping takes it, largest group first.

@@ -39,6 +39,7 @@ func lookUp(args ...any) (any, error) {
 type missingFields struct {
 	names       map[string]bool            // every identifier in the expression
 	conditional map[any]*presentComparison // by the node that replaced the comparison
+	asksIfDated bool                       // died is compared with nil
 }
 
 // presentComparison is a comparison that holds only where its fields are present.
@@ -67,6 +68,7 @@ func (m *missingFields) Visit(node *ast.Node) {
 			n.Left, n.Right = m.asCondition(n.Left), m.asCondition(n.Right)
 		case !slices.Contains(comparisons, n.Operator), isEmpty(n.Right) && !isField(n.Left):
 		case isNil(n.Right) && presence(n.Left) != nil && (n.Operator == "==" || n.Operator == "!="):
+			m.asksIfDated = m.asksIfDated || isDied(n.Left)
 			ast.Patch(node, equals(presence(n.Left), n.Operator == "!="))
 		case !isNil(n.Left) && presence(n.Left, n.Right) != nil:
 			ast.Patch(node, m.ifPresent(presence(n.Left, n.Right), n))
@@ -112,6 +114,8 @@ func presence(values ...ast.Node) (all ast.Node) {
 			switch n.Value {
 			case "age", "retries":
 				present = &ast.IdentifierNode{Value: "$has_" + n.Value}
+			case "died":
+				present = &ast.IdentifierNode{Value: "$has_age"}
 			case "origin", "reason", "error", "framework", "message_id", "type",
 				"correlation_id", "app_id", "user_id", "reply_to", "content_type":
 				present = &ast.BinaryNode{
@@ -121,6 +125,8 @@ func presence(values ...ast.Node) (all ast.Node) {
 		case *ast.CallNode:
 			if isField(n) {
 				present = &ast.BinaryNode{Operator: "!=", Left: n, Right: &ast.NilNode{}}
+			} else if method, ok := n.Callee.(*ast.MemberNode); ok { // as in died.Hour()
+				present = presence(method.Node)
 			}
 		case *ast.ChainNode:
 			present = presence(n.Node)
@@ -147,6 +153,11 @@ func isField(node ast.Node) bool {
 	}
 	name, ok := call.Callee.(*ast.IdentifierNode)
 	return ok && name.Value == lookUpName
+}
+
+func isDied(node ast.Node) bool {
+	name, ok := node.(*ast.IdentifierNode)
+	return ok && name.Value == "died"
 }
 
 func isNil(node ast.Node) bool {
