@@ -29,7 +29,7 @@ type System struct {
 
 // Systems lists every system, the default first.
 func Systems() []System {
-	return []System{zoth(10 * time.Minute), zothHardened(), projects(10 * time.Second), payments(), orders()}
+	return []System{zoth(10 * time.Minute), zothHardened(), projects(10 * time.Second), payments(), orders(), shop()}
 }
 
 // Find returns the system with this name.
