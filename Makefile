@@ -1,6 +1,7 @@
 # Each target that needs one gets a real RabbitMQ by itself; see internal/node.
 WITH_NODE = go run ./internal/node/withnode
 PACKAGES = ./...
+SYSTEM =
 
 .PHONY: build demo unit test chaos bench interop
 
@@ -8,7 +9,7 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bolthole ./cmd/bolthole
 
 demo: build
-	bin/bolthole demo
+	bin/bolthole demo $(SYSTEM)
 
 # The home holds no RabbitMQ, so a test that forgets to skip fails instead of starting one.
 unit:

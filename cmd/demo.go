@@ -24,6 +24,7 @@ afterwards. Given both --url and --api it uses that broker instead, in a new
 vhost that it deletes afterwards. The environment and contexts never choose
 the demo's broker.`,
 		Example: `  bolthole demo
+  bolthole demo shop
   bolthole demo --list
   bolthole demo orders --headless`,
 		Args:      cobra.MaximumNArgs(1),

@@ -83,7 +83,7 @@ With no command, bolthole opens its terminal UI.`,
 
 	root.AddCommand(
 		a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.routeCommand(), a.doctorCommand(),
-		a.peekCommand(), a.exportCommand(),
+		a.triageCommand(), a.peekCommand(), a.exportCommand(),
 		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.historyCommand(),
 		a.contextCommand(), a.demoCommand(), a.versionCommand(),
 	)

@@ -36,7 +36,7 @@ func isCode(word string, before context, rest string) bool {
 	}
 	cue := strings.ToLower(before.word)
 	switch {
-	case vendorCode.MatchString(word):
+	case (!isDigit(word[0]) || strings.HasPrefix(word, "0x")) && vendorCode.MatchString(word):
 		return true
 	case cue == "code" && slices.Contains(dataCodes, strings.ToLower(before.earlier)):
 		return false

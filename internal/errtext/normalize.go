@@ -4,6 +4,7 @@ package errtext
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -96,7 +97,9 @@ func isDateName(word string, before context, rest string) bool {
 	return hasDigit(before.word) || hasDigit(rest[:min(len(rest), len(", September 1"))])
 }
 
-func hasDigit(s string) bool { return strings.ContainsAny(s, "0123456789") }
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
+
+func hasDigit(s string) bool { return slices.ContainsFunc([]byte(s), isDigit) }
 
 // output is the normalised text so far.
 type output []byte

@@ -14,12 +14,16 @@ var (
 	// term matches names that happen to hold digits.
 	term = regexp.MustCompile(
 		`^(?i:(utf|sha|md|u?int|float|base|ipv|tcp|udp|tlsv?|sslv?|oauth|http|aes|win|latin)\d{1,3}|` +
-			`x509|s3|ec2|k8s|i18n|2fa|[45]xx|(log|neo|slf)4j|(psycopg|urllib|sqlite|boto|mysql|python|jinja)\d)$|(Exception|Error)$`)
+			`x509|s3|ec2|k8s|i18n|2fa|[45]xx|(log|neo|slf)4j|(psycopg|urllib|sqlite|boto|mysql|python|jinja)\d)$`)
 )
+
+func isTerm(s string) bool {
+	return strings.HasSuffix(s, "Exception") || strings.HasSuffix(s, "Error") || term.MatchString(s)
+}
 
 // word writes a word that may hold something variable. A path is taken a segment at a time.
 func (o *output) word(word string) {
-	if timestamp.MatchString(word) {
+	if strings.ContainsAny(word, "-/:") && isDigit(word[0]) && timestamp.MatchString(word) {
 		o.placeholder(moment)
 		return
 	}
@@ -78,7 +82,7 @@ func isVariable(piece string) bool {
 	if !hasDigit(piece) {
 		return isLetterID(piece)
 	}
-	return strings.Trim(piece, "0123456789") == "" || !term.MatchString(piece)
+	return strings.Trim(piece, "0123456789") == "" || !isTerm(piece)
 }
 
 // isLetterID reports a hexadecimal id that drew no digit. Hardly any word is spelt so.
@@ -92,5 +96,5 @@ func isMixedCaseID(s string) bool {
 			capitals++
 		}
 	}
-	return len(s) >= 12 && capitals*4 >= len(s) && capitals < len(s) && !term.MatchString(s)
+	return len(s) >= 12 && capitals*4 >= len(s) && capitals < len(s) && !isTerm(s)
 }

@@ -54,7 +54,7 @@ type Place struct {
 type Origin struct {
 	Place
 	Consumers opt.Opt[int64] `json:"consumers"`
-	Missing   bool           `json:"missing"` // the queue is known not to exist any more
+	Missing   bool           `json:"missing"` // the broker does not find the queue: it was deleted, or its node is down
 }
 
 // Timeline counts deaths in equal steps, from the step with a cause's first to that with its last.

@@ -26,8 +26,57 @@ type Triage struct {
 	Warnings []string        `json:"warnings"`
 	Effects  effect.List     `json:"effects"`
 
-	// Cut says that a queue was not read, or only in part, though all of it was asked for.
-	Cut bool `json:"-"`
+	Report scan.Report `json:"-"`
+}
+
+// Headline counts the letters, the queues that hold them, and the causes.
+func (t *Triage) Headline() string {
+	var read, holding int
+	for _, q := range t.Queues {
+		if q.Scanned > 0 || !q.Skipped.Known {
+			read++
+		}
+		if q.Matched > 0 {
+			holding++
+		}
+	}
+	scanned := If(t.Report.Scanned > t.Letters, " (of "+human.Count(t.Report.Scanned)+" read)")
+	switch {
+	case read == 0:
+		return "No queue could be read"
+	case t.Letters == 0 && scanned != "":
+		return "None of " + human.Plural(t.Report.Scanned, "dead letter") + " in " + human.Plural(read, "queue") +
+			" is selected"
+	case t.Letters == 0:
+		return "No dead letters" + If(!t.Complete, " were seen") + " in " + human.Plural(read, "queue")
+	}
+	return fmt.Sprintf("%s%s in %s, with %s%s", human.Plural(t.Letters, "dead letter"), scanned,
+		human.Plural(holding, "queue"), If(t.Folded > 0, "over "), human.Plural(len(t.Causes), "cause"))
+}
+
+// Label names one of the queues: with its vhost, where they are in more than one.
+func (t *Triage) Label(name, vhost string) string {
+	severalVhosts := slices.ContainsFunc(t.Queues, func(q scan.Coverage) bool { return q.Vhost != vhost })
+	return name + If(severalVhosts, " in "+vhost)
+}
+
+// Unread lists the queues of which nothing was read, and those of which only a part was.
+func (t *Triage) Unread() (wholly, partly []scan.Coverage) {
+	for _, q := range t.Queues {
+		switch {
+		case q.Complete:
+		case q.Scanned == 0 && q.Skipped.Known:
+			wholly = append(wholly, q)
+		default:
+			partly = append(partly, q)
+		}
+	}
+	return wholly, partly
+}
+
+// CauseSize is a cause's count, with its share of all the letters.
+func (t *Triage) CauseSize(c triage.Cause) string {
+	return If(c.Approximate, "at least ") + human.Count(c.Count) + " (" + Percent(float64(c.Count)/float64(t.Letters)) + ")"
 }
 
 // Bars draws a timeline. A step with no death is a dot, so that one with any stands out.
@@ -98,7 +147,7 @@ func CauseOrigins(c triage.Cause, most int) string {
 		}
 		most -= len(names)
 	}
-	add(missing, "deleted")
+	add(missing, "not found")
 	add(idle, "no consumers")
 	add(unknown, "consumers unknown")
 	add(consumed, "with consumers")
@@ -113,8 +162,13 @@ func CauseOrigins(c triage.Cause, most int) string {
 
 // CommonLine is a finding in words: "100% have json.client.version = 7.1; 0% of the rest do".
 func CommonLine(c triage.Common) string {
+	return CommonLineWith(c, func(text string) string { return text })
+}
+
+// CommonLineWith is CommonLine with the broker's part of it passed through quote.
+func CommonLineWith(c triage.Common, quote func(string) string) string {
 	ours, theirs := CommonShares(c)
-	line := ours + " have " + c.Field + " = " + CommonValue(c)
+	line := ours + " have " + quote(c.Field+" = "+CommonValue(c))
 	if !c.Rest.Known {
 		return line + "; there is no other cause to compare"
 	}

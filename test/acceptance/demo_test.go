@@ -83,7 +83,7 @@ func TestDemoListsItsSystemsAndRefusesBadUsage(t *testing.T) {
 	t.Parallel()
 	v := brokertest.New(t)
 	u := newUser(t, nil)
-	u.run(exitDone, "demo", "--list").says("zoth", "zoth-hardened", "projects", "payments", "orders", "all")
+	u.run(exitDone, "demo", "--list").says("zoth", "zoth-hardened", "projects", "payments", "orders", "shop", "all")
 	u.run(exitUsage, "demo", "zloth").says(`no demo system "zloth"`, "zoth-hardened")
 	u.run(exitUsage, "demo").says("needs a terminal", "--headless")
 	u.run(exitUsage, "demo", "--headless", "--url", v.URL).says("both --url and --api")
@@ -111,8 +111,8 @@ func TestDemoOnALentBrokerStaysInVhostsOfItsOwn(t *testing.T) {
 		t.Errorf("the settings show the password:\n%s", d.settings)
 	}
 	suggestions := regexp.MustCompile(`(?m)^# +(bolthole .* --vhost (\S+))$`).FindAllStringSubmatch(d.settings, -1)
-	if len(suggestions) != 5 {
-		t.Fatalf("want a command for each of five systems:\n%s", d.settings)
+	if len(suggestions) != 6 {
+		t.Fatalf("want a command for each of six systems:\n%s", d.settings)
 	}
 	u.env = append(u.env, "BOLTHOLE_PASSWORD="+admin.Password)
 	for _, s := range suggestions {
