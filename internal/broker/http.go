@@ -45,6 +45,7 @@ func (r request) writes() bool { return r.method != http.MethodGet }
 
 // Get decodes the management API's answer for path, which is already escaped.
 // It is for the answers that rabbit-hole misreads; Call is for the others.
+// A json.Unmarshaler is given the answer unchecked.
 func (c *Client) Get(ctx context.Context, path string, query url.Values, into any) error {
 	r := get(path)
 	if len(query) > 0 {
@@ -54,7 +55,12 @@ func (c *Client) Get(ctx context.Context, path string, query url.Values, into an
 	if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(answer, into); err != nil {
+	if reader, ok := into.(json.Unmarshaler); ok { // json.Unmarshal would first scan all of it, twice.
+		err = reader.UnmarshalJSON(answer)
+	} else {
+		err = json.Unmarshal(answer, into)
+	}
+	if err != nil {
 		return fmt.Errorf("read the management API's answer for %s: %w", path, err)
 	}
 	return nil

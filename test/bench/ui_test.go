@@ -140,7 +140,7 @@ func newMeter(t *testing.T, api string) *meter {
 		ModifyResponse: func(r *http.Response) error {
 			if strings.HasPrefix(r.Request.URL.Path, "/api/bindings") {
 				m.surveys.Add(1)
-			} else if strings.HasPrefix(r.Request.URL.Query().Get("columns"), "name,vhost,messages_ready") {
+			} else if strings.HasPrefix(r.Request.URL.Query().Get("columns"), "name,messages_ready") {
 				m.polls.Add(1)
 			}
 			return m.weigh(r)

@@ -66,7 +66,8 @@ type Binding struct {
 // rabbit-hole reads the arguments 1 and 1.0 alike and rounds large integers, so it
 // cannot say what a headers exchange matches.
 func (api API) Bindings(ctx context.Context) ([]Binding, error) {
-	bindings, err := getList(ctx, api, api.scoped("bindings"), nil, func(o object) Binding {
+	query := columns("source,vhost,destination,destination_type,routing_key,arguments")
+	bindings, err := getList(ctx, api, api.scoped("bindings"), query, func(o object) Binding {
 		if o.text("source") == "" {
 			return Binding{}
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,9 @@ func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
 	check, query := api.checkFor(api.scoped("queues"), query)
 	o, err := api.getObject(ctx, api.scoped("queues"), query)
 	p := Page{Pages: int(o.count("page_count").Value), Total: int(o.count("item_count").Value)}
-	for _, item := range readEach(o["items"], func(o object) object { return o }) {
+	items := readEach(o["items"], func(o object) object { return o })
+	p.Queues = slices.Grow(p.Queues, len(items))
+	for _, item := range items {
 		if check.keeps(item) {
 			p.Queues = append(p.Queues, readQueue(item))
 		}
@@ -44,7 +47,18 @@ func (api API) QueuePage(ctx context.Context, page, size int) (Page, error) {
 	if !check.keptAll() {
 		return Page{}, api.client.PathDecoded()
 	}
+	shareArguments(p.Queues)
 	return p, err
+}
+
+// shareArguments gives neighbours with equal arguments one table. RabbitMQ 4 gives every queue at least its type, and
+// a table of that takes half as much memory as the queue.
+func shareArguments(queues []Queue) {
+	for i := 1; i < len(queues); i++ {
+		if reflect.DeepEqual(queues[i].Arguments, queues[i-1].Arguments) {
+			queues[i].Arguments = queues[i-1].Arguments
+		}
+	}
 }
 
 // Queues returns every queue in order of vhost and name, with rates and with
@@ -68,6 +82,7 @@ func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 		if err != nil {
 			return nil, err
 		}
+		shareArguments(current)
 		queues = mergeQueues(current, queues, totals)
 	}
 	slices.SortFunc(queues, func(a, b Queue) int {
@@ -77,32 +92,31 @@ func (api API) queues(ctx context.Context, totals bool) ([]Queue, error) {
 	return queues, nil
 }
 
-// allPages also reports whether the number of queues was unchanged meanwhile. A queue
-// that comes or goes shifts the pages, so that others may be missing or there twice.
+// allPages returns the queues in any order, and whether their number was unchanged meanwhile.
+// A queue that comes or goes shifts the pages, so that others may be missing or there twice.
 func (api API) allPages(ctx context.Context) (queues []Queue, unchanged bool, err error) {
 	first, err := api.QueuePage(ctx, 1, MaxPageSize)
 	if err != nil {
 		return nil, false, err
 	}
-	pages := make([]Page, max(first.Pages, 1))
-	pages[0] = first
+	queues, unchanged = append(make([]Queue, 0, first.Total), first.Queues...), true
+	var adding sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(2)
-	for i := 1; i < len(pages); i++ {
-		group.Go(func() (err error) {
-			pages[i], err = api.QueuePage(ctx, i+1, MaxPageSize)
+	for number := 2; number <= first.Pages; number++ {
+		group.Go(func() error {
+			page, err := api.QueuePage(ctx, number, MaxPageSize)
 			if errors.Is(err, broker.ErrNoAPI) {
 				return err
 			}
+			adding.Lock()
+			defer adding.Unlock()
+			queues, unchanged = append(queues, page.Queues...), unchanged && page.Total == first.Total
 			return nil // a page past the end of a list that shrank is refused
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return nil, false, err
-	}
-	queues, unchanged = make([]Queue, 0, first.Total), true
-	for _, page := range pages {
-		queues, unchanged = append(queues, page.Queues...), unchanged && page.Total == first.Total
 	}
 	return queues, unchanged, nil
 }

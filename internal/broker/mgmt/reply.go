@@ -1,7 +1,6 @@
 package mgmt
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,10 +25,12 @@ type object map[string]any
 // reply is a whole answer, with its 64-bit integers intact.
 type reply struct{ value any }
 
-func (r *reply) UnmarshalJSON(doc []byte) error {
-	dec := json.NewDecoder(bytes.NewReader(doc))
-	dec.UseNumber()
-	return dec.Decode(&r.value)
+func (r *reply) UnmarshalJSON(doc []byte) (err error) {
+	dec := newDecoder(doc)
+	if r.value, err = dec.value(); err != nil {
+		return err
+	}
+	return dec.end()
 }
 
 func (api API) getObject(ctx context.Context, path string, query url.Values) (object, error) {
@@ -61,21 +62,28 @@ type list[T any] struct {
 }
 
 func (l *list[T]) UnmarshalJSON(doc []byte) error {
-	dec := json.NewDecoder(bytes.NewReader(doc))
-	dec.UseNumber()
-	if first, _ := dec.Token(); first != json.Delim('[') {
+	dec := newDecoder(doc)
+	if dec.PeekKind() != '[' {
 		return errNotAList
 	}
-	for l.items = []T{}; dec.More(); {
-		var item any
-		if err := dec.Decode(&item); err != nil {
-			return err
+	l.items = []T{}
+	fields := 0
+	err := dec.until(']', func() error {
+		if dec.PeekKind() != '{' {
+			return dec.SkipValue()
 		}
-		if o, ok := item.(map[string]any); ok && l.check.keeps(o) {
+		o := make(object, fields)
+		err := dec.members(o)
+		if err == nil && l.check.keeps(o) {
 			l.items = append(l.items, l.read(o))
 		}
+		fields = len(o)
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return nil
+	return dec.end()
 }
 
 func getList[T any](ctx context.Context, api API, path string, query url.Values, read func(object) T) ([]T, error) {
@@ -136,6 +144,9 @@ func (o object) digits(name string) string {
 }
 
 func (o object) count(name string) opt.Opt[int64] {
+	if o[name] == nil { // Many are absent, and strconv's error is costly.
+		return opt.Opt[int64]{}
+	}
 	n, err := strconv.ParseInt(o.digits(name), 10, 64)
 	if err != nil {
 		return opt.Opt[int64]{}
@@ -144,6 +155,9 @@ func (o object) count(name string) opt.Opt[int64] {
 }
 
 func (o object) number(name string) opt.Opt[float64] {
+	if o[name] == nil {
+		return opt.Opt[float64]{}
+	}
 	n, err := strconv.ParseFloat(o.digits(name), 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
 		return opt.Opt[float64]{}
