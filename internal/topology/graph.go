@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 )
@@ -49,7 +50,7 @@ func (e Edge) link() link { return link{e.From, e.To, e.Kind, e.Name} }
 
 type graph struct {
 	edges   []Edge
-	at      map[link]int
+	at      func() map[link]int // only the way of a dead letter needs it
 	out, in map[Node][]int
 	cycles  []Cycle
 }
@@ -64,6 +65,10 @@ func (t *Topology) Out(n Node) []Edge { return t.graph().pick(t.graph().out[n]) 
 func (t *Topology) In(n Node) []Edge { return t.graph().pick(t.graph().in[n]) }
 
 func (g *graph) pick(positions []int) []Edge {
+	// Edges out of one node mostly lie together, and a screen may ask for ten thousand with every frame.
+	if n := len(positions); n > 0 && positions[n-1]-positions[0] == n-1 {
+		return slices.Clip(g.edges[positions[0]:][:n])
+	}
 	edges := make([]Edge, len(positions))
 	for i, at := range positions {
 		edges[i] = g.edges[at]
@@ -72,10 +77,17 @@ func (g *graph) pick(positions []int) []Edge {
 }
 
 func (g *graph) add(e Edge) {
-	g.at[e.link()] = len(g.edges)
 	g.out[e.From] = append(g.out[e.From], len(g.edges))
 	g.in[e.To] = append(g.in[e.To], len(g.edges))
 	g.edges = append(g.edges, e)
+}
+
+func (g *graph) positions() map[link]int {
+	at := make(map[link]int, len(g.edges))
+	for i, e := range g.edges {
+		at[e.link()] = i
+	}
+	return at
 }
 
 // EdgesIn returns the edges that are drawn in these trees, each once and with its whole label.
@@ -88,7 +100,8 @@ func (t *Topology) EdgesIn(trees []*Branch) []Edge {
 }
 
 func (t *Topology) buildGraph() *graph {
-	g := &graph{edges: []Edge{}, at: map[link]int{}, out: map[Node][]int{}, in: map[Node][]int{}}
+	g := &graph{edges: make([]Edge, 0, len(t.to)), out: map[Node][]int{}, in: make(map[Node][]int, len(t.to))}
+	g.at = sync.OnceValue(g.positions)
 	for _, e := range t.exchanges {
 		from := ExchangeNode(e.Name)
 		var order []Node

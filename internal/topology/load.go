@@ -11,7 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
-// ListQueues is a way to list a client's queues, such as Client.Queues.
+// ListQueues is a way to list a client's queues, such as API.Queues. The topology keeps the list.
 type ListQueues func(context.Context) ([]mgmt.Queue, error)
 
 // Load reads the client's vhost from the management API.
@@ -63,7 +63,7 @@ func LoadEach(
 	bindingsIn := byVhost(bindings, vhosts, func(b mgmt.Binding) string { return b.Vhost })
 	each := make(map[string]*Topology, len(vhosts))
 	for vhost := range vhosts {
-		each[vhost] = New(overview.Version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])
+		each[vhost] = build(overview.Version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])
 	}
 	return overview, each, nil
 }

@@ -9,7 +9,8 @@ import (
 
 // WithMovers returns the topology of this vhost with those shovels and federation links that have an end in it.
 func (t *Topology) WithMovers(vhost string, movers mgmt.Movers) *Topology {
-	with := New(t.version, t.queues, t.exchanges, t.bindings)
+	with := new(*t) // The lists and their indexes never change, and are shared.
+	with.deferModels()
 	with.vhost = vhost
 	with.movers = mgmt.Movers{Unknown: movers.Unknown}
 	for _, m := range movers.All {
@@ -24,6 +25,7 @@ func (t *Topology) WithMovers(vhost string, movers mgmt.Movers) *Topology {
 func (t *Topology) Movers() mgmt.Movers { return t.movers }
 
 func (t *Topology) addMovers(g *graph) {
+	listed := map[link]bool{}
 	for _, m := range t.movers.All {
 		e := Edge{From: t.nodeOf(m.From), To: t.nodeOf(m.To), Kind: EdgeKind(m.Kind), Name: m.Name}
 		e.State = cmp.Or(m.State, "unknown")
@@ -42,7 +44,8 @@ func (t *Topology) addMovers(g *graph) {
 		if m.Reason != "" {
 			e.Label += ": " + m.Reason
 		}
-		if _, listed := g.at[e.link()]; !listed { // Every node of a cluster runs its own copy of a static shovel.
+		if !listed[e.link()] { // Every node of a cluster runs its own copy of a static shovel.
+			listed[e.link()] = true
 			g.add(e)
 		}
 	}

@@ -39,11 +39,16 @@ type Topology struct {
 
 // New builds a topology from copies of one vhost's lists.
 func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange, bindings []mgmt.Binding) *Topology {
+	return build(version, slices.Clone(queues), slices.Clone(exchanges), slices.Clone(bindings))
+}
+
+// build is New for lists that nobody else uses. It sorts and keeps them.
+func build(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange, bindings []mgmt.Binding) *Topology {
 	t := &Topology{
-		version: version, queues: slices.Clone(queues), exchanges: slices.Clone(exchanges),
-		bindings: slices.Clone(bindings),
-		queueAt:  make(map[string]int, len(queues)), exchangeAt: map[string]int{},
-		from: map[string][]mgmt.Binding{}, to: map[Node][]mgmt.Binding{}, alternateOf: map[string][]string{},
+		version: version, queues: queues, exchanges: exchanges, bindings: bindings,
+		queueAt: make(map[string]int, len(queues)), exchangeAt: map[string]int{},
+		from: map[string][]mgmt.Binding{}, to: make(map[Node][]mgmt.Binding, min(len(queues), len(bindings))),
+		alternateOf: map[string][]string{},
 	}
 	slices.SortFunc(t.queues, func(a, b mgmt.Queue) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortFunc(t.exchanges, func(a, b mgmt.Exchange) int { return cmp.Compare(a.Name, b.Name) })
@@ -60,17 +65,27 @@ func New(version broker.Version, queues []mgmt.Queue, exchanges []mgmt.Exchange,
 			t.alternateOf[e.Alternate.Value] = append(t.alternateOf[e.Alternate.Value], e.Name)
 		}
 	}
-	for _, b := range t.bindings {
-		t.from[b.Source] = append(t.from[b.Source], b)
-		t.to[destination(b)] = append(t.to[destination(b)], b)
+	// Where it can, an index holds a part of the sorted list, and not a copy. Appending to a full part copies it.
+	for i, b := range t.bindings {
+		t.from[b.Source] = t.bindings[i-len(t.from[b.Source]) : i+1 : i+1]
+		if to := destination(b); t.to[to] == nil {
+			t.to[to] = t.bindings[i : i+1 : i+1]
+		} else {
+			t.to[to] = append(t.to[to], b)
+		}
 	}
+	t.deferModels()
+	return t
+}
+
+// deferModels has all that follows from the lists worked out when it is first needed.
+func (t *Topology) deferModels() {
 	t.tries = sync.OnceValue(t.buildTries)
 	t.flow = sync.OnceValue(t.traceFlow)
 	t.rings = sync.OnceValue(t.findRings)
 	t.roles = sync.OnceValue(t.assignRoles)
 	t.graph = sync.OnceValue(t.buildGraph)
 	t.partitioned = sync.OnceValue(t.partitionAll)
-	return t
 }
 
 // Version is the broker's version.

@@ -47,6 +47,7 @@ func (t *Topology) Forest() []*Branch {
 		}
 	}
 	d := t.newDrawing()
+	d.drawn = make(map[link]bool, len(t.Edges())) // Growing to that would take twice the memory.
 	var roots []*Branch
 	for _, n := range slices.Concat(entries, queues, rest) {
 		if !d.seen[n] || slices.ContainsFunc(t.Out(n), func(e Edge) bool { return !d.drawn[e.link()] }) {
@@ -164,7 +165,7 @@ type way struct {
 func (d *drawing) waysOut(deadLetters []*stop) (ways []*way, omitted bool) {
 	byPosition := map[int]*way{}
 	take := func(from, to *stop, again bool) *way {
-		at := d.graph().at[from.linkTo(to)]
+		at := d.graph().at()[from.linkTo(to)]
 		if byPosition[at] == nil {
 			byPosition[at] = &way{edge: d.graph().edges[at]}
 		}
