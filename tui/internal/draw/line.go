@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -52,7 +53,12 @@ var Hang = Line{{tone: hanging}}
 func Cat(parts ...Line) Line { return slices.Concat(parts...) }
 
 // Gap is blank space.
-func Gap(width int) Line { return Plain.Of(strings.Repeat(" ", max(width, 0))) }
+func Gap(width int) Line {
+	if width <= 0 {
+		return nil
+	}
+	return Line{{strings.Repeat(" ", width), Plain}}
+}
 
 // Join puts sep between the parts that are not empty.
 func Join(sep Line, parts ...Line) Line {
@@ -80,9 +86,29 @@ func (l Line) String() string {
 func (l Line) Width() int {
 	width := 0
 	for _, s := range l {
-		width += ansi.StringWidth(s.text)
+		width += cellsOf(s.text)
 	}
 	return width
+}
+
+// cellsOf is the width of text.
+func cellsOf(text string) int {
+	plain := plainPrefix(text)
+	if plain == len(text) {
+		return plain
+	}
+	return plain + ansi.StringWidth(text[plain:])
+}
+
+// plainPrefix is how many bytes at the start of text are a cell each. Most text is all such, and finding its graphemes
+// would be a third of the work of a frame.
+func plainPrefix(text string) int {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return max(i-1, 0) // This may be an accent on the one before.
+		}
+	}
+	return len(text)
 }
 
 // slice returns the part between two byte offsets of l.String().
@@ -99,7 +125,8 @@ func (l Line) slice(from, to int) Line {
 
 // fitting returns how many bytes of text fit in width cells.
 func fitting(text string, width int) int {
-	n := 0
+	n := max(min(plainPrefix(text[:min(len(text), max(width, 0)+1)]), width), 0)
+	width -= n
 	for n < len(text) {
 		cluster, cells := ansi.FirstGraphemeCluster(text[n:], ansi.GraphemeWidth)
 		width -= cells
@@ -113,6 +140,9 @@ func fitting(text string, width int) int {
 
 // Clip shortens l to width, and shows that it did.
 func (l Line) Clip(width int) Line {
+	if l.surelyFits(width) {
+		return l
+	}
 	text := l.String()
 	if fitting(text, width) == len(text) {
 		return l
@@ -121,6 +151,17 @@ func (l Line) Clip(width int) Line {
 		return nil
 	}
 	return append(l.slice(0, fitting(text, width-1)), span{"…", Dim})
+}
+
+// surelyFits is a quick test for a line that needs no cutting. A long text is not measured to its end.
+func (l Line) surelyFits(width int) bool {
+	for _, s := range l {
+		if len(s.text) > utf8.UTFMax*width {
+			return false
+		}
+		width -= cellsOf(s.text)
+	}
+	return width >= 0
 }
 
 // ClipMiddle keeps both ends, since queue names tend to differ in the last word.

@@ -191,7 +191,9 @@ func (t *Theme) Paint(lines []Line, width int) string {
 				s.text = toASCII(s.text)
 			}
 			if pen := t.pens[cursor][s.tone]; s.text != "" {
-				out.WriteString(pen.before + s.text + pen.after)
+				out.WriteString(pen.before)
+				out.WriteString(s.text)
+				out.WriteString(pen.after)
 			}
 		}
 	}
@@ -203,8 +205,15 @@ func (t *Theme) Box(lines []Line, width, height int) string {
 	return lipgloss.PlaceVertical(height, lipgloss.Top, t.Paint(lines[:min(len(lines), height)], width))
 }
 
-// Beside puts a box of a width to the left of another, with a line between them.
+// Beside puts a box of a width to the left of another of its height, with a line between them. Lip Gloss's
+// JoinHorizontal would measure each painted row several times, which is a quarter of the work of a frame.
 func (t *Theme) Beside(left string, width int, right string) string {
-	divider := t.Paint(slices.Repeat([]Line{Faint.Of("│ ")}, lipgloss.Height(left)), 2)
-	return lipgloss.JoinHorizontal(lipgloss.Top, lipgloss.PlaceHorizontal(width, lipgloss.Left, left), divider, right)
+	divider := t.Paint([]Line{Faint.Of("│ ")}, 2)
+	rows := strings.Split(left, "\n")
+	for i, row := range rows {
+		var beside string
+		beside, right, _ = strings.Cut(right, "\n")
+		rows[i] = row + strings.Repeat(" ", max(width-lipgloss.Width(row), 0)) + divider + beside
+	}
+	return strings.Join(rows, "\n")
 }
