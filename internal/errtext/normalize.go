@@ -16,16 +16,23 @@ const (
 	address = "<addr>"
 )
 
-// longest bounds the work for one message; some "errors" are whole responses.
-const longest = 4096
+// longest bounds the work for one message; some "errors" are whole responses. The result is cut shorter still, since
+// how much of a message the first cut leaves depends on the lengths of its ids.
+const longest, longestResult = 4096, 2000
 
 // Normalize replaces the ids, numbers, times and addresses in an error message
 // with placeholders, and puts it on one line. Status and error codes stay, and
 // so do host names: they tell one cause from another.
-func Normalize(text string) string {
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "")
+func Normalize(text string) string { return cut(normalize(cut(text, longest)), longestResult) }
+
+func cut(text string, length int) string {
+	if len(text) > length {
+		return strings.ToValidUTF8(text[:length], "")
 	}
+	return text
+}
+
+func normalize(text string) string {
 	rest := strings.Join(strings.Fields(text), " ")
 	var out output
 	var before context

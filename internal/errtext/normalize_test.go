@@ -132,3 +132,10 @@ func FuzzNormalize(f *testing.F) {
 		}
 	})
 }
+
+func TestTheLengthOfAnIDDoesNotMoveTheCut(t *testing.T) {
+	response := strings.Repeat("<p>Bad gateway</p>", 500)
+	if short, long := Normalize("order 7: "+response), Normalize("order 48013: "+response); short != long {
+		t.Errorf("one ends in %q, and the other in %q", short[len(short)-20:], long[len(long)-20:])
+	}
+}
