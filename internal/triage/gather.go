@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -176,7 +177,7 @@ func (t *Tally) countGathered(c *cause, l *letter.Letter, header string) {
 		if value.letter != t.letters {
 			value.letter = t.letters
 			value.count++
-			value.telling = value.telling || !restates(k, l) && (header == "" || !l.Failure.Records(header))
+			value.telling = value.telling || (header == "" || !l.Failure.Records(header)) && !restates(k, l)
 		}
 		if isNew {
 			t.values++
@@ -188,6 +189,8 @@ func (t *Tally) countGathered(c *cause, l *letter.Letter, header string) {
 	t.gathered.clear()
 }
 
+var counterName = regexp.MustCompile(`(?i)retr[iy]|attempt|redeliver`)
+
 // restates reports whether a value only repeats how or where the letter failed.
 func restates(k []byte, l *letter.Letter) bool {
 	const shortestQuoted = 8 // A shorter error, such as "500", may be part of a value by chance.
@@ -196,6 +199,9 @@ func restates(k []byte, l *letter.Letter) bool {
 		if known != "" && known == string(text) {
 			return true
 		}
+	}
+	if f.HasRetries && string(text) == strconv.FormatInt(f.Retries, 10) && counterName.Match(k) {
+		return true
 	}
 	return len(f.Error) >= shortestQuoted && len(text) > len(f.Error) && bytes.Contains(text, []byte(f.Error))
 }

@@ -40,7 +40,7 @@ var (
 	messageID = regexp.MustCompile(`(?i)((message|msg|event|request|correlation|corr|conversation|causation|trace|span|` +
 		`activity)[._-]?(uu)?id|traceparent|idempotency[_-]?key|^(json|headers)\.(uu)?id)("\])?$`)
 	idName  = regexp.MustCompile(`((?i:[._"-](uu|gu)?id)|[a-z](Id|ID))("\])?$`)
-	idValue = regexp.MustCompile(`[[:xdigit:]]{8}-[[:xdigit:]]{4}-|[[:xdigit:]]{16}`)
+	idValue = regexp.MustCompile(`[[:xdigit:]]{8}-[[:xdigit:]]{4}-|[[:xdigit:]]{16}|(^|[^\d.])\d{5}|[-_][[:xdigit:]]{8}`)
 )
 
 // fewestForAnID is how many letters must share any other id before it is a finding. It then names a tenant or a

@@ -69,12 +69,13 @@ func TestTheFilterSelectsExactlyItsCause(t *testing.T) {
 
 func TestLongErrorsThatDifferOnlyAtTheEndStayApart(t *testing.T) {
 	var tally Tally
-	stem := strings.Repeat("wrapped: ", 40)
+	stem := "com.shop.web.Failure: " + strings.Repeat("wrapped: ", 40)
 	for _, ending := range []string{"timeout in 5 s", "timeout in 9 s", "refused"} {
 		tally.Add(dead{err: stem + ending}.letter())
 	}
 	causes := tally.Result(night, true).Causes
-	if len(causes) != 2 || causes[0].Error.Value != stem+"timeout in <n> s" || len(causes[0].Filter) > 120 {
+	if len(causes) != 2 || causes[0].Error.Value != stem+"timeout in <n> s" || len(causes[0].Filter) > 120 ||
+		!strings.HasPrefix(causes[0].Name, "Failure: wrapped") {
 		t.Errorf("got %+v", causes)
 	}
 }
