@@ -183,7 +183,7 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 		// A refused copy may still exist: a queue that refuses one may dead-letter it, and of several targets the
 		// others may have taken it.
 		forks := len(m.to) != 1 || m.to[0].Discards()
-		moves[i] = &transfer.Move{ID: m.Letter.ID, Forks: forks}
+		moves[i] = &transfer.Move{ID: m.Letter.ID, MessageID: m.Letter.Message.MessageId, Forks: forks}
 		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome, forks) }
 		if !r.req.Drop {
 			moves[i].Copy = &m.Copy

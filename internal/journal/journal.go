@@ -5,15 +5,14 @@ package journal
 
 import (
 	"encoding/json"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
-	"github.com/bolthole-dev/bolthole/internal/state"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
 const (
+	// formatVersion stays as it is while a reader that passes over the fields it does not know still gets all else right.
 	formatVersion = 1
 	folder        = "runs"
 	extension     = ".jsonl"
@@ -29,13 +28,45 @@ type Start struct {
 	BrokerUser string    `json:"broker_user"`
 	Broker     string    `json:"broker"`
 	Context    string    `json:"context"`
-	Vhost      string    `json:"vhost"`
-	Source     string    `json:"source"` // a queue, or the file of an import
+	Vhost      string    `json:"vhost"`  // "" for a run in several
+	Source     string    `json:"source"` // a queue, the file of an import, or a count of the Sources
 	Selection  string    `json:"selection"`
 	Target     string    `json:"target"`
 	Reason     string    `json:"reason"`
 
-	Policy *PolicyChange `json:"policy,omitempty"` // of a run that sets one
+	Sources []Place       `json:"sources,omitempty"` // of a run that has several
+	Flags   []string      `json:"flags,omitempty"`   // with which a command reaches the same broker; they hold no secret
+	Policy  *PolicyChange `json:"policy,omitempty"`  // of a run that sets one
+
+	// KeepsIDs leaves the lists of messages in the journal after its end, as the proof of what moved.
+	KeepsIDs bool `json:"-"`
+}
+
+// Place is a queue that a run takes from, or the file from which it imports into a vhost.
+type Place struct {
+	Name  string `json:"name"`
+	Vhost string `json:"vhost"`
+}
+
+// Share is what a run did with one of its sources.
+type Share struct {
+	Place
+	Scanned  int  `json:"scanned"`
+	Matched  int  `json:"matched"`
+	Moved    int  `json:"moved"`
+	Stayed   int  `json:"stayed"`
+	InDoubt  int  `json:"in_doubt"`
+	Complete bool `json:"complete"` // every message was looked at
+	// Skipped is why the source was not read, or why its read failed on the way. It is one line.
+	Skipped opt.Opt[string] `json:"skipped"`
+}
+
+// Message names a message both as bolthole does and as its publisher did.
+type Message struct {
+	ID        string `json:"id"`
+	MessageID string `json:"message_id"` // "" if it has none, or none was recorded
+	Queue     string `json:"queue"`
+	Vhost     string `json:"vhost"`
 }
 
 // PolicyChange is a policy that a run sets, and the one that applied to the queue before.
@@ -61,7 +92,7 @@ func (p PolicyChange) Lines() []string {
 // Outcome says how a run ended.
 type Outcome string
 
-// The outcomes. A run that is Unfinished was killed, or is still going.
+// The outcomes. The State of a run that is Unfinished says whether it is still going.
 const (
 	Done        Outcome = "done"
 	Partial     Outcome = "partial"
@@ -85,103 +116,21 @@ type End struct {
 	Error      string     `json:"error,omitempty"`
 	Warnings   []string   `json:"warnings"`
 
-	Effects effect.List `json:"effects,omitempty"` // each is also in Warnings, in words
+	Effects         effect.List `json:"effects,omitempty"`           // each is also in Warnings, in words
+	Queues          []Share     `json:"queues,omitempty"`            // of a run that has several Sources
+	InDoubtMessages []Message   `json:"in_doubt_messages,omitempty"` // one for each of InDoubtIDs
 }
 
-// line is one line of a journal. It has exactly one of these fields, except that the first line has Version too.
+// line is one line of a journal. It has exactly one of these fields, except that Start comes with Version, and Sending
+// with MessageIDs.
 type line struct {
-	Version int      `json:"version,omitempty"`
-	Start   *Start   `json:"start,omitempty"`
-	Backup  string   `json:"backup,omitempty"`
-	Sending []string `json:"sending,omitempty"`
-	Moved   []string `json:"moved,omitempty"`
-	Stayed  []string `json:"stayed,omitempty"`
-	End     *End     `json:"end,omitempty"`
-}
-
-// Writer keeps one run's journal. It is safe for concurrent use, and a nil
-// Writer keeps nothing. After a failed write, every later one fails too.
-type Writer struct {
-	mu    sync.Mutex
-	file  *os.File
-	first line
-	err   error
-}
-
-// Begin starts a journal.
-func Begin(start Start) (*Writer, error) {
-	file, err := state.Create(folder, start.Run+extension)
-	if err != nil {
-		return nil, err
-	}
-	w := &Writer{file: file, first: line{Version: formatVersion, Start: &start}}
-	if err = w.write(w.first); err == nil {
-		err = file.Sync()
-	}
-	if err != nil {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
-		return nil, err
-	}
-	return w, nil
-}
-
-// Sending records messages that are about to be published or dropped.
-func (w *Writer) Sending(ids []string) error { return w.write(line{Sending: ids}) }
-
-// Moved records messages that have left their source for good.
-func (w *Writer) Moved(ids []string) error { return w.write(line{Moved: ids}) }
-
-// Stayed records messages that Sending announced, and that are known to have reached no queue.
-func (w *Writer) Stayed(ids []string) error { return w.write(line{Stayed: ids}) }
-
-// Backup records the file that holds the run's backup.
-func (w *Writer) Backup(path string) error { return w.write(line{Backup: path}) }
-
-func (w *Writer) write(l line) error {
-	if w == nil {
-		return nil
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.err == nil {
-		w.err = json.NewEncoder(w.file).Encode(l)
-	}
-	return w.err
-}
-
-// Finish records the end, and then rewrites the file without the lists of ids, which only an unfinished run needs.
-func (w *Writer) Finish(end End) error {
-	if w == nil {
-		return nil
-	}
-	ended := time.Now().UTC()
-	end.Ended, end.InDoubt = &ended, len(end.InDoubtIDs)
-	end.InDoubtIDs, end.Warnings = append([]string{}, end.InDoubtIDs...), append([]string{}, end.Warnings...)
-	failed := w.write(line{End: &end})
-	_ = w.file.Sync()
-	_ = w.file.Close()
-	if w.compact(end) == nil {
-		return nil
-	}
-	return failed
-}
-
-func (w *Writer) compact(end End) error {
-	short, err := os.OpenFile(w.file.Name()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(short.Name())
-	defer short.Close()
-	for _, l := range []line{w.first, {End: &end}} {
-		if err := json.NewEncoder(short).Encode(l); err != nil {
-			return err
-		}
-	}
-	if err := short.Sync(); err != nil {
-		return err
-	}
-	_ = short.Close() // Windows cannot rename an open file.
-	return os.Rename(short.Name(), w.file.Name())
+	Version    int      `json:"version,omitempty"`
+	Start      *Start   `json:"start,omitempty"`
+	From       *Place   `json:"from,omitempty"` // which of several sources the lines after it tell of
+	Backup     string   `json:"backup,omitempty"`
+	Sending    []string `json:"sending,omitempty"`
+	MessageIDs []string `json:"message_ids,omitempty"` // one for each of Sending, unless no message has any
+	Moved      []string `json:"moved,omitempty"`
+	Stayed     []string `json:"stayed,omitempty"`
+	End        *End     `json:"end,omitempty"`
 }

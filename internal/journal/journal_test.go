@@ -44,7 +44,7 @@ func TestAKilledRunNamesItsMessagesInDoubt(t *testing.T) {
 func TestAnUnreadableJournalHidesNoOther(t *testing.T) {
 	save(t, map[string]string{"r1": versionOne, "junk": "junk", "newer": `{"version":2}`})
 	w, err := Begin(Start{Run: "r2"})
-	if err != nil || w.Sending([]string{"a"}) != nil || w.Finish(End{Outcome: Done, Moved: 1}) != nil {
+	if err != nil || w.Sending([]string{"a"}, nil) != nil || w.Finish(End{Outcome: Done, Moved: 1}) != nil {
 		t.Fatal("the journal could not be written:", err)
 	}
 	runs, err := List()

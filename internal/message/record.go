@@ -20,6 +20,7 @@ const FormatVersion = 1
 type Record struct {
 	Message
 	Queue   string   // where it was read, if the file says
+	Vhost   string   // of that queue, if the file says
 	Caveats []Caveat // how it may differ from the message that the file was made from
 }
 
@@ -29,6 +30,7 @@ type recordJSON struct {
 	Version    float64         `json:"version"`
 	ID         string          `json:"id,omitempty"` // as peek shows it; import ignores it
 	Queue      string          `json:"queue,omitempty"`
+	Vhost      string          `json:"vhost,omitempty"`
 	Exchange   any             `json:"exchange"`
 	Key        any             `json:"routing_key"`
 	Properties map[string]any  `json:"properties"`
@@ -69,8 +71,8 @@ func (m Message) Properties() map[string]any {
 // Writer writes messages as lossless JSON Lines, one Write call a line.
 type Writer struct {
 	w io.Writer
-	// Queue is recorded as where the messages were read.
-	Queue string
+	// Queue and Vhost are recorded as where the messages were read.
+	Queue, Vhost string
 }
 
 // NewWriter returns a Writer on w.
@@ -82,7 +84,8 @@ func (w *Writer) Write(m Message) error { return w.WriteWithID(m.Fingerprint().S
 // WriteWithID adds one message, with the id that peek shows for it.
 func (w *Writer) WriteWithID(id string, m Message) error {
 	r := recordJSON{
-		Version: FormatVersion, ID: id, Queue: w.Queue, Exchange: encodeValue(m.Exchange), Key: encodeValue(m.Key),
+		Version: FormatVersion, ID: id, Queue: w.Queue, Vhost: w.Vhost,
+		Exchange: encodeValue(m.Exchange), Key: encodeValue(m.Key),
 		Properties: m.Properties(), Headers: encodeTable(m.Headers),
 	}
 	for name, value := range r.Properties {
@@ -118,7 +121,7 @@ func marshal(value any) ([]byte, error) {
 }
 
 func (r *recordJSON) decode() (rec Record, err error) {
-	rec.Queue = r.Queue
+	rec.Queue, rec.Vhost = r.Queue, r.Vhost
 	switch {
 	case r.Body != nil && r.BodyBase64 != nil:
 		return rec, errors.New(`it has both "body" and "body_base64"; keep one`)

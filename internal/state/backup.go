@@ -12,8 +12,10 @@ import (
 
 // Backup is a file of messages in the export format.
 type Backup struct {
+	// Queue is recorded with each message that is saved. So is Vhost, in a file that holds those of several queues.
+	Queue, Vhost string
+
 	file   *os.File
-	queue  string
 	synced int64
 }
 
@@ -23,7 +25,7 @@ func CreateBackup(kind, id, queue string) (*Backup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backup{file: file, queue: queue}, nil
+	return &Backup{file: file, Queue: queue}, nil
 }
 
 // Path is where the file is, or "" while it holds nothing.
@@ -49,7 +51,7 @@ func (b *Backup) Save(messages []message.Message) error {
 func (b *Backup) write(messages []message.Message) (end int64, err error) {
 	buffer := bufio.NewWriterSize(b.file, 1<<20)
 	w := message.NewWriter(buffer)
-	w.Queue = b.queue
+	w.Queue, w.Vhost = b.Queue, b.Vhost
 	for _, m := range messages {
 		if err := w.Write(m); err != nil {
 			return 0, err

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
 // mostUnwrittenAcks is how many acks a broker that dies may not have written yet: a
@@ -25,14 +26,23 @@ const (
 	RecentAcks
 )
 
+// record is the files of a run, which the ledgers of all its sources share.
+type record struct {
+	mu         sync.Mutex      // guards those ledgers too
+	journal    *journal.Writer // nil if it could not be begun
+	journalErr error
+	backup     *state.Backup
+	current    journal.Place // the source that the journal's lines now tell of
+	movedInAll int
+}
+
 // ledger knows which messages are on their way, and keeps the journal in step.
 // Whatever is still open when a run ends is in doubt. It is safe for concurrent use.
 type ledger struct {
-	mu         sync.Mutex
-	journal    *journal.Writer // nil if it could not be begun
-	journalErr error
-	open       map[string][]*Move // moves that have begun and not ended, by id; identical messages can share one
-	moved      int
+	*record
+	source journal.Place
+	open   map[string][]*Move // moves that have begun and not ended, by id; identical messages can share one
+	moved  int
 
 	unlogged    []string   // ids that were copied, and are not yet in the journal
 	recent      [][]string // the ids of the last acks, one list for each commit
@@ -60,14 +70,23 @@ func (l *ledger) JournalErr() error {
 func (l *ledger) sending(moves []*Move) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, m := range moves {
-		l.open[m.ID] = append(l.open[m.ID], m)
+	messageIDs := make([]string, len(moves))
+	for i, m := range moves {
+		l.open[m.ID], messageIDs[i] = append(l.open[m.ID], m), m.MessageID
 	}
+	l.logCopied()
+	if l.current != l.source {
+		l.current = l.source
+		l.noteJournalErr(l.journal.From(l.source))
+	}
+	l.noteJournalErr(l.journal.Sending(idsOf(moves), messageIDs))
+}
+
+func (l *ledger) logCopied() {
 	if len(l.unlogged) > 0 {
 		l.noteJournalErr(l.journal.Moved(l.unlogged))
 		l.unlogged = l.unlogged[:0]
 	}
-	l.noteJournalErr(l.journal.Sending(idsOf(moves)))
 }
 
 func (l *ledger) backedUp(path string) {
@@ -98,6 +117,7 @@ func (l *ledger) copied(m *Move) {
 	defer l.mu.Unlock()
 	l.close(m.ID, func(other *Move) bool { return other == m })
 	l.moved, l.unlogged = l.moved+1, append(l.unlogged, m.ID)
+	l.movedInAll++
 }
 
 // Removed closes the moves whose originals have left their queue.
@@ -108,6 +128,7 @@ func (l *ledger) Removed(ids []string) {
 		l.close(id, func(m *Move) bool { return m.confirmed })
 	}
 	l.moved += len(ids)
+	l.movedInAll += len(ids)
 	l.recent, l.recentCount = append(l.recent, ids), l.recentCount+len(ids)
 	for l.recentCount-len(l.recent[0]) >= mostUnwrittenAcks {
 		l.recentCount -= len(l.recent[0])
@@ -131,6 +152,13 @@ func (l *ledger) Moved() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.moved
+}
+
+// MovedInAll is how many moves are complete, from all the sources of the run.
+func (l *ledger) MovedInAll() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.movedInAll
 }
 
 // Unremoved returns the moves whose copy is safe and whose original has not left.

@@ -34,10 +34,11 @@ type Original interface {
 
 // Move is one message on its way. It has a Copy, a Backup or both.
 type Move struct {
-	ID       string
-	Copy     *message.Message // published to its Exchange with its Key
-	Backup   *message.Message // synced to the backup first
-	Original Original         // nil where the source keeps its messages
+	ID        string
+	MessageID string           // the publisher's, for the journal
+	Copy      *message.Message // published to its Exchange with its Key
+	Backup    *message.Message // synced to the backup first
+	Original  Original         // nil where the source keeps its messages
 	// Settled, if not nil, is told the outcome of a move that was sent, on another goroutine.
 	Settled func(publish.Outcome)
 	// Forks says that the copy may reach several queues, so that a refusal by one leaves it in doubt.
@@ -60,8 +61,7 @@ type Options struct {
 // Transfer carries the moves of one run. One goroutine sends, and Finish must follow.
 type Transfer struct {
 	ledger
-	opts   Options
-	backup *state.Backup
+	opts Options
 }
 
 // NewRun names a run that begins now, and says who makes it and where.
@@ -69,6 +69,7 @@ func NewRun(c *broker.Client, action, source string) journal.Start {
 	start := journal.Start{
 		Run: state.NewID(), Action: action, Started: time.Now().UTC(), Source: source,
 		BrokerUser: c.User(), Broker: c.Address(), Context: c.Profile().Context, Vhost: c.Vhost(),
+		Flags: c.CommandFlags(),
 	}
 	// A container may know neither; history then shows them as unknown.
 	if host, err := os.Hostname(); err == nil {
@@ -82,7 +83,19 @@ func NewRun(c *broker.Client, action, source string) journal.Start {
 
 // New returns a Transfer that has written nothing.
 func New(opts Options) *Transfer {
-	return &Transfer{opts: opts, ledger: ledger{open: map[string][]*Move{}}}
+	only := journal.Place{Name: opts.Run.Source}
+	return &Transfer{opts: opts, ledger: ledger{record: &record{current: only}, source: only, open: map[string][]*Move{}}}
+}
+
+// From returns a Transfer for one source of the run. It counts its own moves, and writes to the same journal and
+// backup, which t begins and finishes. Before one sends, every move of the others must have its outcome.
+func (t *Transfer) From(source journal.Place, publisher *publish.Publisher, sourceErr func() error) *Transfer {
+	next := New(t.opts)
+	next.record, next.opts.Publisher, next.opts.SourceErr = t.record, publisher, sourceErr
+	if len(t.opts.Run.Sources) > 0 {
+		next.source = source
+	}
+	return next
 }
 
 // Begin starts the journal.
@@ -153,6 +166,7 @@ func (t *Transfer) save(chunk []*Move) error {
 		return err
 	}
 	first := t.backup.Path() == ""
+	t.backup.Queue, t.backup.Vhost = t.source.Name, t.source.Vhost
 	if err := t.backup.Save(originals); err != nil {
 		return fmt.Errorf("stopped before removing anything unsaved: %w", err)
 	}
@@ -195,7 +209,11 @@ func (t *Transfer) Flush() error {
 	if t.opts.Publisher == nil {
 		return nil
 	}
-	return t.opts.Publisher.Flush()
+	err := t.opts.Publisher.Flush()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.logCopied()
+	return err
 }
 
 // Finish closes the backup and records the end, if the journal was begun. Call it only once every publish and ack has
