@@ -33,12 +33,17 @@ func (g *Gauge) NodeIsUp() bool {
 	if g.link.Scratch(func(*amqp.Channel) error { return nil }) == nil {
 		return true
 	}
-	again, err := g.client.Dial(context.Background(), "count", nil)
+	return g.client.Answers(g.address)
+}
+
+// Answers reports whether the node at an address that Address gave takes a new connection.
+func (c *Client) Answers(address string) bool {
+	again, err := c.Dial(context.Background(), "count", nil)
 	if err != nil {
 		return false
 	}
 	again.Hangup()
-	return g.client.Address() == g.address
+	return c.Address() == address
 }
 
 // Close disconnects.

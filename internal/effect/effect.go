@@ -19,6 +19,7 @@ type Kind string
 const (
 	LimitLifted Kind = "limit_lifted" // a policy took a delivery limit away
 	Renewed     Kind = "renewed"      // copies that are provably the same took the place of messages
+	Rotated     Kind = "rotated"      // such copies did, at the back, so that a deep queue could be read
 	PutBack     Kind = "put_back"     // copies that may differ did, which was all that could save them
 	Reordered   Kind = "reordered"    // messages may have moved to the back, or among others
 	Delayed     Kind = "delayed"      // a delayed retry hides what went back

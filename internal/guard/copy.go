@@ -1,22 +1,23 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// copySafeSettings are the arguments (without "x-") and policy keys under which a quorum queue treats a copy exactly as
-// its original. A queue with any other setting is not renewed.
+// copySafeSettings are the arguments (without "x-") and policy keys under which a queue treats a copy exactly as
+// its original. A queue with any other setting is neither renewed nor rotated.
 var copySafeSettings = []string{
 	"queue-type", "delivery-limit", "quorum-initial-group-size", "quorum-target-group-size", "target-group-size",
 	"queue-leader-locator", "single-active-consumer", "consumer-timeout", "max-in-memory-length", "max-in-memory-bytes",
-	"queue-version", "alternate-exchange",
+	"queue-version", "alternate-exchange", "queue-mode", "queue-master-locator",
+	"ha-mode", "ha-params", "ha-sync-mode", "ha-sync-batch-size", "ha-promote-on-shutdown", "ha-promote-on-failure",
 	// These do nothing without a length limit or a dead-letter exchange.
 	"overflow", "dead-letter-routing-key", "dead-letter-strategy",
 }
@@ -32,7 +33,7 @@ func copyDifference(f Facts, s mgmt.Settings) string {
 		return "the queue expires when unused"
 	case s.MaxLength.Set() || s.MaxBytes.Set():
 		return "the queue has a length limit, past which a copy would be refused or push another message out"
-	case !versionTested(f.Version) || f.Version.NackIsFree():
+	case !versionTested(f.Version) || f.Version.NackIsFree() && f.Queue.Type != mgmt.Classic:
 		// From 4.3 a read uses no return, so little is gained by renewing. Priority 0 also ranks below no priority
 		// there, and our AMQP client cannot tell the two apart.
 		return fmt.Sprintf("a copy is not provably the same on RabbitMQ %s", f.Version)
@@ -53,18 +54,32 @@ func copyDifference(f Facts, s mgmt.Settings) string {
 	return ""
 }
 
+// RotationObstacle says why a classic queue's messages cannot be replaced by copies at its back, or returns "".
+func RotationObstacle(f Facts) string {
+	if !f.Queue.Policies.Known {
+		return "the broker does not show which policies apply to it"
+	}
+	return cmp.Or(copyDifference(f, f.Queue.Settings(f.Version)), f.CannotPublish)
+}
+
 // MessageDifference says how a copy of m would differ from it, or returns "".
 // first is the first message that is renewed with it. Whether the broker would
 // take the copy at all, with its size and its user_id, has to be asked.
-func MessageDifference(m, first message.Message, version broker.Version) string {
-	const highestNormal = 4 // from 4.0 a quorum queue has two priorities
+func MessageDifference(m, first message.Message, f Facts) string {
 	switch {
 	case m.Expiration != "":
 		return "it has an expiry, which a copy would start afresh"
 	case m.FromAMQP10():
 		return "it came by AMQP 1.0, and a copy would lose its subject, its address and more"
-	case version.AtLeast(4, 0) && m.Priority > highestNormal != (first.Priority > highestNormal):
+	case Overtakes(m, f) != Overtakes(first, f):
 		return "it differs in priority from those ahead, so that copies would overtake each other"
 	}
 	return ""
+}
+
+// Overtakes reports whether a copy of m would be delivered ahead of other messages. From 4.0 a quorum queue has two
+// priorities. A classic queue has some only by an argument that rules out copies.
+func Overtakes(m message.Message, f Facts) bool {
+	const highestNormal = 4
+	return f.Queue.Type != mgmt.Classic && f.Version.AtLeast(4, 0) && m.Priority > highestNormal
 }

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/guard"
@@ -53,6 +53,7 @@ func (r *Read) begin(ctx context.Context, queue string) error {
 		return err
 	}
 	r.verdict = guard.Decide(r.facts)
+	r.rotates = r.wantsRotation() && r.rotationObstacle() == ""
 	if r.verdict.Action == guard.Refuse && now.MayHaveNoLeader {
 		// The counts may be those of a queue with no leader. Finding out takes a delivery, which could cost a message
 		// its last return, so the queue is treated as empty.
@@ -86,16 +87,19 @@ func (r *Read) describe(ctx context.Context) error {
 func (r *Read) gatherFacts(ctx context.Context) error {
 	f := &r.facts
 	f.Past, f.Recorded = r.record.past(f.Queue.Settings(f.Version)), r.record.kept()
-	if !guard.BudgetOf(f.Queue, f.Version).Limit.Known {
+	var memory sync.WaitGroup
+	defer memory.Wait()
+	memory.Go(func() { r.watchMemory(ctx) })
+	if !guard.BudgetOf(f.Queue, f.Version).Limit.Known && !r.wantsRotation() {
 		return nil
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.Go(func() (err error) {
 		f.CannotPublish, err = r.publishObstacle(ctx)
 		return err
 	})
 	group.Go(func() error {
-		if guard.InheritsCounts(f.Version) {
+		if guard.InheritsCounts(f.Version) && !r.wantsRotation() {
 			t, err := topology.Load(ctx, r.client)
 			if err == nil {
 				f.Feeders = opt.Some(t.Feeders(r.name()))
@@ -159,19 +163,22 @@ func (r *Read) checkFirst(ctx context.Context) error {
 	var err error
 	switch {
 	case r.atStart.MayHaveNoLeader:
-		err = r.hold.AwaitLeader(ctx, func(held *hold.Held) { r.first = r.noteDelivery(held) })
+		err = r.hold.AwaitLeader(ctx, r.takeAhead)
 		r.atEnd = r.atEnd || r.Depth() == 0
 	case r.verdict.Limited && !r.forced():
-		r.first, err = r.Next(ctx, 1)
+		var first *Message
+		if first, err = r.Next(ctx, 1); err == nil {
+			r.ahead = append(r.ahead, first)
+		}
 	}
-	if r.first == nil || !r.verdict.Limited || r.forced() {
+	if len(r.ahead) == 0 || !r.verdict.Limited || r.forced() {
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		return err
 	}
 	seen := r.facts
-	seen.Past.Spent = max(seen.Past.Spent, r.first.spent)
+	seen.Past.Spent = max(seen.Past.Spent, r.ahead[0].spent)
 	seen.Past.Consumer = cmp.Or(r.consumerLimit(), seen.Past.Consumer)
 	verdict := guard.Decide(seen)
 	if verdict.Action != guard.Refuse {

@@ -21,9 +21,10 @@ type Effects struct {
 	Limit int64
 
 	Lifted     *Lifted
-	Renewed    int      // messages whose place a copy has taken
+	Renewed    int // messages whose place a copy has taken
+	Rotation   Rotation
 	PutBack    int      // messages replaced by a copy that may differ, since a return would have deleted them
-	InDoubt    []string // ids that a renewal, cut short, may have left twice
+	InDoubt    []string // ids that a renewal or a rotation, cut short, may have left twice
 	NotRenewed error    // why messages that were short of returns went back as they were
 	Rescued    []Rescued
 	Reordered  []Disorder
@@ -81,6 +82,7 @@ type Disorder string
 const (
 	OutOfPlace   Disorder = "the messages that were read could not all go back to their places"
 	Rotated      Disorder = "the renewed messages are now behind, or among, others that were not"
+	Mingled      Disorder = "the rotated messages are now among others, which arrived meanwhile or could not be copied"
 	TakenBack    Disorder = "the broker took its messages back itself"
 	EarlierCrash Disorder = "an earlier read was cut short"
 )
@@ -126,11 +128,16 @@ func (e Effects) List() (list effect.List) {
 	}
 	add(e.Renewed > 0, effect.Renewed, e.Renewed, "renewed %s in %s (published a copy, then removed the original), "+
 		"so that delivery limit %d does not delete them", messages(e.Renewed), e.Queue, e.Limit)
+	list = append(list, e.Rotation.list(e.Queue)...)
 	add(e.PutBack > 0, effect.PutBack, e.PutBack, "%s in %s had no return left, so copies took their place: they are "+
 		"at the back, any expiry has started afresh, and AMQP 1.0 fields are gone", messages(e.PutBack), e.Queue)
 	if count := len(e.InDoubt); count > 0 {
+		copying := "renewal"
+		if e.Rotation.Failed != nil {
+			copying = "rotation"
+		}
 		list.Add(effect.Effect{Kind: effect.InDoubt, Queue: e.Queue, Count: count, IDs: e.InDoubt},
-			"the renewal was cut short: up to %s may now be in %s twice", messages(count), e.Queue)
+			"the %s was cut short: up to %s may now be in %s twice", copying, messages(count), e.Queue)
 	}
 	add(e.NotRenewed != nil, effect.NotRenewed, 0, "messages in %s are running short of returns, and were not all "+
 		"renewed, because %v", e.Queue, e.NotRenewed)

@@ -11,6 +11,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
@@ -26,6 +27,7 @@ type Options struct {
 	hold.Options
 	Force     bool // read where the guard refuses
 	LiftLimit bool // first take the queue's delivery limit away
+	Rotate    bool // go on past what a classic queue can hold, by moving what stays to its back
 	Removes   bool // messages will be acked
 	// Patient waits, up to the timeout, until nobody else holds a message and none is delayed.
 	Patient bool
@@ -40,12 +42,16 @@ type Message struct {
 	// read. It is unknown where there is no delivery limit.
 	ReturnsLeft opt.Opt[int64]
 
-	read  *Read
-	spent int64
-	cost  framework.ReturnCost
-	short bool // it should be renewed, if it can be
-	saved int  // its line in the rescue file, from 1; 0 if it has none
+	read   *Read
+	spent  int64
+	cost   framework.ReturnCost
+	short  bool // it should be renewed, if it can be
+	saved  int  // its line in the rescue file, from 1; 0 if it has none
+	passed atomic.Bool
 }
+
+// Pass says that the caller has done with a message, and leaves it in its queue. It may be called from any goroutine.
+func (m *Message) Pass() { m.passed.Store(true) }
 
 // Read is one pass over a queue. Message.Ack may be called from any goroutine;
 // the methods of Read from one.
@@ -55,19 +61,29 @@ type Read struct {
 	hold    *hold.Hold
 	effects *Effects
 
-	readerLock readerLock
-	atStart    hold.Counts
-	facts      guard.Facts
-	verdict    guard.Verdict
-	record     *record // nil where none is kept
-	rescue     *rescue // nil until a message is at risk
+	readerLock  readerLock
+	atStart     hold.Counts
+	facts       guard.Facts
+	verdict     guard.Verdict
+	record      *record // nil where none is kept
+	rescue      *rescue // nil until a message is at risk
+	memory      memoryWatch
+	interrupted func() bool
 
-	first   *Message // taken by checkFirst, and not yet handed out
-	stopped error    // why no more may be taken
-	taken   int
-	copied  int        // copies that were published in place of taken messages
-	atEnd   bool       // the read has passed every message that anyone had been delivered before
-	watched []*Message // messages that may need renewal or rescue, in order; some may be acked
+	seam       *Seam // nil unless a rotation was cut short
+	rotates    bool
+	overtaking bool     // a message has a priority with which its copy would overtake others
+	renewal    *renewal // nil unless one has begun and not ended
+	obstacle   string   // why some message could not be renewed
+
+	ahead        []*Message // taken, and not yet handed out
+	stopped      error      // why no more may be taken
+	taken        int
+	acked        atomic.Int64
+	copied       int        // copies that were published in place of taken messages
+	atEnd        bool       // the read has passed every message that anyone had been delivered before
+	watched      []*Message // messages that may need renewal or rescue, in order; some may be acked
+	watchedBytes int64
 
 	mu    sync.Mutex
 	spent map[int64]int // the number of held messages, by how many returns they have used
@@ -78,7 +94,7 @@ type Read struct {
 // Open begins a read, or refuses it. What it does to the queue is added to
 // effects, whatever the error. Release must follow.
 func Open(ctx context.Context, c *broker.Client, queue string, opts Options, effects *Effects) (*Read, error) {
-	if opts.Removes {
+	if opts.Removes || opts.Rotate {
 		if err := c.MayChange(); err != nil {
 			return nil, err
 		}
@@ -99,7 +115,7 @@ func open(ctx context.Context, c *broker.Client, queue string, opts Options, eff
 		return nil, err
 	}
 	r := &Read{
-		client: c, opts: opts, hold: h, effects: effects,
+		client: c, opts: opts, hold: h, effects: effects, interrupted: func() bool { return ctx.Err() != nil },
 		spent: map[int64]int{}, costs: map[framework.ReturnCost]int{},
 	}
 	if err := r.begin(ctx, queue); err != nil {
@@ -125,7 +141,7 @@ func (r *Read) name() string { return r.facts.Queue.Name }
 func (r *Read) Depth() int { return r.hold.Depth() }
 
 // Ready reports whether Next has a message at hand.
-func (r *Read) Ready() bool { return r.first != nil || r.hold.Ready() }
+func (r *Read) Ready() bool { return len(r.ahead) > 0 || r.hold.Ready() }
 
 // Since is when the message held longest was taken; it is zero when none is held.
 func (r *Read) Since() time.Time { return r.hold.Since() }
@@ -134,10 +150,12 @@ func (r *Read) Since() time.Time { return r.hold.Since() }
 func (r *Read) Err() error { return r.hold.Err() }
 
 // Next returns the next message, io.EOF if the queue has no more, or
-// hold.ErrBound. want is the most that the caller may still take.
+// a *Bound. want is the most that the caller may still take.
 func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
-	if m := r.first; m != nil {
-		r.first = nil
+	r.renewPassed(false)
+	if len(r.ahead) > 0 {
+		m := r.ahead[0]
+		r.ahead[0], r.ahead = nil, r.ahead[1:]
 		return m, nil
 	}
 	// The guard is not asked about an empty queue, so messages that have arrived since must not be read.
@@ -153,14 +171,26 @@ func (r *Read) Next(ctx context.Context, want int) (*Message, error) {
 			return nil, err
 		}
 	}
-	held, err := r.hold.Next(ctx, want)
+	held, err := r.nextHeld(ctx, want)
+	if errors.Is(err, hold.ErrBound) && r.renewPassed(true) {
+		return r.Next(ctx, want)
+	}
 	if errors.Is(err, io.EOF) {
 		r.noteQueueRanOut()
+	} else if errors.Is(err, hold.ErrBound) {
+		return nil, r.explainBound(err)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return r.noteDelivery(held), nil
+}
+
+func (r *Read) nextHeld(ctx context.Context, want int) (*hold.Held, error) {
+	if r.watchesTooMuch() {
+		return nil, errWatchingTooMuch
+	}
+	return r.hold.Next(ctx, want)
 }
 
 // noteDelivery accounts for a delivery. Every one passes through here, whether or not the caller sees it.
@@ -170,6 +200,7 @@ func (r *Read) noteDelivery(held *hold.Held) *Message {
 	m := &Message{Held: held, ReturnsLeft: v.Left(spent), read: r, spent: spent, short: doubtful || v.Short(spent)}
 	m.cost = r.costOfReturn(held)
 	r.taken++
+	r.overtaking = r.overtaking || guard.Overtakes(held.Message, r.facts)
 	r.effects.OwnTTLs = r.effects.OwnTTLs || held.Expiration != ""
 	r.atEnd = !held.Redelivered || r.taken >= r.Depth()
 	// Without a limit the count is kept all the same, since one may be set later.
@@ -189,8 +220,8 @@ func (r *Read) noteDelivery(held *hold.Held) *Message {
 		}
 	}
 	// A copy goes to the back, so the order is kept only if every message behind a renewed one is renewed too.
-	if v.AtRisk(m.spent) || v.Renews && (len(r.watched) > 0 || m.short) {
-		r.watched = append(r.watched, m)
+	if v.AtRisk(m.spent) || r.rotates || v.Renews && (len(r.watched) > 0 || r.renewal != nil || m.short) {
+		r.watched, r.watchedBytes = append(r.watched, m), r.watchedBytes+m.Bytes()
 		if len(r.watched) > 2*r.hold.Holding()+renewalWindow {
 			r.forgetAcked()
 		}
@@ -201,8 +232,19 @@ func (r *Read) noteDelivery(held *hold.Held) *Message {
 // take is noteDelivery for a message that the caller never sees.
 func (r *Read) take(held *hold.Held) { r.noteDelivery(held) }
 
+// takeAhead is noteDelivery for a message that Next will hand out.
+func (r *Read) takeAhead(held *hold.Held) { r.ahead = append(r.ahead, r.noteDelivery(held)) }
+
 func (r *Read) forgetAcked() {
 	r.watched = slices.DeleteFunc(r.watched, func(m *Message) bool { return r.hold.Acked(m.Held) })
+	r.watchedBytes = sizeOf(r.watched)
+}
+
+func sizeOf(messages []*Message) (bytes int64) {
+	for _, m := range messages {
+		bytes += m.Bytes()
+	}
+	return bytes
 }
 
 // forced reports whether the read goes on against the guard's verdict.
@@ -215,5 +257,6 @@ func (m *Message) Ack(id string, receipt hold.Receipt) {
 	r.spent[m.spent]--
 	r.costs[m.cost]--
 	r.mu.Unlock()
+	r.acked.Add(1)
 	r.hold.Ack(m.Held, id, receipt)
 }

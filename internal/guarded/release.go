@@ -15,17 +15,24 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
+// mostAfterInterrupt is how many more messages an interrupted read goes through, to keep its queue's order.
+const mostAfterInterrupt = 100_000
+
 // Release gives back every message that was not acked, after renewing or saving those that need it. It takes no
 // context, because interrupting it could lose messages. Its error is the first failure of the connection.
 func (r *Read) Release() error {
 	if r.readerLock.end != nil {
 		defer r.readerLock.end()
 	}
-	r.hold.Drain(r.take)
-	var obstacle string
-	if r.hold.Settle(r.take) == nil {
+	if r.memory.stop != nil {
+		defer r.memory.stop()
+	}
+	if err := r.settle(r.take); err != nil {
+		r.endRenewal(err)
+	}
+	if r.hold.Err() == nil {
 		r.readOnToKeepOrder()
-		obstacle = r.renew()
+		r.renewRest()
 		r.readOnToKeepOrder()
 		r.putBackDoomed()
 	}
@@ -34,8 +41,9 @@ func (r *Read) Release() error {
 	back, err := r.hold.Release()
 	r.closeRescue(back)
 	r.noteReturn(back)
+	r.noteSeam()
 	r.noteReturnCosts()
-	r.noteInRecord(back, obstacle, err)
+	r.noteInRecord(back, err)
 	if broken, ok := errors.AsType[*hold.Break](err); ok {
 		return problem.With(err, r.breakAdvice(broken))
 	}
@@ -50,10 +58,15 @@ func (r *Read) Release() error {
 // earlier: reading 8 and then 5 would leave 6 7 8 1 2 3 4 5. So it reads on to
 // a message that was never delivered, unless that would endanger more of them.
 func (r *Read) readOnToKeepOrder() {
+	told := false
 	for count := 1; r.facts.Queue.Type == mgmt.Quorum && !r.atEnd && r.hold.Holding() > 0; count *= 4 {
 		harmless := r.verdict.Action != guard.Refuse && r.stopped == nil && r.rescue == nil
-		if !harmless || r.needsRenewal() {
+		if !harmless || r.needsRenewal() || r.interrupted() && r.Depth()-r.taken > mostAfterInterrupt {
 			return
+		}
+		if r.taken > mostAfterInterrupt && !told {
+			told = true
+			r.notice("reading on through what was read before in %s, so that it keeps its order", r.name())
 		}
 		err := r.hold.Take(min(count, renewalWindow), r.take)
 		if errors.Is(err, io.EOF) || errors.Is(err, hold.ErrBound) && r.hold.Remaining() == opt.Some(0) {
@@ -111,12 +124,12 @@ func (r *Read) delays(back hold.Released) bool {
 	return back.Count > 0 && retry.Set() && retry.Value != spared
 }
 
-func (r *Read) noteInRecord(back hold.Released, obstacle string, err error) {
+func (r *Read) noteInRecord(back hold.Released, err error) {
 	rec := r.record
 	if rec == nil || !rec.begun {
 		return
 	}
-	found := readOutcome{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: obstacle}
+	found := readOutcome{whole: r.atEnd && !r.effects.Overlapped && r.effects.Hidden == 0, obstacle: r.obstacle}
 	found.consumer = r.consumerLimit()
 	for spent, count := range r.spent {
 		if count > 0 && !r.verdict.Doomed(spent) {

@@ -25,12 +25,20 @@ type Item struct {
 // broker has taken the ack. It may be called from any goroutine.
 func (i *Item) Ack(id string, receipt hold.Receipt) { i.held.Ack(id, receipt) }
 
+// pass says that the message stays in its queue, and that nothing more will be done with it in this round.
+func (i *Item) pass() {
+	if i.held != nil {
+		i.held.Pass()
+	}
+}
+
 // feed is one pass over a Source. It has the methods of a guarded.Read, so that queues, streams and files are scanned
 // alike.
 type feed interface {
 	next(ctx context.Context, want int) (*Item, error)
 	Depth() int
 	Ready() bool
+	Rotates() bool
 	Err() error
 	Since() time.Time
 	Release() error
@@ -87,6 +95,7 @@ func (f *copyFeed) next(context.Context, int) (*Item, error) {
 
 func (f *copyFeed) Depth() int       { return f.depth }
 func (f *copyFeed) Ready() bool      { return true }
+func (f *copyFeed) Rotates() bool    { return false }
 func (f *copyFeed) Err() error       { return nil } // next returns it
 func (f *copyFeed) Since() time.Time { return time.Time{} }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 )
 
 const (
@@ -87,7 +88,7 @@ func (r *Reader) resume(ctx context.Context) (err error) {
 	r.feed, err = r.source.feed(ctx, guarded.Options{
 		Options: hold.Options{MaxHeld: r.req.Scan, MaxBytes: r.req.ScanBytes, StepFrom: r.stepFrom},
 		Force:   r.req.Force, LiftLimit: r.req.LiftLimit, Removes: r.opts.Removes, Notice: r.req.Notice,
-		Patient: r.lookedAgain,
+		Patient: r.lookedAgain, Rotate: r.req.Rotate,
 	}, &r.effects)
 	if err != nil {
 		return err
@@ -137,8 +138,8 @@ func (r *Reader) Next(ctx context.Context, wait bool) (*Item, error) {
 			return nil, nil
 		}
 		item, err := r.feed.next(ctx, want)
-		r.noChannel = errors.Is(err, hold.ErrNoChannel)
-		r.bound, r.exhausted = errors.Is(err, hold.ErrBound), errors.Is(err, io.EOF)
+		r.bound, _ = errors.AsType[*guarded.Bound](err)
+		r.exhausted = errors.Is(err, io.EOF)
 		if err != nil {
 			return nil, err
 		}
@@ -169,7 +170,9 @@ func (r *Reader) unscanned() int {
 // readAheadLimit is how many of the unscanned messages are worth taking from the broker now.
 func (r *Reader) readAheadLimit() int {
 	most := r.unscanned()
-	if r.Stride > 0 {
+	if r.Stride > 0 && r.feed.Rotates() { // what stays is not held, and would be read at the pace of what is sent
+		most = min(most, r.Stride)
+	} else if r.Stride > 0 {
 		most = min(most, r.Stride+int(r.staying.Load()))
 	}
 	needed := max(r.req.Limit-r.matched, r.wanted.Len())
@@ -205,6 +208,7 @@ func (r *Reader) Err() error {
 // consider returns the item to hand out for a message, or nil to pass it over.
 func (r *Reader) consider(item *Item) *Item {
 	if r.opts.Run != "" && item.SentBy(r.opts.Run) {
+		item.pass()
 		return nil
 	}
 	r.left--
@@ -220,9 +224,11 @@ func (r *Reader) consider(item *Item) *Item {
 	}
 	if r.skip.remove(fingerprint) {
 		r.reread--
+		item.pass()
 		return nil
 	}
 	if r.unscanned() <= 0 {
+		item.pass()
 		return nil
 	}
 	item.fingerprint, item.ID = fingerprint, fingerprint.String()
@@ -256,11 +262,10 @@ func (r *Reader) selects(item *Item) bool {
 		return false
 	}
 	matched, err := r.req.Filter.Match(item.Letter)
-	if err != nil {
-		r.failures++
-		if r.failures == 1 {
-			r.failedID, r.failure = item.ID, err
-		}
+	if _, large := errors.AsType[*payload.TooLargeError](err); large {
+		r.tooLarge.add(item.ID, err)
+	} else if err != nil {
+		r.failed.add(item.ID, err)
 	}
 	if !matched || !r.req.timed() {
 		return matched
@@ -285,6 +290,7 @@ func (r *Reader) remember(item *Item) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.kept.add(item.fingerprint)
+	item.pass()
 }
 
 // Again makes the next round hand out these same items when it meets their messages, without counting or filtering them
@@ -365,8 +371,8 @@ func (r *Reader) eachInRound(ctx context.Context, visit func(*Item) bool) error 
 		if item.held != nil {
 			r.remember(item)
 		}
-		r.bound = !visit(item)
-		if r.bound {
+		if !visit(item) {
+			r.bound = &guarded.Asked
 			break
 		}
 	}

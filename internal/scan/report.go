@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -15,18 +16,30 @@ import (
 type tally struct {
 	depth, scanned, matched int
 	offset                  opt.Opt[int64]
-	exhausted               bool // the source had no more
-	bound                   bool // the last attempt to read met the scan bound
-	noChannel               bool // that bound was the broker's limit on channels
+	exhausted               bool           // the source had no more
+	bound                   *guarded.Bound // what the last attempt to read met, if anything
 
-	undated  int // letters that only their lack of a time of death kept from being judged
-	failures int // messages on which the filter failed; failedID and failure tell of the first
-	failedID string
-	failure  error
+	undated  int      // letters that only their lack of a time of death kept from being judged
+	failed   failures // of the filter
+	tooLarge failures // of bodies to fit the budget for decoding, so that the filter could not judge them
 
 	effects    guarded.Effects
 	unreadable []Unreadable
 	broken     *hold.Break
+}
+
+// failures counts messages, and tells of the first.
+type failures struct {
+	count int
+	id    string
+	err   error
+}
+
+func (f *failures) add(id string, err error) {
+	if f.count == 0 {
+		f.id, f.err = id, err
+	}
+	f.count++
 }
 
 // Unreadable is a message whose headers cannot be decoded.
@@ -76,8 +89,9 @@ func (r *Reader) Report() Report {
 		withheld, unseen = did.Unseen(), did.Unseen() > 0
 	}
 	rep.Effects, rep.Withheld = rep.Did.Lines(), withheld
-	rep.AtBound = !covered && !r.satisfied() && (r.bound || r.req.Scan > 0 && r.scanned == r.req.Scan)
-	rep.Cut = rep.AtBound || len(r.unreadable) > 0 || !r.satisfied() && (r.broken != nil || unseen)
+	rep.AtBound = !covered && !r.satisfied() && (r.bound != nil || r.req.Scan > 0 && r.scanned == r.req.Scan)
+	rep.Cut = rep.AtBound || len(r.unreadable) > 0 ||
+		!r.satisfied() && (r.broken != nil || unseen || r.tooLarge.count > 0)
 	rep.Complete = covered && !rep.Cut && !did.Overlapped && !unseen
 	rep.Warnings = slices.Concat(rep.Effects, did.Gaps())
 	warn := func(format string, args ...any) { rep.Warnings = append(rep.Warnings, fmt.Sprintf(format, args...)) }
@@ -98,12 +112,10 @@ func (r *Reader) Report() Report {
 		if r.Depth() > 0 {
 			of = " of " + human.Count(r.depth)
 		}
-		bound, setting := "the scan bound", "--scan or --scan-bytes"
-		if r.noChannel {
-			bound, setting = "the broker's limit on channels", "its channel_max"
-		}
-		warn("partial scan: %s was reached after %s%s messages in %s; raise %s to look further",
-			bound, human.Count(r.scanned), of, name, setting)
+		bound := cmp.Or(r.bound, &guarded.Asked)
+		rep.Rotatable = bound.Rotatable
+		warn("partial scan: it stopped after %s%s messages in %s, since %s; %s",
+			human.Count(r.scanned), of, name, bound.Why, bound.WayOn)
 	}
 	if r.source.size.Known && r.source.size.Value == 0 {
 		warn("%s holds no messages", name)
@@ -119,9 +131,12 @@ func (r *Reader) Report() Report {
 		warn("%s in %s left out, having no known time of death to compare with --since or --until",
 			human.Plural(r.undated, "message"), name)
 	}
-	if r.failures > 0 {
-		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(r.failures, "message"),
-			r.failedID, r.failure)
+	if f := r.failed; f.count > 0 {
+		warn("the filter failed on %s, left alone; the first is %s: %v", human.Plural(f.count, "message"), f.id, f.err)
+	}
+	if f := r.tooLarge; f.count > 0 {
+		warn("the filter could not judge %s in %s, left alone; the first is %s: %v",
+			human.Plural(f.count, "message"), name, f.id, f.err)
 	}
 	if missing := r.wanted.Len(); missing > 0 && covered {
 		warn("%s not in %s now: %s", human.Plural(missing, "selected message"), name, human.Few(r.wanted.sorted()))

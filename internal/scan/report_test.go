@@ -1,17 +1,22 @@
 package scan
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/internal/guarded"
+)
 
 func TestOnlyABoundThatWasMetIsReported(t *testing.T) {
 	for name, c := range map[string]struct {
 		scan, scanned int
-		bound, want   bool
+		bound         *guarded.Bound
+		want          bool
 	}{
 		"interrupted before the first message": {},
 		"interrupted later":                    {scanned: 3},
 		"interrupted short of --scan":          {scan: 5, scanned: 3},
 		"at --scan":                            {scan: 5, scanned: 5, want: true},
-		"holding all that it may":              {scanned: 5, bound: true, want: true},
+		"holding all that it may":              {scanned: 5, bound: &guarded.Asked, want: true},
 	} {
 		r := &Reader{source: &Source{Name: "dlq"}, req: Request{Scan: c.scan}}
 		r.depth, r.scanned, r.bound = 10, c.scanned, c.bound

@@ -10,17 +10,16 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
-// The bounds of a Request that gives none.
+// The bounds on letters that a caller keeps in memory, where its Request gives none.
 const (
-	DefaultScan      = hold.DefaultMaxHeld
-	DefaultScanBytes = hold.DefaultMaxBytes
+	DefaultScan      = 100_000
+	DefaultScanBytes = 256 << 20
 )
 
 // CheckStart refuses text that Request.From cannot be.
@@ -39,8 +38,8 @@ type Request struct {
 	// Since and Until select the letters that died at or after the one, and before the other.
 	Since, Until time.Time
 
-	// Scan is the most messages that are looked at. If it is 0, the only bound is that the messages which stay in the
-	// queue number no more than hold.DefaultMaxHeld.
+	// Scan is the most messages that are looked at. ScanBytes is the most that is held at once. With or without them,
+	// no more is held than the broker can spare.
 	Scan      int
 	ScanBytes int64
 	MaxBody   int64
@@ -82,6 +81,8 @@ func (r Request) Flags() (flags []string) {
 	add(!r.Until.IsZero(), "--until", r.Until.Format(time.RFC3339Nano))
 	add(r.Limit > 0, "--limit", strconv.Itoa(r.Limit))
 	add(r.Scan > 0, "--scan", strconv.Itoa(r.Scan))
+	add(r.ScanBytes > 0, "--scan-bytes", strconv.FormatInt(r.ScanBytes, 10))
+	add(r.MaxBody > 0 && r.MaxBody != letter.DefaultMaxBody, "--max-body", strconv.FormatInt(r.MaxBody, 10))
 	add(r.From != "", "--from", r.From)
 	add(r.Rotate, "--rotate")
 	add(r.Force, "--force")

@@ -41,6 +41,7 @@ func newSource(ctx context.Context, c *broker.Client, name string, req Request) 
 	s := &Source{Name: name, client: c}
 	s.Topology = sync.OnceValues(func() (*topology.Topology, error) { return topology.Load(ctx, c) })
 	s.Parser = letter.Parser{Frameworks: framework.NewReader(routes{s}, req.conventions(c)...), MaxBody: req.MaxBody}
+	s.Parser.Vhost = c.Vhost()
 	return s
 }
 

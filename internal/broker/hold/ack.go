@@ -33,7 +33,7 @@ func (h *Hold) Ack(held *Held, id string, receipt Receipt) {
 	held.Message = message.Message{} // the caller may keep held until its ack is settled
 	b.acked[held.index], b.unacked = true, b.unacked-1
 	b.pending = append(b.pending, ack{held.index, id, receipt})
-	h.held, h.heldBytes = h.held-1, h.heldBytes-held.size
+	h.held, h.heldBytes, h.heldCost = h.held-1, h.heldBytes-held.size, h.heldCost-held.cost
 	due := b.due()
 	h.mu.Unlock()
 	if due {

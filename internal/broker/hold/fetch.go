@@ -20,11 +20,8 @@ const (
 	// batchConsumers limits the consumers on one channel. RabbitMQ 3 takes back a closed channel's messages in the
 	// order of their consumers' tags only if there are at most 32.
 	batchConsumers = 16
-	// guessedSize stands for the size of a message until sizeSample of them have been seen.
-	guessedSize = 1 << 20
-	sizeSample  = 16
-	tagPrefix   = "bolthole"
-	idleCheck   = 200 * time.Millisecond
+	tagPrefix      = "bolthole"
+	idleCheck      = 200 * time.Millisecond
 )
 
 // batch is a run of messages on a channel of their own. Each fetch adds to it
@@ -72,26 +69,6 @@ type fetched struct {
 	bytes        int64
 	consumed     bool // the broker was asked to deliver
 	exhausted    bool // the queue had no more
-}
-
-// fetchSize is how many messages the next fetch may take, at most want.
-func (h *Hold) fetchSize(want int) int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	each := h.last.bytes/int64(max(h.last.count, 1)) + 1
-	if q := h.queue; h.taken < sizeSample && q.ReadyBytes.Value > 0 && q.Ready.Value > 0 {
-		each = max(each, q.ReadyBytes.Value/q.Ready.Value+1)
-	} else if h.taken < sizeSample {
-		each = max(each, guessedSize)
-	}
-	bytes := min(batchBytes, h.opts.MaxBytes-h.heldBytes)
-	if bytes <= 0 {
-		return 0
-	}
-	if h.opts.StepFrom > 0 {
-		want = min(want, max(h.opts.StepFrom-1-h.taken, 1))
-	}
-	return min(want, cmp.Or(h.roomInLastBatch(), batchMessages), h.opts.MaxHeld-h.held, int(max(bytes/each, 1)))
 }
 
 // roomInLastBatch is how many more messages the newest channel can take. A read
@@ -283,6 +260,8 @@ func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {
 
 	h.mu.Lock()
 	h.taken, h.held, h.heldBytes = h.taken+1, h.held+1, h.heldBytes+held.size
+	held.cost = h.cost(held.size)
+	h.takenBytes, h.heldCost = h.takenBytes+held.size, h.heldCost+held.cost
 	held.index, held.Position = len(b.acked), h.taken
 	b.acked, b.unacked = append(b.acked, false), b.unacked+1
 	h.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"sync"
 	"time"
@@ -21,7 +22,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
-// The scan bound: the most that a Hold keeps unacked unless told otherwise.
+// The bounds on the letters that a plan keeps in memory.
 const (
 	DefaultMaxHeld  = 100_000
 	DefaultMaxBytes = 256 << 20
@@ -32,10 +33,13 @@ var (
 	ErrBound = errors.New("the scan bound was reached")
 	// ErrNoChannel is the ErrBound of a broker that allows a connection few channels.
 	ErrNoChannel = fmt.Errorf("%w: the broker's channel_max", ErrBound)
+	// ErrNoMemory is the ErrBound of a Hold that has used up its allowance.
+	ErrNoMemory = fmt.Errorf("%w: the broker's memory", ErrBound)
 )
 
 // Options say how a queue is read.
 type Options struct {
+	// MaxHeld and MaxBytes, if not 0, bound what is unacked at once.
 	MaxHeld  int
 	MaxBytes int64
 	// StepFrom, if not 0, is the position from which messages are taken one at
@@ -55,7 +59,11 @@ type Held struct {
 	batch *batch
 	index int
 	size  int64
+	cost  int64
 }
+
+// Bytes is the size that the message had on the wire. It outlasts an Ack.
+func (held *Held) Bytes() int64 { return held.size }
 
 // Counts are a queue's ready messages and consumers.
 type Counts struct {
@@ -86,22 +94,26 @@ type Hold struct {
 	closing     chan struct{}
 	ackSender   sync.WaitGroup
 
-	mu             sync.Mutex
-	batches        []*batch // open ones, oldest first
-	taken          int
-	held           int
-	heldBytes      int64
-	otherConsumers int // the most consumers, other than ours, that were seen at once
-	failure        error
-	failed         chan struct{}
+	mu                  sync.Mutex
+	batches             []*batch // open ones, oldest first
+	taken               int
+	takenBytes          int64
+	held                int
+	heldBytes           int64
+	heldCost, allowance int64 // of the broker's memory
+	cost                func(size int64) int64
+	otherConsumers      int // the most consumers, other than ours, that were seen at once
+	failure             error
+	failed              chan struct{}
 }
 
 // Open connects, and takes no message. Count names the queue, and Release must follow.
 func Open(ctx context.Context, c *broker.Client, opts Options) (*Hold, error) {
-	opts.MaxHeld, opts.MaxBytes = cmp.Or(opts.MaxHeld, DefaultMaxHeld), cmp.Or(opts.MaxBytes, DefaultMaxBytes)
+	opts.MaxHeld, opts.MaxBytes = cmp.Or(opts.MaxHeld, math.MaxInt), cmp.Or(opts.MaxBytes, math.MaxInt64)
 	h := &Hold{
 		client: c, opts: opts, arrived: make(chan *Held, 2*batchMessages),
 		acksDue: make(chan struct{}, 1), closing: make(chan struct{}), failed: make(chan struct{}),
+		allowance: math.MaxInt64, cost: func(int64) int64 { return 1 },
 	}
 	var err error
 	h.link, err = c.Dial(ctx, "read", func(socket net.Conn) net.Conn {
@@ -149,9 +161,6 @@ func (h *Hold) Holding() int {
 	defer h.mu.Unlock()
 	return h.held
 }
-
-// Room is how many more the scan bound allows.
-func (h *Hold) Room() int { return h.opts.MaxHeld - h.Holding() }
 
 // Since is when the message held longest was taken; it is zero when none is held.
 func (h *Hold) Since() time.Time {
@@ -205,9 +214,9 @@ func (h *Hold) readAhead(want int) error {
 	if h.asked > min(h.last.count, want/2) {
 		return nil
 	}
-	size := h.fetchSize(want - h.asked)
-	if size <= 0 {
-		return ErrBound
+	size, err := h.fetchSize(want - h.asked)
+	if err != nil {
+		return err
 	} else if !h.channelFree() {
 		return ErrNoChannel
 	}

@@ -2,6 +2,7 @@ package mgmt
 
 import (
 	"context"
+	"slices"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
@@ -70,6 +71,12 @@ func (api API) Nodes(ctx context.Context) ([]Node, error) {
 
 // Vhosts names the vhosts that the user may see.
 func (api API) Vhosts(ctx context.Context) ([]string, error) { return api.client.Vhosts(ctx) }
+
+// MemoryAlarmed reports whether any node is known to have a memory alarm. Unlike the list of nodes, it is current.
+func (api API) MemoryAlarmed(ctx context.Context) bool {
+	check, _ := broker.Call(ctx, api.client, (*rabbithole.Client).HealthCheckAlarms)
+	return slices.ContainsFunc(check.Alarms, func(a rabbithole.AlarmInEffect) bool { return a.Resource == "memory" })
+}
 
 // Alarmed reports whether any node has a resource alarm. Unlike the list of nodes it needs no tag.
 func (api API) Alarmed(ctx context.Context) opt.Opt[bool] {

@@ -1,11 +1,10 @@
 package stream
 
 import (
-	"math"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -14,11 +13,6 @@ type Start struct {
 	last   bool
 	offset int64
 	since  time.Time
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime,
-	"2006-01-02 15:04", time.DateOnly,
 }
 
 // ParseStart reads first (or ""), last, an offset, a time, or a duration
@@ -30,23 +24,12 @@ func ParseStart(s string) (Start, error) {
 	if offset, err := strconv.ParseInt(s, 10, 64); err == nil && offset >= 0 {
 		return Start{offset: offset}, nil
 	}
-	for _, layout := range timeLayouts {
-		if since, err := time.ParseInLocation(layout, s, time.Local); err == nil {
-			return Start{since: since}, nil
-		}
-	}
-	ago, err := time.ParseDuration(s)
-	if days, ok := strings.CutSuffix(strings.ToLower(s), "d"); ok {
-		var n int64
-		n, err = strconv.ParseInt(days, 10, 64)
-		const day = 24 * time.Hour
-		ago = time.Duration(min(max(n, 0), math.MaxInt64/int64(day))) * day
-	}
-	if err != nil || ago <= 0 {
+	since, err := human.ParseTime(s, time.Now())
+	if err != nil {
 		return Start{}, problem.New(problem.Usage, "%q is not a place in a stream", s).
 			Then("Use first, last, an offset (1500), a time (2026-03-01T04:00:00Z) or a duration (90m, 7d).")
 	}
-	return Start{since: time.Now().Add(-ago)}, nil
+	return Start{since: since}, nil
 }
 
 // argument is the x-stream-offset for a stream whose last message is at end.
