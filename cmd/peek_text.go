@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,10 +14,13 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
@@ -36,74 +38,60 @@ func ago(at time.Time) string {
 }
 
 func bodyExcerpt(l *letter.Letter) string {
-	if body, _ := l.Body(); utf8.Valid(body) {
+	body := l.Message.Body
+	if doc, err := l.Decode(); err == nil {
+		defer doc.Close()
+		body = doc.Bytes
+	}
+	if utf8.Valid(body) {
 		return excerpt(string(body[:min(len(body), 1024)]), 48)
 	}
 	return "(" + human.Bytes(len(l.Message.Body)) + ", not text)"
 }
 
-// letterTable leaves out the columns that no letter has a value for.
-func letterTable(letters []*letter.Letter) *table {
-	type column struct {
-		title string
-		cell  func(*letter.Letter) string
-	}
-	positive := func(n int64) string {
-		if n == 0 {
-			return ""
-		}
-		return human.Count(n)
-	}
-	columns := slices.DeleteFunc([]column{
-		{"ID", func(l *letter.Letter) string { return l.ID }},
-		{">OFFSET", func(l *letter.Letter) string {
-			return strings.Trim(l.Offset.Format(func(n int64) string { return strconv.FormatInt(n, 10) }), "?")
-		}},
-		{">AGE", func(l *letter.Letter) string { return ago(view.AgeFrom(l)) }},
-		{"ORIGIN", func(l *letter.Letter) string { return l.Origin }},
-		{"REASON", func(l *letter.Letter) string { return string(l.Reason) }},
-		{">DEATHS", func(l *letter.Letter) string { return positive(l.DeathCount()) }},
-		{">REDRIVES", func(l *letter.Letter) string { return positive(l.Redrives) }},
-		{"KEY", func(l *letter.Letter) string { return excerpt(l.Key, 40) }},
-		{"ERROR", func(l *letter.Letter) string { return excerpt(l.ErrorText(), 60) }},
-		{"BODY", bodyExcerpt},
-	}, func(c column) bool {
-		return !slices.ContainsFunc(letters, func(l *letter.Letter) bool { return c.cell(l) != "" })
-	})
-	cells := make([]string, len(columns))
-	for i, c := range columns {
-		cells[i] = c.title
-	}
-	t := newTable(cells...)
-	for _, l := range letters {
-		for i, c := range columns {
-			cells[i] = cmp.Or(c.cell(l), "-")
-		}
-		t.add(cells...)
-	}
-	return t
+func newLetterTable(rows *spool.Buffer) *longTable {
+	return newLongTable(rows,
+		"VHOST", "QUEUE", "ID", ">OFFSET", ">AGE", "ORIGIN", "REASON", ">DEATHS", ">REDRIVES", "KEY", "ERROR", "BODY")
 }
 
-func groupTable(field string, groups []letter.Group) *table {
-	t := newTable(">COUNT", ">OLDEST", "FIRST ID", strings.ToUpper(safe.Line(field)))
-	for _, g := range groups {
-		t.add(human.Count(len(g.Letters)), cmp.Or(ago(g.Oldest), "-"), g.Letters[0].ID,
-			cmp.Or(excerpt(g.Value, 200), "(none)"))
+func letterRow(l *letter.Letter, scope inspect.Scope) []string {
+	positive := func(n int64) string { return view.If(n != 0, human.Count(n)) }
+	return []string{
+		view.If(scope.AllVhosts, l.Vhost), view.If(scope.Several(), l.Queue), l.ID,
+		view.If(l.Offset.Known, strconv.FormatInt(l.Offset.Value, 10)), ago(view.AgeFrom(l)), l.Origin,
+		string(l.Reason), positive(l.DeathCount()), positive(l.Redrives), excerpt(l.Key, 40),
+		excerpt(l.ErrorText(), 60), bodyExcerpt(l),
 	}
-	return t
 }
 
-func printLetters(w io.Writer, letters []*letter.Letter) error {
-	for i, l := range letters {
-		if _, err := io.WriteString(w, strings.Repeat("\n", min(i, 1))+describeLetter(l)); err != nil {
+// printGroups goes through the groups twice, first for the widths, since there may be as many as there are letters.
+func printGroups(w io.Writer, field string, groups *spool.Groups) error {
+	t, now := newTable(">COUNT", ">OLDEST", "FIRST ID", strings.ToUpper(safe.Line(field))), time.Now()
+	rows := func(yield func([]string) bool) {
+		if !yield(t.rows[0]) {
+			return
+		}
+		for g := range groups.All {
+			oldest := cmp.Or(view.If(!g.Oldest.IsZero(), human.Duration(now.Sub(g.Oldest))), "-")
+			if !yield([]string{human.Count(g.Count), oldest, g.FirstID, cmp.Or(excerpt(g.Value, 200), "(none)")}) {
+				return
+			}
+		}
+	}
+	widths := make([]int, len(t.right))
+	for row := range rows {
+		widen(widths, row)
+	}
+	for row := range rows {
+		if _, err := io.WriteString(w, t.line(row, widths)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return groups.Err()
 }
 
-// describeLetter gives the failure first, then the history, the headers and the body.
-func describeLetter(l *letter.Letter) string {
+// describeLetter gives the failure first, then the history and the headers. printBody follows it.
+func describeLetter(l *letter.Letter, scope inspect.Scope, hits []letter.Hit) string {
 	var out strings.Builder
 	out.WriteString(l.ID + "\n")
 	field := func(name string, lines ...string) {
@@ -114,13 +102,14 @@ func describeLetter(l *letter.Letter) string {
 			}
 		}
 	}
-	block := func(name, text string) {
-		if text != "" {
-			fmt.Fprintf(&out, "  %s\n    %s\n", name,
-				strings.ReplaceAll(safe.Block(strings.TrimRight(text, "\n")), "\n", "\n    "))
-		}
-	}
 	f := l.Failure
+	field("vhost", view.If(scope.AllVhosts, l.Vhost))
+	field("queue", view.If(scope.Several(), l.Queue))
+	var found []string
+	for _, hit := range hits {
+		found = append(found, hit.Field+": "+hit.Excerpt)
+	}
+	field("found in", found...)
 	field("origin", cmp.Or(l.Origin, f.Ambiguous, "not recorded"))
 	field("published", fmt.Sprintf("to %s with key %q", cmp.Or(l.Exchange, "the default exchange"), l.Key))
 	field("error", l.ErrorText())
@@ -141,13 +130,28 @@ func describeLetter(l *letter.Letter) string {
 	field("history", journeyLines(l)...)
 	field("properties", fieldLines(view.Properties(l))...)
 	field("headers", fieldLines(view.Headers(l))...)
-	block("stack trace, root cause first", framework.RootCauseFirst(f.Stack))
-	body, err := l.Body()
-	if err != nil {
-		field("warning", err.Error())
-	}
-	block("body, "+human.Bytes(len(l.Message.Body)), readableBody(body))
+	_ = printBlock(&out, "stack trace, root cause first", framework.RootCauseFirst(f.Stack)) // a Builder does not fail
 	return out.String()
+}
+
+// printBlock indents a text under its name. An empty one leaves nothing.
+func printBlock(w io.Writer, name, text string) error {
+	if text == "" {
+		return nil
+	}
+	_, err := io.WriteString(w, "  "+name+"\n    ")
+	for text = strings.TrimRight(text, "\n"); text != "" && err == nil; {
+		end := min(len(text), 32<<10)
+		for most := end + utf8.UTFMax; end < min(len(text), most) && (!utf8.RuneStart(text[end]) || text[end] == '\n'); {
+			end++ // A piece must split neither a character nor a CR LF.
+		}
+		_, err = io.WriteString(w, strings.ReplaceAll(safe.Block(text[:end]), "\n", "\n    "))
+		text = text[end:]
+	}
+	if err == nil {
+		_, err = io.WriteString(w, "\n")
+	}
+	return err
 }
 
 func journeyLines(l *letter.Letter) (lines []string) {
@@ -170,16 +174,47 @@ func fieldLines(fields []view.Field) (lines []string) {
 	return lines
 }
 
-// deepestIndent bounds the brackets of a body that is laid out: nesting makes the layout grow with its square.
-const deepestIndent = 64
-
-func readableBody(body []byte) string {
-	switch view.FormOf(body) {
-	case view.AsHex:
-		return hex.Dump(body)
-	case view.AsText:
-		return string(body)
+func printBody(w io.Writer, l *letter.Letter) error {
+	body, name := l.Message.Body, "body, "+human.Bytes(len(l.Message.Body))
+	doc, err := l.Decode()
+	if err != nil {
+		if _, err := fmt.Fprintf(w, "  %-11s %s\n", "warning", safe.Line(err.Error())); err != nil {
+			return err
+		}
+		doc, _ = payload.Decode(body, "", 0) // as it came, which cannot fail
 	}
+	defer doc.Close()
+	switch form := view.FormOf(doc.Bytes); {
+	case form == view.AsHex:
+		return printHex(w, name, doc.Bytes)
+	case form == view.AsJSON && len(doc.Bytes) <= largestIndented:
+		return printBlock(w, name, indentJSON(doc.Bytes))
+	}
+	return printBlock(w, name, doc.Text())
+}
+
+// printHex writes the lines of hex.Dump a few at a time, since they are five times the size of the body.
+func printHex(w io.Writer, name string, body []byte) error {
+	var dump bytes.Buffer
+	dumper := hex.Dumper(&dump)
+	_, err := io.WriteString(w, "  "+name+"\n")
+	for len(body) > 0 && err == nil {
+		size := min(len(body), 1024*16) // whole lines
+		_, _ = dumper.Write(body[:size])
+		if body = body[size:]; len(body) == 0 {
+			_ = dumper.Close()
+		}
+		lines := strings.TrimSuffix(dump.String(), "\n")
+		_, err = io.WriteString(w, "    "+strings.ReplaceAll(lines, "\n", "\n    ")+"\n")
+		dump.Reset()
+	}
+	return err
+}
+
+// The bounds of a body that is laid out. Its layout grows with its size times the depth of its brackets.
+const largestIndented, deepestIndent = 256 << 10, 64
+
+func indentJSON(body []byte) string {
 	depth, deepest := 0, 0
 	for _, b := range body {
 		switch b {

@@ -79,11 +79,11 @@ With no command, bolthole opens its terminal UI.`,
 	a.connection.register(flags)
 	flags.BoolVar(&a.force, "force", false,
 		"read a queue even where reading could delete messages; endangered ones go to a rescue file")
-	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json")
+	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json; some commands have more")
 
 	root.AddCommand(
 		a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.routeCommand(), a.doctorCommand(),
-		a.triageCommand(), a.peekCommand(), a.exportCommand(),
+		a.triageCommand(), a.peekCommand(), a.findCommand(), a.exportCommand(),
 		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.historyCommand(),
 		a.contextCommand(), a.demoCommand(), a.versionCommand(),
 	)

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/bolthole-dev/bolthole/inspect"
-	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/problem"
@@ -25,6 +24,9 @@ For example:
   headers["x-retry-count"] >= 5 && age < duration("2h")
   error contains "timeout" && died >= "2026-03-01 04:00 UTC"
   mentions("48013")`
+
+const scopeHelp = `Name several queues, or give --dead for every dead-letter queue. One that cannot
+be read is named with its reason, the others go on, and the exit code is 3.`
 
 // selection is the flags that say which messages a command means.
 type selection struct {
@@ -137,20 +139,4 @@ func (s *size) Set(text string) error {
 	}
 	*s = size(bytes)
 	return nil
-}
-
-// scanEnd reports what a read did to its queue, and whether it was cut short.
-func (a *app) scanEnd(snapshot *inspect.Snapshot, err error) error {
-	if snapshot == nil {
-		return err
-	}
-	a.warnEach(snapshot.Warnings)
-	_, cause := effect.Split(err) // the warnings have told them
-	switch harmed := snapshot.Did.Harmed(); {
-	case err == nil && (snapshot.Cut || harmed):
-		return exitPartial
-	case harmed:
-		return &problem.Error{Kind: problem.Partial, Cause: cause}
-	}
-	return cause
 }

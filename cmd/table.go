@@ -37,24 +37,33 @@ func (t *table) add(cells ...string) {
 func (t *table) print(w io.Writer) error {
 	widths := make([]int, len(t.right))
 	for _, row := range t.rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(cell))
-		}
+		widen(widths, row)
 	}
 	var text strings.Builder
 	for _, row := range t.rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			pad := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
-			cells[i] = cell + pad
-			if t.right[i] {
-				cells[i] = pad + cell
-			}
-		}
-		text.WriteString(strings.TrimRight(strings.Join(cells, "  "), " ") + "\n")
+		text.WriteString(t.line(row, widths))
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// widen makes room for a row.
+func widen(widths []int, row []string) {
+	for i, cell := range row {
+		widths[i] = max(widths[i], ansi.StringWidth(cell))
+	}
+}
+
+func (t *table) line(row []string, widths []int) string {
+	cells := make([]string, len(row))
+	for i, cell := range row {
+		pad := strings.Repeat(" ", widths[i]-ansi.StringWidth(cell))
+		cells[i] = cell + pad
+		if t.right[i] {
+			cells[i] = pad + cell
+		}
+	}
+	return strings.TrimRight(strings.Join(cells, "  "), " ") + "\n"
 }
 
 // titledTable indents a table under a title. A table without rows leaves nothing.

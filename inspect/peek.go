@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/scan"
@@ -58,22 +57,26 @@ func Each(
 	return snapshot, err
 }
 
-// Peek reads the selected messages. Once it has begun to read, it returns a
-// Snapshot even with an error: its warnings say what became of the queue.
+// Peek reads the selected messages of the request's queue, and keeps them in Letters:
+// at most 100,000 or 256 MiB, unless Scan or ScanBytes says otherwise. Once it has begun
+// to read, it returns a Snapshot even with an error: its warnings say what became of the queue.
 func Peek(ctx context.Context, c *Client, req Request) (*Snapshot, error) {
-	source, err := scan.OpenQueue(ctx, c, req)
-	if err != nil {
-		return nil, err
-	}
-	return peek(ctx, source, req)
+	return keep(ctx, c, req, nil)
 }
 
-func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, error) {
+// keep is Peek. If passOn is not nil, it takes the letters of a stream, and those are not kept.
+func keep(ctx context.Context, c *Client, req Request, passOn func(*letter.Letter) error) (*Snapshot, error) {
 	var letters []*letter.Letter
 	count, bytes := cmp.Or(req.Scan, scan.DefaultScan), cmp.Or(req.ScanBytes, scan.DefaultScanBytes)
-	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
-		letters, bytes = append(letters, item.Letter), bytes-item.Message.Size()
-		return !source.Copies() || len(letters) < count && bytes > 0 // a queue's hold keeps the bound itself
+	snapshot, err := Each(ctx, c, Scope{Queues: []string{req.Queue}}, req, func(l *letter.Letter) error {
+		if passOn != nil && l.Offset.Known {
+			return passOn(l)
+		}
+		letters, bytes = append(letters, l), bytes-l.Message.Size()
+		if len(letters) >= count || bytes <= 0 {
+			return scan.ErrFull
+		}
+		return nil
 	})
 	if snapshot != nil {
 		snapshot.Letters = letters
@@ -81,37 +84,17 @@ func peek(ctx context.Context, source *scan.Source, req Request) (*Snapshot, err
 	return snapshot, err
 }
 
-func read(ctx context.Context, source *scan.Source, req Request, visit func(*scan.Item) bool) (*Snapshot, error) {
-	reader, err := source.Read(ctx, req, scan.Options{})
-	if err != nil {
-		return nil, err
-	}
-	err = reader.Each(ctx, visit)
-	report := reader.Report()
-	return &Snapshot{Report: report, Queue: source.Queue, ReadAt: time.Now()}, effect.Carry(err, report.Did)
-}
-
-// Export writes the selected messages as lossless JSON Lines. A queue gets its
-// messages back before the first is written, so a slow reader of w holds none.
-// A stream is written as it is read, and so has no scan bound.
+// Export writes the selected messages as lossless JSON Lines. A queue is read as by
+// Peek, and gets its messages back before the first is written, so a slow reader of w
+// holds none. A stream is written as it is read, and so has no scan bound.
 func Export(ctx context.Context, c *Client, req Request, w io.Writer) (*Snapshot, error) {
-	source, err := scan.OpenQueue(ctx, c, req)
-	if err != nil {
-		return nil, err
-	}
-	if !source.Copies() {
-		snapshot, err := peek(ctx, source, req)
-		if err == nil {
-			err = WriteLetters(w, snapshot.Letters)
-		}
-		return snapshot, err
-	}
 	buffer := bufio.NewWriter(w)
-	snapshot, err := read(ctx, source, req, func(item *scan.Item) bool {
-		return writeLetter(buffer, item.Letter) == nil
-	})
+	snapshot, err := keep(ctx, c, req, func(l *letter.Letter) error { return writeLetter(buffer, l) })
 	if failed := buffer.Flush(); failed != nil { // the buffer keeps its first error
 		return nil, failed
+	}
+	if err == nil {
+		err = WriteLetters(w, snapshot.Letters)
 	}
 	return snapshot, err
 }

@@ -68,7 +68,7 @@ func (m Message) Properties() map[string]any {
 	return set
 }
 
-// Writer writes messages as lossless JSON Lines, one Write call a line.
+// Writer writes messages as lossless JSON Lines. A line takes several calls of Write.
 type Writer struct {
 	w io.Writer
 	// Queue and Vhost are recorded as where the messages were read.
@@ -96,18 +96,20 @@ func (w *Writer) WriteWithID(id string, m Message) error {
 			r.Properties[name] = encodeValue(value).(map[string]any)["timestamp"]
 		}
 	}
-	if utf8.Valid(m.Body) {
-		text, err := marshal(string(m.Body))
-		if err != nil {
-			return err
-		}
-		r.Body = text
-	} else {
-		r.BodyBase64 = &m.Body
+	head, err := marshal(r)
+	if err != nil {
+		return err
 	}
-	line, err := marshal(r)
+	// The body is written in pieces, since encoding it whole takes five times its size.
+	field, writeBody := `,"body":`, safe.WriteJSONText
+	if !utf8.Valid(m.Body) {
+		field, writeBody = `,"body_base64":`, safe.WriteJSONBytes
+	}
+	if _, err = w.w.Write(append(safe.JSON(bytes.TrimSuffix(head, []byte("}\n"))), field...)); err == nil {
+		err = writeBody(w.w, m.Body)
+	}
 	if err == nil {
-		_, err = w.w.Write(safe.JSON(line))
+		_, err = io.WriteString(w.w, "}\n")
 	}
 	return err
 }

@@ -144,11 +144,7 @@ func (p *pass) read(ctx context.Context, place Place) (c Coverage, began bool) {
 		c.Report.Effects, c.Report.Warnings = c.Report.Did.Lines(), c.Report.Did.Lines()
 		c.Report.Depth = p.listedDepth(place)
 	} else {
-		err = reader.Each(ctx, func(item *Item) bool {
-			delete(p.unfound, item.ID)
-			p.halted = p.visit(item.Letter)
-			return p.halted == nil
-		})
+		err = p.visitEach(ctx, reader)
 		if p.Scope.Several() {
 			reader.ExpectIDsElsewhere()
 		}
@@ -161,6 +157,22 @@ func (p *pass) read(ctx context.Context, place Place) (c Coverage, began bool) {
 	}
 	c.Scanned, c.Matched, c.Complete = c.Report.Scanned, c.Report.Matched, c.Report.Complete
 	return c, reader != nil
+}
+
+func (p *pass) visitEach(ctx context.Context, reader *Reader) error {
+	var offset opt.Opt[int64] // of the last letter that the visitor took
+	err := reader.Each(ctx, func(item *Item) bool {
+		delete(p.unfound, item.ID)
+		if p.halted = p.visit(item.Letter); p.halted == nil {
+			offset = item.Offset
+		}
+		return p.halted == nil
+	})
+	if p.failure() != nil { // The letter on which the visitor failed does not count, and no bound is to blame.
+		reader.scanned, reader.matched = reader.scanned-1, reader.matched-1
+		reader.offset, reader.bound = offset, nil
+	}
+	return err
 }
 
 func (p *pass) begin(ctx context.Context, place Place) (*Reader, error) {

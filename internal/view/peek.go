@@ -2,7 +2,6 @@ package view
 
 import (
 	"time"
-	"unicode/utf8"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/letter"
@@ -11,31 +10,35 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
-// Peek is what one read of a queue found.
+// Peek is what one read covered. JSON adds its groups and its messages, which are written as they come.
 type Peek struct {
 	Versioned
-	Queue    string      `json:"queue"`
-	Scanned  int         `json:"scanned"`
-	Matched  int         `json:"matched"`
-	Complete bool        `json:"complete"`
-	Renewed  int         `json:"renewed"`
-	Warnings []string    `json:"warnings"`
-	Effects  effect.List `json:"effects"`
-	Groups   []Group     `json:"groups,omitzero"`
-	Messages []Message   `json:"messages"`
+	Queue    opt.Opt[string] `json:"queue"` // unless several were asked for
+	Scanned  int             `json:"scanned"`
+	Matched  int             `json:"matched"`
+	Complete bool            `json:"complete"`
+	Renewed  int             `json:"renewed"`
+	Undated  int             `json:"undated"`
+	Warnings []string        `json:"warnings"`
+	Effects  effect.List     `json:"effects"`
+	Error    opt.Opt[string] `json:"error"` // what ended the read
+	Queues   []scan.Coverage `json:"queues"`
+
+	allVhosts bool
 }
 
-// Group is the messages that share a value.
+// Group is the messages that share a value. JSON adds their ids.
 type Group struct {
 	Value  opt.Opt[string]    `json:"value"`
 	Count  int                `json:"count"`
 	Oldest opt.Opt[time.Time] `json:"oldest"`
-	IDs    []string           `json:"ids"`
 }
 
-// Message is a letter as JSON gives it.
+// Message is a letter as JSON gives it, up to its body.
 type Message struct {
 	ID          string             `json:"id"`
+	Queue       string             `json:"queue"`
+	Vhost       string             `json:"vhost"`
 	MessageID   string             `json:"message_id"`
 	Exchange    string             `json:"exchange"`
 	Key         string             `json:"routing_key"`
@@ -54,37 +57,30 @@ type Message struct {
 	Properties  map[string]any     `json:"properties"`
 	Headers     any                `json:"headers"`
 	Size        int                `json:"size"`
-	Body        opt.Opt[string]    `json:"body"`
-	BodyBase64  []byte             `json:"body_base64,omitempty"`
-	BodyError   string             `json:"body_error,omitempty"`
+	Matches     []letter.Hit       `json:"matches,omitempty"` // of find
 }
 
-// PeekOf lists the letters and, unless groups is nil, counts the whole scan by them.
-func PeekOf(queue string, s scan.Report, letters []*letter.Letter, groups []letter.Group) Peek {
-	r := Peek{
-		Queue: queue, Scanned: s.Scanned, Matched: s.Matched, Complete: s.Complete, Renewed: s.Renewed,
+// PeekOf sums up a read, which ended with err.
+func PeekOf(scope scan.Scope, s scan.Report, queues []scan.Coverage, err error) Peek {
+	p := Peek{
+		Scanned: s.Scanned, Matched: s.Matched, Complete: s.Complete, Renewed: s.Renewed, Undated: s.Undated,
 		Warnings: append([]string{}, s.Warnings...), Effects: append(effect.List{}, s.Did...),
-		Messages: make([]Message, len(letters)),
+		Queues: queues, allVhosts: scope.AllVhosts,
 	}
-	for i, l := range letters {
-		r.Messages[i] = messageOf(l)
+	if !scope.Several() {
+		p.Queue = opt.Some(scope.Queues[0])
 	}
-	if groups != nil {
-		r.Groups = make([]Group, len(groups))
+	if _, cause := effect.Split(err); cause != nil {
+		p.Error = opt.Some(cause.Error())
 	}
-	for i, g := range groups {
-		r.Groups[i] = Group{Value: UnlessZero(g.Value), Count: len(g.Letters), Oldest: UnlessZero(g.Oldest.UTC())}
-		for _, l := range g.Letters {
-			r.Groups[i].IDs = append(r.Groups[i].IDs, l.ID)
-		}
-	}
-	return r
+	return p
 }
 
-func messageOf(l *letter.Letter) Message {
+// MessageOf describes a letter. It does not decode the body.
+func MessageOf(l *letter.Letter) Message {
 	f := l.Failure
 	m := Message{
-		ID: l.ID, MessageID: l.Message.MessageId, Exchange: l.Exchange, Key: l.Key,
+		ID: l.ID, Queue: l.Queue, Vhost: l.Vhost, MessageID: l.Message.MessageId, Exchange: l.Exchange, Key: l.Key,
 		Origin: UnlessZero(l.Origin), Reason: UnlessZero(string(l.Reason)), DiedAt: UnlessZero(l.DiedAt.UTC()),
 		Framework: UnlessZero(f.Framework), Error: UnlessZero(l.ErrorText()), ErrorType: UnlessZero(f.ErrorType),
 		Stack:   UnlessZero(f.Stack),
@@ -95,15 +91,6 @@ func messageOf(l *letter.Letter) Message {
 	}
 	for name, value := range m.Properties {
 		m.Properties[name] = message.Plain(value)
-	}
-	body, err := l.Body()
-	if err != nil {
-		m.BodyError = err.Error()
-	}
-	if utf8.Valid(body) {
-		m.Body = opt.Some(string(body))
-	} else {
-		m.BodyBase64 = body
 	}
 	return m
 }
