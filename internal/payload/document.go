@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"unsafe"
@@ -97,10 +97,10 @@ func (d *Document) Spend(bytes int64) error {
 }
 
 // collect frees what earlier documents took. Left to itself, Go would start on that only after the next is allocated,
-// and so need room for two. The caller has the turn.
+// and so need room for two; and the next may not fit the gap that the last has left. The caller has the turn.
 func collect() {
 	if turn.garbage > collectAbove {
-		runtime.GC()
+		debug.FreeOSMemory()
 		turn.garbage = 0
 	}
 }
