@@ -106,8 +106,8 @@ func (p *parked) document(header string) any {
 	return doc
 }
 
-// bodyWithFields returns the body's fields if it is a JSON object with all of these, and otherwise nil. Lists and tables
-// among them are empty. It is asked about messages of no framework too, so the body is searched before it is parsed.
+// bodyWithFields returns the body's fields if it is a JSON object with all of these, and otherwise nil. Lists and
+// tables among them are empty. It is asked about messages of no framework too, so the body is first searched as text.
 func (p *parked) bodyWithFields(names ...string) amqp.Table {
 	for _, name := range names {
 		if !bytes.Contains(p.Body, []byte(`"`+name+`"`)) {

@@ -93,13 +93,13 @@ func (u *bodyUse) note(node ast.Node, want *payload.Shape, item **payload.Shape)
 		}
 	case *ast.BuiltinNode:
 		if n.Name == "len" && len(n.Arguments) == 1 {
-			u.note(n.Arguments[0], &payload.Shape{Each: &payload.Shape{}}, item)
+			u.note(n.Arguments[0], &payload.Shape{Each: new(payload.Shape).AsRecord()}, item)
 			return
 		}
 		if len(n.Arguments) == 2 && slices.Contains(judgesItems, n.Name) {
 			each := &payload.Shape{}
 			u.note(n.Arguments[1], payload.Whole, &each)
-			u.note(n.Arguments[0], &payload.Shape{Each: each}, item)
+			u.note(n.Arguments[0], &payload.Shape{Each: each.AsRecord()}, item)
 			return
 		}
 		if mentionsBody(n) {

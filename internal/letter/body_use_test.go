@@ -31,6 +31,11 @@ func TestAnExpressionGivesTheSameOnThePartThatIsParsedForIt(t *testing.T) {
 		`reduce(json.items, #acc + .n, 0)`, `map(json.items, #index)`, `map(json.items, .parts)[0][0].w`,
 		`map(json.items, {let item = #; item.sku})`, `let u = json.user; u.tags`, `$env.json.user`,
 		`(json.n > 1 ? json.user : json.items).id`, `type == "" && json.n == 2`,
+		`map(json.items, [.type, #[""], #["_"]])`,
+		`map(json.items, .absent)`, `map(json.items, #["a-b"])`, `map(json.items, [.Member1, .n, .sku])`,
+		`map(json.items, # != nil)`, `map(json.items, #?.absent?.deeper)`, `map(json.items, .absent ?? .n)`,
+		`[map(json.items, .sku), sum(json.items, .n), len(json.items)]`, `[map(json.items, .n), json.items[-1].sku]`,
+		`[len(json), json.user.id]`, `[len(json.items), json.items[0].n]`, `[len(json), len(json.user)]`,
 	} {
 		e, err := compile(source, false)
 		if err != nil {
@@ -38,7 +43,9 @@ func TestAnExpressionGivesTheSameOnThePartThatIsParsedForIt(t *testing.T) {
 		}
 		var values [2]any
 		for i, use := range []bodyUse{{json: payload.Whole}, bodyUseOf(source)} {
-			_, _ = use.run(l, func(_ string, json any) { values[i], err = expr.Run(e.program, environment{JSON: json}) })
+			_, _ = use.run(l, func(_ string, json any) {
+				values[i], err = expr.Run(e.program, environment{JSON: json})
+			})
 			if err != nil {
 				t.Errorf("%s: %v", source, err)
 			}
@@ -64,5 +71,17 @@ func TestOnlyWhatAnExpressionNeedsCountsAgainstTheBudget(t *testing.T) {
 		if _, refused := errors.AsType[*payload.TooLargeError](err); ran != fits || refused == fits {
 			t.Errorf("%s: ran is %v, and the error %v", source, ran, err)
 		}
+	}
+}
+
+func TestALongListCanBeSearched(t *testing.T) {
+	item := `{"sku":"SKU-0048213","name":"A thing","quantity":2},`
+	l := parse(amqp.Publishing{Body: []byte(`{"items":[` + strings.Repeat(item, 15<<20/len(item)) + `{"sku":"x"}]}`)})
+	f, err := NewFilter(`len(json.items) > 1 && any(json.items, .sku == "x" && .quantity == nil)`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if matched, err := f.Match(l); !matched || err != nil {
+		t.Errorf("got %v, %v", matched, err)
 	}
 }

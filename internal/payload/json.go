@@ -76,6 +76,9 @@ func (d *Document) JSON(want *Shape) (tree any, err error) {
 func (p *parser) value(want *Shape) (any, error) {
 	switch p.PeekKind() {
 	case '{':
+		if want.record != nil {
+			return p.record(want)
+		}
 		return p.object(want)
 	case '[':
 		return p.array(want)
@@ -101,29 +104,35 @@ func (p *parser) object(want *Shape) (any, error) {
 	if err := p.enter(objectCost); err != nil {
 		return nil, err
 	}
-	members := map[string]any{}
+	object := map[string]any{}
+	return object, p.members(want, func(name []byte, shape *Shape) (err error) {
+		if err := p.doc.Spend(placeCost(len(object)) + textCost(name)); err != nil {
+			return err
+		}
+		key := string(name) // The value's strings may overwrite it.
+		object[key], err = p.value(shape)
+		return err
+	})
+}
+
+// members has read take the value of each wanted member of an object, and passes over the others.
+func (p *parser) members(want *Shape, read func(name []byte, shape *Shape) error) error {
 	for p.PeekKind() != '}' {
 		name, err := p.scalar()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		shape := want.member(name.Text)
-		if shape == nil {
-			if _, err := p.ReadValue(); err != nil {
-				return nil, err
-			}
-			continue
+		if shape := want.member(name.Text); shape != nil {
+			err = read(name.Text, shape)
+		} else {
+			_, err = p.ReadValue()
 		}
-		if err := p.doc.Spend(placeCost(len(members)) + textCost(name.Text)); err != nil {
-			return nil, err
-		}
-		key := string(name.Text)
-		if members[key], err = p.value(shape); err != nil {
-			return nil, err
+		if err != nil {
+			return err
 		}
 	}
 	_, err := p.ReadToken()
-	return members, err
+	return err
 }
 
 // placeCost is what one more member adds to a map that has so many.

@@ -7,6 +7,8 @@ type Shape struct {
 	Fields map[string]*Shape // these members of an object
 	Each   *Shape            // every member of an object and every item of an array, in this shape
 	Items  int               // if not 0, Each applies only to so many items, from the first, and to no member
+
+	record *record // see AsRecord
 }
 
 // Whole wants all of a document.
@@ -30,6 +32,9 @@ func Union(a, b *Shape) *Shape {
 		for name := range fields {
 			both.Fields[name] = Union(a.member([]byte(name)), b.member([]byte(name)))
 		}
+	}
+	if a.record != nil && b.record != nil {
+		return both.AsRecord()
 	}
 	return both
 }

@@ -14,7 +14,8 @@ import (
 func TestPlainTextIsMeasuredAsItsGraphemesAre(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "bc", " ", "1", "\u0301", "\ufe0f\u20e3", "注", "…", "👩‍💻", "\u0600"})
 	rapid.Check(t, func(t *rapid.T) {
-		text, width := strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), ""), rapid.IntRange(-1, 12).Draw(t, "")
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "text"), "")
+		width := rapid.IntRange(-1, 12).Draw(t, "width")
 		fits := 0
 		for left := width; fits < len(text); {
 			cluster, cells := ansi.FirstGraphemeCluster(text[fits:], ansi.GraphemeWidth)
