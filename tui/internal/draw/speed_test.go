@@ -36,7 +36,7 @@ func TestPlainTextIsMeasuredAsItsGraphemesAre(t *testing.T) {
 
 func BenchmarkFrame(b *testing.B) {
 	theme := NewTheme(func(string) string { return "xterm.UTF-8" }, colorprofile.ANSI256)
-	row := Cat(Strong.Of("service-00042.events"), Gap(9), Dim.Of("classic"), Gap(30), Faint.Of("▁▁▁▁▁▁▁▁"), Dim.Of(" 0"))
+	row := Cat(Strong.Of("service-00042.events"), Gap(9), Dim.Of("classic"), Gap(30), Faint.Of("▁▁▁▁▁"), Dim.Of(" 0"))
 	box := theme.Box(slices.Repeat([]Line{row}, 45), 96, 45)
 	divider := theme.Paint(slices.Repeat([]Line{Faint.Of("│ ")}, 45), 2)
 	for name, work := range map[string]func(){
