@@ -24,9 +24,12 @@ type change struct {
 
 func (ch *change) register(c *cobra.Command, ofQueue bool) {
 	ch.selection.register(c, 0, ofQueue)
+	if ofQueue {
+		ch.registerScope(c, false)
+	}
 	ch.flags.BoolVar(&ch.dryRun, "dry-run", false, "show the plan and change nothing")
 	ch.flags.BoolVarP(&ch.yes, "yes", "y", false, "go ahead without asking; needed when there is no terminal")
-	ch.flags.Float64Var(&ch.req.Rate, "rate", 0, "handle at most `N` messages a second")
+	ch.flags.Float64Var(&ch.req.Rate, "rate", 0, "handle at most `N` messages a second, in all")
 	ch.flags.StringVar(&ch.req.Reason, "reason", "", "record `TEXT` in the run's journal")
 }
 
@@ -37,7 +40,8 @@ func (ch *change) registerSending() {
 	f.StringVar(&req.ToExchange, "to-exchange", "", "publish to `EXCHANGE`, and so to every queue that it routes to")
 	f.StringVar(&req.Key, "key", "", "with --to-exchange, use the routing `KEY` (default: each message's original one)")
 	f.IntVar(&req.MaxDepth, "max-depth", 0, "pause while a target holds `N` or more ready messages")
-	f.IntVar(&req.Canary, "canary", 0, "send `N` first, and stop unless they are consumed and do not fail again")
+	f.IntVar(&req.Canary, "canary", 0,
+		"send `N` first, at least one to each origin, and stop unless they are consumed and do not fail again")
 	f.DurationVar(&req.CanaryWait, "canary-wait", 0, "watch the canary for `DURATION` (default 10s)")
 	f.StringArrayVar(&ch.headers, "set-header", nil, "set the text header `NAME=VALUE` on each copy; may be repeated")
 	f.BoolVar(&req.KeepRetries, "keep-retries", false, "keep retry counters such as x-retry-count")
@@ -72,19 +76,24 @@ func (ch *change) parse(source string, force bool) (req redrive.Request, err err
 	return req, err
 }
 
-// changeQueue runs a command whose argument is the queue to take from.
-func (a *app) changeQueue(ch *change) func(*cobra.Command, []string) error {
+// changeQueues runs a command whose arguments are the queues to take from.
+func (a *app) changeQueues(ch *change) func(*cobra.Command, []string) error {
 	return func(c *cobra.Command, args []string) error {
-		req, err := ch.parse(args[0], a.force)
+		scope, err := ch.scope(args)
 		if err != nil {
 			return err
 		}
+		req, err := ch.parse("", a.force)
+		if err != nil {
+			return err
+		}
+		req.Scope = scope
 		return a.change(c.Context(), ch, req)
 	}
 }
 
 func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error {
-	client, err := a.connect(ctx)
+	client, err := a.connectAcross(ctx, req.Scope.AllVhosts)
 	if err != nil {
 		return err
 	}

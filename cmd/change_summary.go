@@ -32,6 +32,7 @@ type changeResult struct {
 	Backup     opt.Opt[string] `json:"backup"`
 	Restore    opt.Opt[string] `json:"restore"`
 	Offset     opt.Opt[int64]  `json:"offset"`
+	Queues     []view.Share    `json:"queues"`
 	Plan       []string        `json:"plan"`
 	Warnings   []string        `json:"warnings"`
 	Effects    effect.List     `json:"effects"`
@@ -59,7 +60,8 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 			Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
 			InDoubt: len(r.InDoubtIDs), InDoubtIDs: append([]string{}, r.InDoubtIDs...),
 			Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore), Offset: r.Offset,
-			Plan: append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
+			Queues: append([]view.Share{}, r.Queues...),
+			Plan:   append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
 			Effects: append(effect.List{}, r.Effects...),
 		}
 		if errors.Is(err, context.Canceled) {

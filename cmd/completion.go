@@ -16,7 +16,7 @@ import (
 const completionTimeout = 2 * time.Second
 
 // addCompletions lets the shell complete names, in c and the commands below it.
-// A command's usage line says what its first argument is.
+// A command's usage line says what its arguments are.
 func (a *app) addCompletions(c *cobra.Command) {
 	queues, exchanges := a.askBroker(queueNames), a.askBroker(inspect.Exchanges)
 	contexts := func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -29,29 +29,40 @@ func (a *app) addCompletions(c *cobra.Command) {
 			_ = c.RegisterFlagCompletionFunc(flag, names) // fails only if the command has its own
 		}
 	}
-	var first cobra.CompletionFunc
-	switch argument := strings.Trim(append(strings.Fields(c.Use), "")[1], "[]"); {
-	case c.HasParent() && c.Parent().Name() == "context":
-		if c.Name() == "use" || c.Name() == "show" {
-			first = contexts
-		}
-	case argument == "QUEUE":
-		first = queues
-	case argument == "EXCHANGE":
-		first = exchanges
-	case argument == "NAME":
-		first = a.askBroker(queueNames, inspect.Exchanges)
+	var byArgument []cobra.CompletionFunc
+	arguments := strings.Fields(c.Use)[1:]
+	for _, argument := range arguments {
+		byArgument = append(byArgument, map[string]cobra.CompletionFunc{
+			"QUEUE": queues, "EXCHANGE": exchanges, "NAME": a.askBroker(queueNames, inspect.Exchanges),
+		}[strings.Trim(argument, "[].")])
 	}
-	if first != nil && c.ValidArgsFunction == nil {
-		c.ValidArgsFunction = func(c *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return offer(nil, typed)
-			}
-			return first(c, args, typed)
+	if c.HasParent() && c.Parent().Name() == "context" {
+		byArgument = nil
+		if c.Name() == "use" || c.Name() == "show" {
+			byArgument = append(byArgument, contexts)
 		}
+	}
+	if slices.ContainsFunc(byArgument, func(f cobra.CompletionFunc) bool { return f != nil }) && c.ValidArgsFunction == nil {
+		c.ValidArgsFunction = completeArguments(byArgument, strings.Contains(c.Use, "..."))
 	}
 	for _, sub := range c.Commands() {
 		a.addCompletions(sub)
+	}
+}
+
+// completeArguments completes each argument in its own way, if it has one. Where the last repeats, a name that has been
+// given is not offered again.
+func completeArguments(byArgument []cobra.CompletionFunc, repeats bool) cobra.CompletionFunc {
+	return func(c *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		at := len(args)
+		if repeats {
+			at = min(at, len(byArgument)-1)
+		}
+		if at >= len(byArgument) || byArgument[at] == nil {
+			return offer(nil, typed)
+		}
+		names, directive := byArgument[at](c, args, typed)
+		return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args[at:], name) }), directive
 	}
 }
 

@@ -10,30 +10,49 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 func (a *app) historyCommand() *cobra.Command {
-	return &cobra.Command{
+	var since string
+	c := &cobra.Command{
 		Use:   "history [RUN]",
 		Short: "Show who moved what, when and why",
-		Long: `List the runs made from this machine, newest first, or show one with the ids of
-its messages in doubt. A run that is "unfinished" was killed, or is still going.
+		Long: `List the runs made from this machine, newest first, or show one with its queues,
+the messages in doubt and the command that restores its backup.
+
+A run with no end is "running" or "killed". It is only "unfinished" where that
+cannot be told, as for a run of the first release.
 
 Journals are in BOLTHOLE_STATE_DIR, else in the XDG state folder.`,
+		Example: `  bolthole history --since 2h
+  bolthole history 20260301-041500-k3f7a -o json`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			if len(args) == 1 {
+		RunE: func(c *cobra.Command, args []string) error {
+			switch given := c.Flags().Changed("since"); {
+			case len(args) == 1 && given:
+				return problem.New(problem.Usage, "--since is for the list, so no run can be named beside it")
+			case len(args) == 1:
 				return a.showRun(args[0])
+			case !given:
+				return a.listRuns(time.Time{})
 			}
-			return a.listRuns()
+			at, err := human.ParseTime(since, time.Now())
+			if err != nil {
+				return problem.New(problem.Usage, "--since: %w", err)
+			}
+			return a.listRuns(at)
 		},
 	}
+	c.Flags().StringVar(&since, "since", "",
+		"list only the runs since `TIME`: 04:00, \"2026-03-01 04:00 UTC\", or a duration ago such as 2h")
+	return c
 }
 
-func (a *app) listRuns() error {
-	runs, err := inspect.History()
+func (a *app) listRuns(since time.Time) error {
+	runs, err := inspect.HistorySince(since)
 	if err != nil {
 		a.warn("%v", err)
 	}
@@ -44,15 +63,26 @@ func (a *app) listRuns() error {
 		}{Runs: runs})
 	}
 	if len(runs) == 0 {
-		fmt.Fprintln(a.err, "No runs are recorded.")
+		fmt.Fprintf(a.err, "No runs are recorded%s.\n", view.If(!since.IsZero(), " since "+human.Time(since)))
 		return nil
 	}
-	t := newTable("RUN", ">AGE", "USER", "ACTION", "SOURCE", ">MOVED", ">IN DOUBT", "OUTCOME", "REASON")
+	t := newTable("RUN", ">AGE", "USER", "ACTION", "VHOST", "SOURCE", "TARGET", ">MOVED", ">IN DOUBT", "OUTCOME", "REASON")
+	restores := newTable("", "")
 	for _, r := range runs {
-		t.add(r.Run, ago(r.Started), cmp.Or(r.User, "?"), r.Action, r.Source,
-			human.Count(r.Moved), human.Count(r.InDoubt), string(r.Outcome), excerpt(r.Reason, 60))
+		t.add(r.Run, ago(r.Started), cmp.Or(r.User, "?"), r.Action, view.RunVhost(&r), r.Source, excerpt(r.Target, 40),
+			human.Count(r.Moved), human.Count(r.InDoubt), view.RunOutcome(&r), excerpt(r.Reason, 60))
+		if r.Restore.Known {
+			restores.add(r.Run, r.Restore.Value)
+		}
 	}
-	return t.print(a.out)
+	if err := t.print(a.out); err != nil {
+		return err
+	}
+	if text := titledTable("To restore a backup", restores); text != "" {
+		_, err := fmt.Fprint(a.out, "\n", text)
+		return err
+	}
+	return nil
 }
 
 func (a *app) showRun(name string) error {

@@ -26,7 +26,8 @@ record header types; for the others, the plan says what had to be guessed.
 
 The whole file is checked before anything is published. A message sent to its
 origin, which is the default, is cleaned as redrive cleans it. To any other
-queue it goes as it is, so that a backup is restored whole.`,
+queue it goes as it is, so that a backup is restored whole. --restore takes each
+message's queue and vhost from its line, as the backup of several queues needs.`,
 		Example: `  bolthole export orders.dlq --id 9f3c2a1b77d0 --file fix.jsonl
   $EDITOR fix.jsonl
   bolthole import fix.jsonl --to-queue orders
@@ -56,6 +57,8 @@ queue it goes as it is, so that a backup is restored whole.`,
 	}
 	ch.register(c, false)
 	ch.registerSending()
+	ch.flags.BoolVar(&ch.req.Restore, "restore", false,
+		"put each message back in the queue and the vhost that it was exported or dropped from")
 	return c
 }
 

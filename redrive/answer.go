@@ -28,7 +28,8 @@ func undecided(l *letter.Letter, item *scan.Item) *move {
 
 // decide asks the planner where each message goes, replacing any earlier decision. The planner's questions go to the
 // broker together, so that one round trip serves many letters.
-func (s *survey) decide(ctx context.Context, moves []*move) error {
+func (d *decider) decide(ctx context.Context, moves []*move) error {
+	s, current := d.survey, d.currentPlanner()
 	if len(s.facts.Permissions)+len(s.facts.Counts) > mostCachedAnswers {
 		clear(s.facts.Permissions)
 		clear(s.facts.Counts)
@@ -37,7 +38,7 @@ func (s *survey) decide(ctx context.Context, moves []*move) error {
 		var questions []planner.Question
 		var unanswered []*move
 		for _, m := range open {
-			m.Move = s.planner.Decide(m.Letter)
+			m.Move = current.Decide(m.Letter)
 			if len(m.Questions) > 0 {
 				questions, unanswered = append(questions, m.Questions...), append(unanswered, m)
 			} else if err := s.findTargets(ctx, m); err != nil {

@@ -68,15 +68,18 @@ func (r *run) explainShortfall(ctx context.Context, t *target, ready int64) erro
 }
 
 // discards reports the messages that audit found a length limit to have discarded.
-func (r *run) discards() (found effect.List) {
-	for _, name := range slices.Sorted(maps.Keys(r.targets)) {
-		if missing := r.targets[name].discarded; missing > 0 {
-			deleted := effect.Effect{
-				Kind: effect.Deleted, Queue: name, Count: int(missing), File: r.transfer.BackupPath(),
+func (j *job) discards() (all effect.List) {
+	for _, vhost := range j.surveys.vhosts() {
+		var found effect.List
+		targets := j.surveys.byVhost[vhost].targets
+		for _, name := range slices.Sorted(maps.Keys(targets)) {
+			if missing := targets[name].discarded; missing > 0 {
+				deleted := effect.Effect{Kind: effect.Deleted, Queue: name, Count: int(missing), File: j.files.BackupPath()}
+				found.Add(deleted, "%s holds %s fewer than it had and was sent, and has no consumer: "+
+					"a length limit has discarded or dead-lettered them", name, human.Plural(missing, "message"))
 			}
-			found.Add(deleted, "%s holds %s fewer than it had and was sent, and has no consumer: "+
-				"a length limit has discarded or dead-lettered them", name, human.Plural(missing, "message"))
 		}
+		all = append(all, j.plan.effectsIn(vhost, found)...)
 	}
-	return found
+	return all
 }

@@ -1,147 +1,174 @@
 package redrive
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"time"
+	"strings"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
-	"github.com/bolthole-dev/bolthole/internal/effect"
-	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
-const defaultCanaryWait = 10 * time.Second
+// canary keeps a job from sending much to a queue before a few messages have been seen to succeed there. The first
+// watch covers every target that the plan knows. One that turns up later gets canaries and a watch of its own.
+type canary struct {
+	size   int    // how many may be sent before the next watch
+	sent   int    // since the last watch
+	runs   []*run // which sent those
+	passed bool
+}
 
-func (r Request) canaryWait() time.Duration { return cmp.Or(r.CanaryWait, defaultCanaryWait) }
+// proven reports whether canaries have passed in every queue that m goes to.
+func (c *canary) proven(m *move) bool {
+	return c.passed && !slices.ContainsFunc(m.to, func(t *target) bool { return !t.proven })
+}
 
-// watchCanary lets the run go on only if consumers have taken the first
-// messages, and none has turned up in a dead-letter queue by the end of the wait.
-func (r *run) watchCanary(ctx context.Context) error {
-	if err := r.pause(); err != nil {
-		return err
+// canaryDue reports whether canaries must be watched before m is sent.
+func (r *run) canaryDue(m *move) bool {
+	switch c := &r.canary; {
+	case c.size == 0:
+		return false
+	case c.proven(m):
+		return c.sent > 0
+	default:
+		return c.sent >= c.size
 	}
-	ahead := map[*target]int64{} // how many more messages each target must deliver, the canaries included
-	for _, t := range r.targets {
-		if t.used() && !t.Stream() {
-			if err := r.recount(ctx, t); err != nil {
-				return err
-			}
-			ahead[t] = t.Count.Ready.Value
+}
+
+// countCanary notes that m is sent, if it is a canary.
+func (r *run) countCanary(m *move) {
+	if c := &r.canary; c.size > 0 && !c.proven(m) {
+		c.sent++
+		if !slices.Contains(c.runs, r) {
+			c.runs = append(c.runs, r)
 		}
 	}
-	depths := r.canaryDeadLetterQueues()
-	began, wait := time.Now(), r.req.canaryWait()
-	for search, over := time.Second/4, false; !over; {
-		r.wait("watching the canary for %s more", human.Duration(max(wait-time.Since(began), time.Second)))
-		if err := r.sleep(ctx, recountEvery); err != nil {
+}
+
+// canaryPick is a planned message that can be a canary.
+type canaryPick struct {
+	part *part
+	id   string
+	nth  int // among the letters that the part has planned, from 0
+}
+
+// canaryCandidates are the first planned messages for each destination, in the order in which those were met.
+type canaryCandidates struct {
+	lists   [][]canaryPick
+	indexes map[scan.Place]int
+}
+
+// offer keeps a message that goes to these queues, unless there are enough such already.
+func (c *canaryCandidates) offer(pick canaryPick, to []string, enough int) {
+	destination := scan.Place{Vhost: pick.part.place.Vhost, Name: strings.Join(to, "\x00")}
+	i, known := c.indexes[destination]
+	if !known {
+		if c.indexes == nil {
+			c.indexes = map[scan.Place]int{}
+		}
+		i, c.indexes[destination], c.lists = len(c.lists), len(c.lists), append(c.lists, nil)
+	}
+	if len(c.lists[i]) < enough {
+		c.lists[i] = append(c.lists[i], pick)
+	}
+}
+
+func (c *canaryCandidates) withdraw(pt *part) {
+	for i, list := range c.lists {
+		c.lists[i] = slices.DeleteFunc(list, func(pick canaryPick) bool { return pick.part == pt })
+	}
+}
+
+// choose shares a number of canaries out evenly among the destinations, with at least one for each. It returns none if
+// there is only one destination, since its canaries are simply the first messages.
+func (c *canaryCandidates) choose(count int) (picks []canaryPick, destinations int) {
+	lists := slices.DeleteFunc(slices.Clone(c.lists), func(list []canaryPick) bool { return len(list) == 0 })
+	destinations = len(lists)
+	if destinations < 2 {
+		return nil, destinations
+	}
+	for round := 0; len(lists) > 0 && len(picks) < count; round++ {
+		for _, list := range lists {
+			if round == 0 || len(picks) < count {
+				picks = append(picks, list[round])
+			}
+		}
+		lists = slices.DeleteFunc(lists, func(list []canaryPick) bool { return len(list) == round+1 })
+	}
+	return picks, destinations
+}
+
+// sendCanaries fetches the plan's canaries from wherever they are in their sources, sends them, and watches them.
+func (j *job) sendCanaries(ctx context.Context) error {
+	picks, _ := j.plan.canaries.choose(j.canary.size)
+	if len(picks) == 0 {
+		return nil
+	}
+	j.canary.size = len(picks)
+	ids := map[*part]*scan.IDSet{}
+	for _, pick := range picks {
+		if ids[pick.part] == nil {
+			ids[pick.part] = &scan.IDSet{}
+		}
+		ids[pick.part].Add(pick.id)
+	}
+	runs := slices.DeleteFunc(slices.Clone(j.runs), func(r *run) bool { return ids[r.part] == nil })
+	for _, r := range runs { // All are counted before a canary can have come back to any.
+		if err := j.attempt(ctx, r, r.open); err != nil {
 			return err
 		}
-		for t := range ahead {
-			before := t.Count.Ready.Value
-			if err := r.recount(ctx, t); err != nil {
-				return err
-			}
-			ahead[t] -= max(before-t.Count.Ready.Value, 0)
-			if ahead[t] <= 0 || t.Count.Ready.Value == 0 {
-				delete(ahead, t)
-			}
-		}
-		over = time.Since(began) >= wait
-		if over || time.Since(began) >= search {
-			search = 2 * time.Since(began) // Searches grow rarer, since each counts against a delivery limit.
-			if err := r.searchCanary(ctx, depths); err != nil {
-				return err
-			}
+	}
+	for _, r := range runs {
+		err := j.attempt(ctx, r, func(ctx context.Context) error { return r.moveCanaries(ctx, ids[r.part]) })
+		if err != nil {
+			return err
 		}
 	}
-	for t := range ahead {
-		return problem.New(problem.Partial, "the canary was not consumed from %s within %s, so the rest were not sent",
-			t, human.Duration(wait)).
-			Then("Start its consumers, or allow more time with --canary-wait.")
+	if j.canary.sent == 0 || !j.plan.sampled() && len(picks) == j.plan.Count() {
+		return nil
 	}
-	r.canaryPassed = true
-	return nil
+	defer j.waiting.Store(nil)
+	return j.watchCanary(ctx)
 }
 
-// canaryDeadLetterQueues returns the queues where a failed canary would arrive. Each has the depth at which no canary
-// can be in it, so that it need not be read.
-func (r *run) canaryDeadLetterQueues() map[string]int {
-	depths := map[string]int{}
-	for _, t := range r.targets {
-		if t.used() && r.facts.Topology != nil {
-			for _, name := range r.facts.Topology.DeadLetterRoute(t.Name).Queues {
-				if q, _ := r.facts.Topology.Queue(name); q.Type != mgmt.Stream {
-					depths[name] = 0
-				}
-			}
-		}
+func (r *run) moveCanaries(ctx context.Context, ids *scan.IDSet) error {
+	req := r.part.req.Request
+	req.IDs, req.Only, req.Filter, req.Limit = nil, ids, nil, 0
+	r.stays.keepsIDs = true
+	_, err := r.moveSelected(ctx, req)
+	r.stays.keepsIDs = false
+	if r.transfer == nil {
+		return err
 	}
-	if !r.source.Copies() {
-		_, moved := r.done()
-		depths[r.source.Name] = r.reader.Depth() - moved
+	r.canaries = r.transfer.Moved()
+	// The read for the rest would send such a message again.
+	if _, doubts := r.transfer.Tally(r.loss()); err == nil && len(doubts) > 0 {
+		return errCanaryInDoubt
 	}
-	maps.DeleteFunc(depths, func(name string, _ int) bool { return r.targets[name] != nil && r.targets[name].used() })
-	return depths
+	return err
 }
 
-// searchCanary reads each queue whose depth has changed, looking for this run's copies.
-func (r *run) searchCanary(ctx context.Context, depths map[string]int) error {
-	for _, name := range slices.Sorted(maps.Keys(depths)) {
-		depth, _, err := r.gauge.Depth(name)
-		if err == nil && depth == depths[name] {
-			continue
-		}
-		var failed []*scan.Item
-		depths[name] = depth
-		if err == nil {
-			failed, err = r.copiesIn(ctx, name)
-		}
-		if len(failed) > 0 {
-			why := cmp.Or(failed[0].ErrorText(), string(failed[0].Reason), "no reason is recorded")
-			return problem.New(problem.Partial,
-				"the canary failed again: %s of %s came back to %s (%.200s), so the rest were not sent",
-				human.Count(len(failed)), human.Count(r.sent), name, why).
-				Then("See them: %s", r.suggest("peek", name, "--filter",
-					fmt.Sprintf("headers[%q] == %q", message.RunHeader, r.start.Run)))
-		} else if err != nil {
-			return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", err)
-		}
+// putCanariesFirst does for a plan that the run has just made of its queue what sendCanaries does for any other.
+func (r *run) putCanariesFirst() {
+	picks, _ := r.plan.canaries.choose(r.canary.size)
+	if len(picks) == 0 {
+		return
 	}
-	return nil
+	r.canary.size = len(picks)
+	first := make([]*move, len(picks), len(r.queue))
+	for i, pick := range picks {
+		first[i], r.queue[pick.nth] = r.queue[pick.nth], nil
+	}
+	r.queue = append(first, slices.DeleteFunc(r.queue, func(m *move) bool { return m == nil })...)
 }
 
-func (r *run) copiesIn(ctx context.Context, queue string) (found []*scan.Item, err error) {
-	req := scan.Request{
-		Queue: queue, Force: r.req.Force, Conventions: r.req.Conventions,
-		Scan: max(r.req.Scan, hold.DefaultMaxHeld), ScanBytes: max(r.req.ScanBytes, hold.DefaultMaxBytes),
+// noteDepthBefore counts the source, if no canary can be in it yet. While it has that many less what has moved, the
+// watch need not read it.
+func (r *run) noteDepthBefore() {
+	if c := &r.canary; c.size == 0 || c.sent > 0 || c.passed || r.source.Copies() {
+		return
 	}
-	source, err := scan.OpenQueue(ctx, r.client, req)
-	if err != nil {
-		return nil, err
+	if depth, _, err := r.gauge.Depth(r.source.Name); err == nil {
+		r.depthBefore = opt.Some(depth)
 	}
-	reader, err := source.Read(ctx, req, scan.Options{})
-	if err != nil {
-		effects, cause := effect.Split(err)
-		r.effects = append(r.effects, effects...)
-		return nil, cause
-	}
-	err = reader.Each(ctx, func(item *scan.Item) bool {
-		if item.SentBy(r.start.Run) {
-			found = append(found, item)
-		}
-		return true
-	})
-	report := reader.Report()
-	r.effects = append(r.effects, report.Did...)
-	if err == nil && report.Cut {
-		err = fmt.Errorf("%s has grown, and its end is past the scan bound", queue)
-	}
-	return found, err
 }

@@ -7,52 +7,64 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/time/rate"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
-	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/effect"
+	"github.com/bolthole-dev/bolthole/internal/guarded"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/journal"
-	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
-	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
-// run carries out a plan.
-type run struct {
-	*survey
-	plan     *Plan
-	start    journal.Start
-	reader   *scan.Reader
-	transfer *transfer.Transfer
-	stays    stays
+// job carries out a plan, one source after another. It has what they share: the journal, the pace and the canary.
+type job struct {
+	plan    *Plan
+	start   journal.Start
+	files   *transfer.Transfer // keeps the journal and the backup; each source sends through its own
+	surveys *surveys
+	runs    []*run // one for each part of the plan
+	read    bool   // the read of some source has begun
+	begun   bool   // so has the journal
 
-	queue          []*move // decided, and not yet sent
-	sent           int
 	limiter        *rate.Limiter
 	earlyRefreshes *rate.Limiter // limits how often the facts are refreshed before that is due
-	canaryPassed   bool
-	rounds         rounds
-	cautions       counts      // of the messages that were sent
-	caveats        caveats     // of the messages that were sent; the summary gives them even if the plan did
-	warnings       []string    // about the run itself
+	canary         canary
+	warnings       []string    // about the job itself
 	effects        effect.List // what searching other queues for the canary did to them
+	nodeDown       bool        // the broker died, and may have forgotten acks from any source
 
-	waiting  atomic.Pointer[string]
-	expected atomic.Int64 // an estimate of how many will be selected in all
+	progress     func(Progress)
+	stopProgress func()
+	stayed       atomic.Int64 // selected messages that are dealt with, and did not move
+	expected     atomic.Int64 // an estimate of how many the present source will select in all
+	waiting      atomic.Pointer[string]
+	publishing   atomic.Pointer[publish.Publisher]
 }
 
-// Run plans and runs in one read of the queue, for when nobody is asked. It
-// calls announce with a plan of the first messages before any is sent.
+// Run plans and runs at once, for when nobody is asked. It calls announce with
+// a plan of the first messages before any is sent. A single source is read once.
 func Run(
 	ctx context.Context, c *broker.Client, req Request, announce func(*Plan), progress func(Progress),
 ) (Result, error) {
 	p := newPlan(c, req)
-	p.announce = announce
+	p.unasked, p.announce = true, announce
+	err := c.MayChange()
+	if err == nil {
+		err = p.findSources(ctx)
+	}
+	// Only a look at each of several sources gives one plan, and fixes what was there when the job began.
+	if err == nil && p.several {
+		if err = p.readSources(ctx, nil); err == nil && announce != nil {
+			announce(p)
+		}
+	}
+	if err != nil {
+		return p.notRun(err)
+	}
 	return execute(ctx, p, progress)
 }
 
@@ -68,173 +80,127 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 	if err := p.client.MayChange(); err != nil {
 		return p.notRun(err)
 	}
-	if p.shown && p.moving == 0 && !p.sample {
+	if !p.unasked && !slices.ContainsFunc(p.parts, (*part).hasWork) {
 		return p.forecast(false)
 	}
-	r := &run{
-		plan: p, stays: stays{why: counts{}}, cautions: counts{}, caveats: caveats{},
-		earlyRefreshes: rate.NewLimiter(rate.Every(refreshEvery), 1),
+	j := newJob(p, progress)
+	defer j.surveys.close()
+	err := j.moveFromAll(ctx)
+	j.stopProgress()
+	if err != nil && !j.read {
+		j.files.Finish(journal.End{})
+		return p.notRun(effect.Carry(err, j.readEffects()))
 	}
-	r.start = transfer.NewRun(p.client, string(p.req.action()), p.req.Queue)
-	r.start.Context = cmp.Or(p.req.Context, r.start.Context)
-	r.start.Reason, r.start.Target = p.req.Reason, p.req.target()
-	r.start.Selection = safe.Command(p.asked.Flags()...)
-	var err error
-	r.survey, err = openSurvey(ctx, p.client, p.req, r.start.Run, true)
-	if err != nil {
-		return p.notRun(err)
-	}
-	defer r.close()
-	r.facts.Agreed = cmp.Or(p.topology, r.facts.Topology)
-	r.rounds = newRounds(r.source)
-	r.transfer = transfer.New(transfer.Options{
-		Run: r.start, Publisher: r.publisher, NeedsJournal: r.req.Drop,
-		SourceErr: func() error { return r.reader.Err() },
-	})
-	if err := r.begin(ctx); err != nil {
-		r.transfer.Finish(journal.End{})
-		return p.notRun(err)
-	}
-	err = r.lookAhead(ctx)
-	if err == nil {
-		err = r.transfer.Begin()
-	}
-	if err == nil {
-		stop := r.reportProgress(progress)
-		err = r.moveAll(ctx)
-		stop()
-	}
-	return r.finish(ctx, err)
+	return j.finish(ctx, err)
 }
 
-// begin opens the source, after all that could refuse the run without a read.
-func (r *run) begin(ctx context.Context) (err error) {
-	if r.req.Drop || r.req.Body != nil {
-		if err := r.transfer.OpenBackup(); err != nil {
+func newJob(p *Plan, progress func(Progress)) *job {
+	j := &job{
+		plan: p, progress: progress, stopProgress: func() {}, canary: canary{size: p.asked.Canary},
+		earlyRefreshes: rate.NewLimiter(rate.Every(refreshEvery), 1),
+	}
+	source := p.source()
+	if !p.several && len(p.parts) == 1 {
+		source = p.parts[0].place.Name
+	}
+	j.start = transfer.NewRun(p.client.InVhost(p.sharedVhost()), string(p.asked.action()), source)
+	j.start.Context = cmp.Or(p.asked.Context, j.start.Context)
+	j.start.Reason, j.start.Target, j.start.KeepsIDs = p.asked.Reason, p.asked.target(), true
+	j.start.Selection = safe.Command(p.asked.Flags()...)
+	if p.chosen > 0 {
+		j.start.Selection = human.Plural(p.chosen, "chosen message")
+	}
+	for _, pt := range p.parts {
+		j.runs = append(j.runs, newRun(j, pt))
+		if p.several {
+			j.start.Sources = append(j.start.Sources, pt.journalPlace())
+		}
+	}
+	j.files = transfer.New(transfer.Options{Run: j.start, NeedsJournal: p.asked.Drop})
+	j.surveys = newSurveys(p.client, j.start.Run, true)
+	return j
+}
+
+// moveFromAll sends the canaries, and then takes the sources in turn. Its error is what stopped the job.
+func (j *job) moveFromAll(ctx context.Context) error {
+	if req := j.plan.asked; req.Drop || req.Body != nil {
+		if err := j.files.OpenBackup(); err != nil {
 			return err
 		}
 	}
-	r.reader, err = r.source.Read(ctx, r.req.Request, scan.Options{
-		Run: r.start.Run, Removes: !r.source.Copies(), Whole: true,
-	})
-	if err == nil {
-		r.setPace()
+	if err := j.sendCanaries(ctx); err != nil {
+		return err
 	}
+	var failures []error
+	for i, r := range j.runs {
+		if err := j.attempt(ctx, r, r.moveRest); err != nil {
+			return err
+		}
+		if r.part.hasWork() {
+			failures = append(failures, r.failure)
+		}
+		if j.plan.endsVhost(i) {
+			j.leave(ctx, r.part.place.Vhost)
+		}
+	}
+	if err := commonFailure(failures); err != nil && !j.read {
+		return err
+	}
+	return j.beginJournal()
+}
+
+// attempt does some work on a source that has any. If the failure is that source's alone, the job goes on without it.
+func (j *job) attempt(ctx context.Context, r *run, work func(context.Context) error) error {
+	if !r.part.hasWork() || r.failure != nil {
+		return nil
+	}
+	reads := r.reads
+	_, err := effect.Split(work(ctx)) // The source's run has those effects too.
+	if err == nil {
+		return nil
+	}
+	_, refused := errors.AsType[*guarded.Refusal](err)
+	if j.plan.goesOnAfter(ctx, err) && (refused || r.reads == reads) && r.rounds.lost == nil {
+		r.failure = err
+		return nil
+	}
+	r.stopped = true
 	return err
 }
 
-// finish settles what is in flight, gives back the rest, and records the end.
-func (r *run) finish(ctx context.Context, err error) (Result, error) {
-	published := r.transfer.Flush()
-	r.rounds.lost = cmp.Or(r.rounds.lost, r.reader.Close())
-	if err == nil || ctx.Err() != nil {
-		err = cmp.Or(published, r.rounds.lost, err)
+// beginJournal is called once a source has been read, so that a run which cannot begin leaves no journal.
+func (j *job) beginJournal() error {
+	if j.begun {
+		return nil
 	}
-	// After a fault the broker may not answer, and the run is partial as it is.
-	if err == nil || errors.Is(err, ctx.Err()) {
-		if failed := r.audit(context.WithoutCancel(ctx)); failed != nil {
-			r.warn("the targets could not be counted afterwards: %v", failed)
-		}
+	j.begun = true
+	if err := j.files.Begin(); err != nil {
+		return err
 	}
-	if _, cause := effect.Split(err); cause != nil { // the report has those effects too
-		err = cause
-	}
-
-	report := r.reader.Report()
-	result := r.result(report)
-	outcome := journal.Partial
-	switch {
-	case ctx.Err() != nil && err != nil:
-		if !errors.Is(err, ctx.Err()) {
-			result.Warnings = append(result.Warnings, err.Error())
-		}
-		outcome, err = journal.Interrupted, ctx.Err()
-	case err == nil:
-		if r.plan.pinned && r.plan.report.Cut && !report.Cut {
-			report = r.plan.report
-		}
-		err = result.verdict(result.Moved, report)
-	case result.Moved > 0 || result.Effects.Harmed():
-		err = &problem.Error{Kind: problem.Partial, Cause: err}
-	default:
-		outcome = journal.Failed
-	}
-
-	end := journal.End{
-		Outcome: outcome, Scanned: &result.Scanned, Matched: &result.Matched, Moved: result.Moved, Kept: &result.Kept,
-		InDoubtIDs: result.InDoubtIDs, Warnings: result.Warnings, Effects: result.Effects,
-	}
-	if err == nil {
-		end.Outcome = journal.Done
-	} else if outcome != journal.Interrupted {
-		end.Error = err.Error()
-	}
-	r.transfer.Finish(end)
-	if failed := r.transfer.JournalErr(); failed != nil {
-		var unrecorded effect.List
-		unrecorded.Add(effect.Effect{Kind: effect.JournalFailed, Queue: r.source.Name},
-			"this run's journal is missing or incomplete: %v", failed)
-		result.add(unrecorded)
-	}
-	return result, effect.Carry(err, result.Effects)
+	j.stopProgress = j.reportProgress()
+	return nil
 }
 
-func (r *run) warn(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
-		r.warnings = append(r.warnings, warning)
+// leave counts the targets in a vhost for the last time, and disconnects from it unless a canary is yet to be watched.
+func (j *job) leave(ctx context.Context, vhost string) {
+	j.auditAfterwards(ctx, vhost)
+	if j.canary.sent == 0 && vhost != j.runs[len(j.runs)-1].part.place.Vhost {
+		j.surveys.leave(vhost)
 	}
 }
 
-func (r *run) result(report scan.Report) Result {
-	p := r.plan
-	result := p.newResult()
-	result.Scanned, result.Matched, result.Copied = report.Scanned, report.Matched, r.source.Copies()
-	stays := r.stays.why
-	if p.pinned { // the run did not meet those that the plan kept back
-		for why, count := range p.stays {
-			stays[why] += count
-			result.Matched += count
-		}
-		result.Scanned = max(result.Scanned, p.report.Scanned, result.Matched)
+func (j *job) auditAfterwards(ctx context.Context, vhost string) {
+	i := slices.IndexFunc(j.runs, func(r *run) bool { return r.decider != nil && r.part.place.Vhost == vhost })
+	if i < 0 || !j.runs[i].connected() {
+		return
 	}
-	moved, doubts := r.transfer.Tally(r.loss())
-	result.Run, result.Elapsed, result.Moved = r.start.Run, time.Since(r.start.Started), moved
-	result.Kept, result.Stayed = result.Scanned-moved-len(doubts), result.Matched-moved-len(doubts)
-
-	for shown := range p.warnings {
-		delete(r.cautions, shown)
+	if failed := j.runs[i].audit(context.WithoutCancel(ctx)); failed != nil {
+		j.warn("the targets could not be counted afterwards: %v", failed)
 	}
-	own := r.discards()
-	if len(doubts) > 0 {
-		own.Add(effect.Effect{Kind: effect.InDoubt, Queue: r.source.Name, Count: len(doubts), IDs: doubts},
-			"%s may now exist twice", human.Plural(len(doubts), "message"))
-		result.shown = append(result.shown, own[len(own)-1].Text) // the summary names them
-	}
-	result.warn(slices.Concat(r.notes, r.cautions.lines(withCount), r.caveats.lines(), stays.lines(stayLine),
-		report.Warnings, r.warnings)...)
-	result.add(slices.Concat(report.Did, r.effects, own))
-	result.shown = append(result.shown, p.stays.lines(stayLine)...)
-
-	result.Backup = r.transfer.BackupPath()
-	if result.Backup != "" {
-		result.Restore = r.suggest("import", result.Backup, "--to-queue", r.source.Name)
-	}
-	result.Offset = r.stays.offset
-	if result.Moved == result.Matched {
-		result.Offset = report.Offset
-	}
-	return result
 }
 
-// loss says which of the last acks may not have lasted.
-func (r *run) loss() transfer.Loss {
-	switch {
-	case r.rounds.lost == nil:
-		return transfer.NoLoss
-	case !r.gauge.NodeIsUp():
-		return transfer.RecentAcks
-	case r.source.Queue.Type != mgmt.Classic:
-		return transfer.LastAcks
+func (j *job) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(j.warnings, warning) {
+		j.warnings = append(j.warnings, warning)
 	}
-	return transfer.NoLoss
 }

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/bolthole-dev/bolthole/internal/broker/hold"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
@@ -56,20 +56,22 @@ func (c counts) addRisks(m *move) {
 	}
 }
 
-// outline adds up the moves of a plan.
+// rooms say how full each target would be after the moves of a plan so far, from all its sources.
+type rooms map[scan.Place]*planner.Room
+
+// outline adds up the moves that are planned from one source.
 type outline struct {
-	moving                           int
+	moving, staying                  int
 	routes, changes, warnings, stays counts
 	caveats                          caveats
-	history                          bool                     // some copies lose their x-death
-	ways                             map[string]string        // planned routes by id, up to the scan bound
-	rooms                            map[string]*planner.Room // how full each target would be after the moves so far
+	history                          bool // some copies lose their x-death
+	planned                          plannedMoves
+	rooms                            rooms
 }
 
-func newOutline() outline {
+func newOutline(shared rooms) outline {
 	return outline{
-		routes: counts{}, changes: counts{}, warnings: counts{}, stays: counts{}, caveats: caveats{},
-		ways: map[string]string{}, rooms: map[string]*planner.Room{},
+		routes: counts{}, changes: counts{}, warnings: counts{}, stays: counts{}, caveats: caveats{}, rooms: shared,
 	}
 }
 
@@ -77,15 +79,13 @@ func newOutline() outline {
 func (o *outline) add(m *move) bool {
 	if why := cmp.Or(m.Stay, o.overflow(m)); why != "" {
 		o.stays[why]++
+		o.staying++
 		return false
 	}
 	o.moving++
 	o.routes[m.Route.Label]++
 	o.history = o.history || !m.Restores && m.Route.Way != ""
-	// A stream's ids are left out: identical messages are numbered from where a read begins, so the run's may differ.
-	if !m.Letter.Offset.Known && len(o.ways) < hold.DefaultMaxHeld {
-		o.ways[m.Letter.ID] = m.Route.Way
-	}
+	o.planned.add(m.Letter.ID, m.Route.Way)
 	for _, t := range m.to {
 		o.room(t).Add(&m.Copy)
 	}
@@ -101,11 +101,12 @@ func (o *outline) add(m *move) bool {
 }
 
 func (o *outline) room(t *target) *planner.Room {
-	if o.rooms[t.Name] == nil {
+	place := scan.Place{Vhost: t.vhost, Name: t.Name}
+	if o.rooms[place] == nil {
 		room := t.Room
-		o.rooms[t.Name] = &room
+		o.rooms[place] = &room
 	}
-	return o.rooms[t.Name]
+	return o.rooms[place]
 }
 
 // overflow says why a message would not fit, in a queue where the run cannot wait for a consumer to make room.
@@ -118,10 +119,12 @@ func (o *outline) overflow(m *move) string {
 	return ""
 }
 
-// countUnlessAll adds its count to a phrase, unless the phrase is true of every message that moves.
-func (o *outline) countUnlessAll(phrase string, count int) string {
-	if count == o.moving {
-		return phrase
+// countUnless writes a phrase with its count, unless it is true of all the messages.
+func countUnless(all int) func(phrase string, count int) string {
+	return func(phrase string, count int) string {
+		if count == all {
+			return phrase
+		}
+		return withCount(phrase, count)
 	}
-	return withCount(phrase, count)
 }

@@ -29,14 +29,12 @@ func (r *run) setPace() {
 	}
 }
 
-func (r *run) canaryDue() bool { return r.req.Canary > 0 && r.sent >= r.req.Canary && !r.canaryPassed }
-
 // admit reports whether m may be sent now, and then counts it as sent.
 func (r *run) admit(m *move) bool {
-	if r.canaryDue() || r.fullTarget(m) != nil || r.limiter != nil && !r.limiter.Allow() {
+	if r.canaryDue(m) || r.fullTarget(m) != nil || r.limiter != nil && !r.limiter.Allow() {
 		return false
 	}
-	r.sent++
+	r.countCanary(m)
 	for _, t := range m.to {
 		t.Add(&m.Copy)
 		t.sentAt = time.Now()
@@ -62,7 +60,10 @@ func (r *run) fullTarget(m *move) *target {
 // waitFor waits out whatever kept m from being admitted.
 func (r *run) waitFor(ctx context.Context, m *move) error {
 	defer r.waiting.Store(nil)
-	if r.canaryDue() {
+	if r.canaryDue(m) {
+		if err := r.pause(); err != nil {
+			return err
+		}
 		return r.watchCanary(ctx)
 	}
 	if t := r.fullTarget(m); t != nil {
@@ -122,9 +123,9 @@ func (r *run) awaitRoom(ctx context.Context, t *target, m *move) error {
 	}
 }
 
-func (r *run) wait(format string, args ...any) {
+func (j *job) wait(format string, args ...any) {
 	why := fmt.Sprintf(format, args...)
-	r.waiting.Store(&why)
+	j.waiting.Store(&why)
 }
 
 // sleep waits for d. It first gives the held messages back if they would otherwise be held for longer than a round.

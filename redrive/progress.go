@@ -16,37 +16,52 @@ type Progress struct {
 	Waiting string        // why nothing moves, if that is known
 }
 
-// reportProgress calls report now and then, until stop returns.
-func (r *run) reportProgress(report func(Progress)) (stop func()) {
-	if report == nil {
+// total is how many selected messages a run will meet, or 0 if that is unknown.
+func (p *Plan) total() int {
+	if p.openEnded() {
+		return 0
+	}
+	return p.Count() + p.sum(func(pt *part) int {
+		if pt.pinned || pt.sample || !pt.hasWork() {
+			return 0
+		}
+		return pt.staying
+	})
+}
+
+// reportProgress tells of the job now and then, until stop returns.
+func (j *job) reportProgress() (stop func()) {
+	if j.progress == nil {
 		return func() {}
 	}
-	total := r.plan.Count()
-	if !r.plan.pinned && !r.plan.sample {
-		total += r.plan.stays.total()
-	}
+	total := j.plan.total()
 	type sample struct {
 		at    time.Time
 		moved int
 	}
 	samples := []sample{{at: time.Now()}}
 	tell := func() {
-		done, moved := r.done()
+		moved := j.files.MovedInAll()
+		done := moved + int(j.stayed.Load())
 		now := sample{time.Now(), moved}
 		samples = append(samples[max(len(samples)-25, 0):], now)
 		p := Progress{
 			Done: done, Total: total,
 			Rate: float64(moved-samples[0].moved) / max(now.at.Sub(samples[0].at).Seconds(), 1e-3),
 		}
-		if left := max(total, int(r.expected.Load())) - done; p.Rate > 0 && left > 0 {
+		expected := total
+		if !j.plan.several {
+			expected = max(total, int(j.expected.Load()))
+		}
+		if left := expected - done; p.Rate > 0 && left > 0 {
 			p.Left = time.Duration(float64(left) / p.Rate * float64(time.Second))
 		}
-		if r.publisher != nil && r.publisher.Alarm() != "" {
-			p.Waiting = "blocked by the broker: " + r.publisher.Alarm()
-		} else if why := r.waiting.Load(); why != nil {
+		if publisher := j.publishing.Load(); publisher != nil && publisher.Alarm() != "" {
+			p.Waiting = "blocked by the broker: " + publisher.Alarm()
+		} else if why := j.waiting.Load(); why != nil {
 			p.Waiting = *why
 		}
-		report(p)
+		j.progress(p)
 	}
 
 	stopped := make(chan struct{})

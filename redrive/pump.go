@@ -16,7 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
-// lookAhead decides on the first messages before any is sent. If no plan has been shown, it makes one from those
+// lookAhead decides on the first messages before any is sent. If no plan has been made, it makes one from those
 // messages and announces it.
 func (r *run) lookAhead(ctx context.Context) error {
 	r.reader.Stride = max(r.reader.Stride, sampleMessages)
@@ -25,14 +25,16 @@ func (r *run) lookAhead(ctx context.Context) error {
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, hold.ErrBound) {
 		return err
 	}
-	if p := r.plan; !p.shown {
-		p.recordSurvey(r.survey)
+	if p, pt := r.plan, r.part; !p.made {
+		pt.recordSurvey(r.decider)
 		read := r.reader.Report() // Only its counts are used, since the scan is not over.
-		p.report = scan.Report{Depth: r.reader.Depth(), Scanned: read.Scanned, Matched: read.Matched}
-		p.sample = !r.reader.Finished()
+		pt.report = scan.Report{Depth: r.reader.Depth(), Scanned: read.Scanned, Matched: read.Matched}
+		pt.sample = !r.reader.Finished()
 		for _, m := range r.queue {
-			p.add(m)
+			pt.include(m)
 		}
+		pt.planned.sort()
+		r.putCanariesFirst()
 		if p.announce != nil {
 			p.announce(p)
 		}
@@ -154,7 +156,7 @@ func (r *run) obstacle(m *move) string {
 		return m.Stay
 	}
 	// A letter's origin can depend on the bindings, and its route on the permissions.
-	if planned, ok := r.plan.ways[m.Letter.ID]; ok && planned != m.Route.Way {
+	if planned, ok := r.part.planned.way(m.Letter.ID); ok && planned != m.Route.Way {
 		return planner.Changed("they would now go to " + m.Route.Way)
 	}
 	for _, t := range m.to {
@@ -173,6 +175,7 @@ func (r *run) obstacle(m *move) string {
 func (r *run) keep(m *move, why string) {
 	r.reader.Keep(m.item)
 	r.stays.add(why)
+	r.stayed.Add(1)
 }
 
 func (r *run) send(ctx context.Context, chunk []*move) error {
@@ -197,7 +200,7 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 	}
 	started, err := r.transfer.Send(ctx, moves)
 	if err != nil { // after an ack timeout, the next round takes the rest up again
-		r.queue, r.sent = slices.Concat(chunk[started:], r.queue), r.sent-len(chunk)+started
+		r.queue, r.canary.sent = slices.Concat(chunk[started:], r.queue), max(r.canary.sent-len(chunk)+started, 0)
 	}
 	return err
 }
@@ -210,7 +213,7 @@ func (r *run) settled(m *move, outcome publish.Outcome, forks bool) {
 		for _, t := range m.to {
 			t.confirmed.Add(1)
 		}
-		r.stays.copied(m.Letter.Offset)
+		r.stays.copied(m.Letter)
 		*m.Letter = letter.Letter{ID: m.Letter.ID} // This frees the body, as the item lives until its ack is taken.
 		return
 	case outcome == publish.Unroutable && only:

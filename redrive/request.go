@@ -26,10 +26,14 @@ import (
 // Request says which messages go where, and how fast.
 type Request struct {
 	inspect.Request
+	// Scope, if it names queues or has Dead set, takes the place of Queue. Limit, Rate and Canary apply to the whole.
+	Scope inspect.Scope
+
 	Drop bool          // to a backup, and nowhere else
 	File io.ReadSeeker // messages to import, or an open folder of them; Queue is then its name
 
-	// Without a target, each message goes to its origin.
+	// Without a target, each message goes to its origin, or from a retry lane to where it would have gone.
+	Restore             bool // each message of File goes back to the queue and the vhost that it was read from
 	ToQueue, ToExchange string
 	Key                 string // with ToExchange; the default is each message's own
 	EmptyKey            bool   // publish with the routing key "", and not with each message's own
@@ -85,6 +89,8 @@ func (r Request) check() error {
 	switch {
 	case r.ToQueue != "" && r.ToExchange != "":
 		return usage("give --to-queue or --to-exchange, not both")
+	case r.Restore && (r.File == nil || r.ToQueue != "" || r.ToExchange != ""):
+		return usage("--restore puts each message of a file back where it was, so it takes no target")
 	case r.hasKey() && r.ToExchange == "":
 		return usage("--key needs --to-exchange")
 	case max(len(r.ToQueue), len(r.ToExchange), len(r.Key)) > planner.MaxName:
@@ -107,20 +113,18 @@ func (r Request) check() error {
 
 // Check reports a request that is wrong, or whose source is missing. It reads no message from a queue.
 func (r Request) Check(ctx context.Context, c *broker.Client) error {
-	_, err := r.open(ctx, c)
+	p := newPlan(c, r)
+	if err := p.findSources(ctx); err != nil || p.several {
+		return err
+	}
+	_, err := p.parts[0].req.open(ctx, c)
 	return err
 }
 
-// open looks up what the request reads. It reads no message from a queue.
+// open looks up the source of a request that has only one. It reads no message from a queue.
 func (r Request) open(ctx context.Context, c *broker.Client) (*scan.Source, error) {
-	if err := r.check(); err != nil {
-		return nil, err
-	}
 	if r.File != nil {
 		return scan.OpenFile(ctx, c, r.Queue, r.File, r.Request)
-	}
-	if r.ToQueue != "" && r.ToQueue == r.Queue {
-		return nil, problem.New(problem.Usage, "%s is both the source and the target", r.Queue)
 	}
 	source, err := scan.OpenQueue(ctx, c, r.Request)
 	if err == nil && r.Drop && source.Copies() {
@@ -135,6 +139,8 @@ func (r Request) target() string {
 	switch {
 	case r.Drop:
 		return "backup"
+	case r.Restore:
+		return "where they were"
 	case r.ToQueue != "":
 		return "queue " + r.ToQueue
 	case r.hasKey():
@@ -147,12 +153,20 @@ func (r Request) target() string {
 
 // command is the command line that makes this request.
 func (r Request) command(c *broker.Client) string {
-	flags := r.Flags()
+	var flags []string
 	add := func(set bool, flag ...string) {
 		if set {
 			flags = append(flags, flag...)
 		}
 	}
+	scope := r.scope()
+	if scope.AllVhosts {
+		c = c.InVhost(broker.AllVhosts)
+	}
+	add(scope.Dead, "--dead")
+	add(c.Vhost() == broker.AllVhosts, "--all-vhosts")
+	add(true, r.Flags()...)
+	add(r.Restore, "--restore")
 	add(r.ToQueue != "", "--to-queue", r.ToQueue)
 	add(r.ToExchange != "", "--to-exchange", r.ToExchange)
 	add(r.hasKey(), "--key", r.Key)
@@ -168,10 +182,11 @@ func (r Request) command(c *broker.Client) string {
 	add(r.MoveUserID, "--move-user-id")
 	add(r.Reason != "", "--reason", r.Reason)
 	flags = append(flags, c.CommandFlags()...)
-	if strings.HasPrefix(r.Queue, "-") { // else it would be read as a flag
-		return safe.Command(slices.Concat([]string{"bolthole", string(r.action())}, flags, []string{"--", r.Queue})...)
+	words := []string{"bolthole", string(r.action())}
+	if slices.ContainsFunc(scope.Queues, func(name string) bool { return strings.HasPrefix(name, "-") }) {
+		return safe.Command(slices.Concat(words, flags, []string{"--"}, scope.Queues)...) // else it would be a flag
 	}
-	return safe.Command(slices.Concat([]string{"bolthole", string(r.action()), r.Queue}, flags)...)
+	return safe.Command(slices.Concat(words, scope.Queues, flags)...)
 }
 
 func formatRate(rate float64) string { return strconv.FormatFloat(rate, 'f', -1, 64) }

@@ -7,17 +7,17 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
-	"github.com/bolthole-dev/bolthole/internal/scan"
 )
 
 // Result says what a run did.
 type Result struct {
 	Run    string // "" if none began
 	DryRun bool
-	Copied bool // the source is a stream or a file, and keeps its messages
+	Copied bool // every source is a stream or a file, and keeps its messages
 
 	Scanned, Matched int
 	Moved            int
@@ -26,6 +26,7 @@ type Result struct {
 	// InDoubt may now exist twice: in the source, and in the target or the backup.
 	InDoubt    int
 	InDoubtIDs []string
+	Queues     []journal.Share // the same counts for each source, and why any was skipped
 
 	// Effects are what the run and its plan did apart from moving messages, such as renewing some. Each is also in
 	// Warnings, in words.
@@ -36,19 +37,25 @@ type Result struct {
 	Offset   opt.Opt[int64] // in a stream, every selected message up to this offset has been copied
 	Elapsed  time.Duration
 
-	action action
-	source string
-	shown  []string // warnings that the plan has given already
+	action  action
+	source  string
+	several bool
+	shares  []share
+	shown   []string // warnings that the plan has given already
 }
 
-// newResult begins with all that the plan has found and done.
+// newResult begins with all that the plan has found and done, but for its counts.
 func (p *Plan) newResult() Result {
 	r := Result{
-		Scanned: p.report.Scanned, Matched: p.report.Matched, action: p.req.action(), source: p.req.Queue,
-		Copied: p.copies, Warnings: []string{},
+		action: p.asked.action(), source: p.source(), several: p.several, Warnings: []string{}, Queues: []journal.Share{},
+		Copied: len(p.parts) > 0 && !slices.ContainsFunc(p.parts, func(pt *part) bool { return !pt.copies }),
 	}
-	r.warn(slices.Concat(p.cautions(), p.report.Warnings)...)
-	r.add(p.report.Did)
+	for _, pt := range p.parts {
+		r.warn(p.inVhost(pt.place.Vhost, slices.Concat(pt.cautions(), pt.report.Warnings)...)...)
+		r.add(p.effectsIn(pt.place.Vhost, pt.report.Did))
+	}
+	r.warn(p.warnings...)
+	r.add(nil)
 	r.shown = slices.Clone(r.Warnings)
 	return r
 }
@@ -69,25 +76,40 @@ func (r *Result) add(effects effect.List) {
 }
 
 // verdict is the error for a run that met no fault, and yet did not do all that was asked.
-func (r Result) verdict(moved int, read scan.Report) error {
+func (r Result) verdict(moved int) error {
 	stayed := "stayed"
 	if r.DryRun {
 		stayed = "would stay"
+	}
+	skippedIn, skipped := r.sourcesWhere(func(s share) bool { return s.failure != nil })
+	stayedIn, _ := r.sourcesWhere(func(s share) bool { return s.Stayed > 0 })
+	cutIn, cut := r.sourcesWhere(func(s share) bool { return s.read.Cut })
+	withheld := 0
+	for _, s := range r.shares {
+		if s.read.Cut {
+			withheld += s.read.Withheld
+		}
+	}
+	if r.action == importing {
+		stayedIn, cutIn = r.source, r.source
 	}
 	switch {
 	case r.InDoubt > 0:
 		return problem.New(problem.Partial, "%s may now exist twice", human.Plural(r.InDoubt, "message"))
 	case r.Effects.Harmed():
 		return problem.New(problem.Partial, "the broker has deleted messages, or may have")
+	case skipped > 0:
+		return problem.New(problem.Partial, "%s of %s could not be done: %s",
+			human.Count(skipped), human.Plural(len(r.shares), "queue"), skippedIn)
 	case r.Stayed > 0 && moved == 0:
 		return problem.New(problem.Refused, "none of the selected messages can be sent, so %s", r.Effects.Nothing())
 	case r.Stayed > 0:
-		return problem.New(problem.Partial, "%s %s in %s", human.Plural(r.Stayed, "selected message"), stayed, r.source)
-	case read.Cut && read.Withheld > 0:
+		return problem.New(problem.Partial, "%s %s in %s", human.Plural(r.Stayed, "selected message"), stayed, stayedIn)
+	case withheld > 0:
 		return problem.New(problem.Partial, "%s in %s could not be looked at, being held by others or delayed",
-			human.Plural(read.Withheld, "message"), r.source)
-	case read.Cut:
-		return problem.New(problem.Partial, "part of %s could not be looked at", r.source)
+			human.Plural(withheld, "message"), cutIn)
+	case cut > 0:
+		return problem.New(problem.Partial, "part of %s could not be looked at", cutIn)
 	}
 	return nil
 }
@@ -111,8 +133,13 @@ func (r Result) Lines() []string {
 			lines = append(lines, fmt.Sprintf(format, args...))
 		}
 	}
+	if r.several {
+		for _, s := range r.shares {
+			lines = append(lines, s.lines()...)
+		}
+	}
 	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", human.Few(r.InDoubtIDs))
-	add(r.Offset.Known, "reached offset %d; the stream keeps its messages. To go on from there: --from %d",
+	add(r.Offset.Known && !r.several, "reached offset %d; the stream keeps its messages. To go on from there: --from %d",
 		r.Offset.Value, r.Offset.Value+1)
 	add(r.Backup != "", "backup: %s", r.Backup)
 	add(r.Backup != "", "to restore:  %s", r.Restore)

@@ -3,6 +3,7 @@ package redrive
 import (
 	"sync"
 
+	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
@@ -12,6 +13,9 @@ type stays struct {
 	why    counts
 	count  int
 	offset opt.Opt[int64] // of a stream: every selected message up to here is copied
+
+	keepsIDs bool     // canaries are being sent ahead of the rest
+	movedIDs []string // of those
 }
 
 // add counts a message that did not move. The reason is "" for one that is in doubt.
@@ -24,16 +28,27 @@ func (s *stays) add(why string) {
 	}
 }
 
-// copied moves the offset on, unless an earlier message has stayed.
-func (s *stays) copied(offset opt.Opt[int64]) {
+// reset forgets the messages that have stayed, and returns their number.
+func (s *stays) reset() (count int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	count, s.count, s.why = s.count, 0, counts{}
+	return count
+}
+
+// copied notes a confirmed copy. It moves the offset on, unless an earlier message has stayed.
+func (s *stays) copied(l *letter.Letter) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.count == 0 {
-		s.offset = offset
+		s.offset = l.Offset
+	}
+	if s.keepsIDs {
+		s.movedIDs = append(s.movedIDs, l.ID)
 	}
 }
 
-// done is how many messages are dealt with, and how many of those moved.
+// done is how many of the source's messages are dealt with, and how many of those moved.
 func (r *run) done() (done, moved int) {
 	moved = r.transfer.Moved()
 	r.stays.mu.Lock()

@@ -26,40 +26,37 @@ const (
 	refreshShare = 20
 )
 
-// survey gathers the facts for the planner, and keeps them current. Every plan
-// and every run makes its own, so a run relies on nothing that its plan has seen.
+// survey gathers the facts about one vhost for the planner, and keeps them current. Every
+// plan and every run makes its own, so a run relies on nothing that its plan has seen.
 type survey struct {
-	req    Request
 	client *broker.Client
-	source *scan.Source
-	order  planner.Order
+	drops  bool
+	notify func(string)
+	load   func() (*topology.Topology, error) // the topology, for a drop that turns out to need it
 
 	gauge     *broker.Gauge
 	publisher *publish.Publisher // nil for a drop, and for a plan that may not publish
 	notes     []string           // what could not be checked
+	closed    bool
 
 	facts     planner.Facts
-	planner   *planner.Planner
 	targets   map[string]*target
 	refreshAt time.Time
+	refreshes int
 }
 
-// openSurvey looks up the source, and refuses a request that would fail for every message. It reads no message. The
-// caller must close the survey.
-func openSurvey(ctx context.Context, c *broker.Client, req Request, run string, toRun bool) (*survey, error) {
-	source, err := req.open(ctx, c)
+// openSurvey connects to the vhost of a request's first source there. The caller must close the survey.
+func openSurvey(ctx context.Context, c *broker.Client, req Request, first *scan.Source, toRun bool) (*survey, error) {
+	gauge, err := c.OpenGauge(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &survey{req: req, client: c, source: source, order: req.order(c, source, run), targets: map[string]*target{}}
-	s.facts = planner.NewFacts(nil)
-	s.planner = planner.New(s.order, &s.facts)
-	s.gauge, err = c.OpenGauge(ctx)
-	if err != nil {
-		return nil, err
+	s := &survey{
+		client: c, drops: req.Drop, notify: req.Notice, load: first.Topology, gauge: gauge,
+		facts: planner.NewFacts(nil), targets: map[string]*target{},
 	}
 	if !req.Drop {
-		err = s.prepare(ctx, toRun)
+		err = s.prepare(ctx, req, toRun)
 	}
 	if err != nil {
 		s.close()
@@ -68,24 +65,33 @@ func openSurvey(ctx context.Context, c *broker.Client, req Request, run string, 
 	return s, nil
 }
 
-func (s *survey) prepare(ctx context.Context, toRun bool) error {
+// lend has a source go by the survey's topology, and not load its own.
+func (s *survey) lend(source *scan.Source) {
+	source.Topology = func() (*topology.Topology, error) {
+		if s.facts.Topology != nil {
+			return s.facts.Topology, nil
+		}
+		return s.load()
+	}
+}
+
+func (s *survey) prepare(ctx context.Context, req Request, toRun bool) error {
 	began := time.Now()
-	t, err := s.source.Topology()
+	t, err := s.load()
 	if err != nil && !errors.Is(err, broker.ErrNoAPI) && !errors.Is(err, broker.ErrForbidden) {
 		return err
 	}
 	s.learn(t, began)
-	s.noteAMQP10(ctx)
-	if err := s.openPublisher(ctx, toRun); err != nil {
-		return err
+	if req.File == nil {
+		s.noteAMQP10(ctx)
 	}
-	return s.checkTarget(ctx)
+	return s.openPublisher(ctx, toRun)
 }
 
 // noteAMQP10 warns that copies of AMQP 1.0 messages lose some fields. Such a message bears no mark, so the warning is
 // given whenever an AMQP 1.0 client is connected.
 func (s *survey) noteAMQP10(ctx context.Context) {
-	if s.facts.Topology == nil || s.req.File != nil {
+	if s.facts.Topology == nil {
 		return
 	}
 	// A broker without statistics lists no protocols, and then there is nothing to go by.
@@ -125,8 +131,8 @@ func (s *survey) openPublisher(ctx context.Context, toRun bool) (err error) {
 }
 
 // checkTarget refuses a target that was named and does not exist.
-func (s *survey) checkTarget(ctx context.Context) error {
-	t, queue, exchange := s.facts.Topology, s.req.ToQueue, s.req.ToExchange
+func (s *survey) checkTarget(ctx context.Context, req Request) error {
+	t, queue, exchange := s.facts.Topology, req.ToQueue, req.ToExchange
 	missing := func(kind, name, list string) error {
 		err := problem.New(problem.Refused, "the target %s %q does not exist in vhost %q", kind, name, s.client.Vhost())
 		if t != nil {
@@ -145,7 +151,7 @@ func (s *survey) checkTarget(ctx context.Context) error {
 		return nil
 	}
 	if t == nil && s.publisher != nil {
-		refusal, _, err := s.publisher.RefusalUnrouted(ctx, publish.Address{Exchange: exchange, Key: s.req.Key})
+		refusal, _, err := s.publisher.RefusalUnrouted(ctx, publish.Address{Exchange: exchange, Key: req.Key})
 		if !errors.Is(refusal, broker.ErrNotFound) {
 			return err
 		}
@@ -163,13 +169,12 @@ func (s *survey) suggest(words ...string) string {
 // Where the management API fails, its last answer still holds, and the error says so.
 func (s *survey) refresh(ctx context.Context) (looked bool, stale error) {
 	began, t := time.Now(), s.facts.Topology
-	if s.req.Drop || began.Before(s.refreshAt) {
+	if s.drops || began.Before(s.refreshAt) {
 		return false, nil
 	}
 	if t != nil {
 		if now, err := topology.Load(ctx, s.client); err == nil {
 			t = now
-			s.source.Topology = func() (*topology.Topology, error) { return now, nil }
 		} else {
 			stale = err
 		}
@@ -185,13 +190,19 @@ func (s *survey) refresh(ctx context.Context) (looked bool, stale error) {
 
 func (s *survey) learn(t *topology.Topology, began time.Time) {
 	s.facts.Topology, s.refreshAt = t, time.Now().Add(max(refreshEvery, refreshShare*time.Since(began)))
-	s.planner = planner.New(s.order, &s.facts)
+	s.refreshes++
 	for _, known := range s.targets {
 		known.describe(t)
 	}
 }
 
+func (s *survey) connected() bool { return !s.closed }
+
 func (s *survey) close() {
+	if s.closed {
+		return
+	}
+	s.closed = true
 	if s.publisher != nil {
 		s.publisher.Close()
 	}

@@ -27,6 +27,7 @@ const (
 // target is a queue that copies are sent to, or reach by expiry.
 type target struct {
 	planner.Room
+	vhost                         string
 	countedAt, answeredAt, sentAt time.Time
 
 	// While nothing takes from the queue, it should hold readyAtStart plus confirmed. The audit sets discarded to the
@@ -35,6 +36,7 @@ type target struct {
 	confirmed    atomic.Int64
 	discarded    int64
 
+	proven bool                   // its canaries have passed
 	closed atomic.Pointer[string] // why it is sent no more
 }
 
@@ -43,7 +45,7 @@ func (s *survey) target(ctx context.Context, name string) (*target, error) {
 	if t, ok := s.targets[name]; ok {
 		return t, nil
 	}
-	t := &target{Room: planner.Room{Name: name}}
+	t := &target{Room: planner.Room{Name: name}, vhost: s.client.Vhost()}
 	t.describe(s.facts.Topology)
 	s.targets[name] = t
 	if t.Delays() {
@@ -67,8 +69,8 @@ func (s *survey) target(ctx context.Context, name string) (*target, error) {
 }
 
 func (s *survey) notice(format string, args ...any) {
-	if s.req.Notice != nil {
-		s.req.Notice(fmt.Sprintf(format, args...))
+	if s.notify != nil {
+		s.notify(fmt.Sprintf(format, args...))
 	}
 }
 

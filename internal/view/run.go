@@ -13,6 +13,59 @@ import (
 // Run is one change that was made from this machine, as its journal tells it.
 type Run = journal.Run
 
+// Share is what a run did with one of its sources.
+type Share = journal.Share
+
+// RunOutcome says in a word or two how a run ended, or that it has not.
+func RunOutcome(r *Run) string {
+	switch r.State {
+	case journal.Running:
+		return "running"
+	case journal.Killed:
+		return "killed, unfinished"
+	}
+	return string(r.Outcome)
+}
+
+// RunVhost names the vhost of a run, or counts them.
+func RunVhost(r *Run) string {
+	if r.Vhost != "" {
+		return r.Vhost
+	}
+	vhosts := map[string]bool{}
+	for _, source := range r.Sources {
+		vhosts[source.Vhost] = true
+	}
+	return human.Plural(len(vhosts), "vhost")
+}
+
+// runSources is a line for each source of a run that has several, with its counts once those are known.
+func runSources(r *Run) (lines []string) {
+	name := func(p journal.Place) string { return p.Name + If(r.Vhost == "", fmt.Sprintf(" in vhost %q", p.Vhost)) }
+	for _, s := range r.Queues {
+		lines = append(lines, name(s.Place)+": "+Join("moved "+human.Count(s.Moved),
+			If(s.Stayed > 0, human.Count(s.Stayed)+" selected and not moved"),
+			If(s.InDoubt > 0, "in doubt "+human.Count(s.InDoubt)), If(s.Skipped.Known, "skipped: "+s.Skipped.Value)))
+	}
+	if lines == nil {
+		for _, source := range r.Sources {
+			lines = append(lines, name(source))
+		}
+	}
+	return lines
+}
+
+func inDoubt(r *Run) (lines []string) {
+	if len(r.InDoubtMessages) == 0 { // The first release recorded only ids.
+		return r.InDoubtIDs
+	}
+	for _, m := range r.InDoubtMessages {
+		lines = append(lines, Join(m.ID, If(m.MessageID != "", fmt.Sprintf("message_id %q", m.MessageID)),
+			If(len(r.Sources) > 0 && m.Queue != "", "of "+m.Queue+If(r.Vhost == "", fmt.Sprintf(" in vhost %q", m.Vhost)))))
+	}
+	return lines
+}
+
 // RunFacts is all that a journal says of its run. clock writes a time.
 func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 	known := func(n *int) string {
@@ -32,18 +85,20 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 	facts.Add("reason", r.Reason)
 	facts.Add("by", fmt.Sprintf("%s on %s, as broker user %s",
 		cmp.Or(r.User, "?"), cmp.Or(r.Host, "?"), cmp.Or(r.BrokerUser, "?")))
-	facts.Add("broker", fmt.Sprintf("%s, vhost %s", r.Broker, r.Vhost))
+	facts.Add("broker", r.Broker+", "+If(r.Vhost != "", "vhost ")+RunVhost(r))
 	facts.Add("context", r.Context)
 	facts.Add("started", clock(r.Started))
 	if r.Ended != nil {
 		facts.Add("ended", clock(*r.Ended))
 	}
-	outcome := string(r.Outcome) + If(r.Outcome == journal.Unfinished, ": it was killed, or is still going")
+	outcome := RunOutcome(r) + If(r.State == journal.Unknown, ": it was killed, or is still going")
 	facts.Add("outcome", strings.Split(outcome+"\n"+r.Error, "\n")...)
 	facts.Add("counts", fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
 		known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
+	facts.Add("queues", runSources(r)...)
 	facts.Add("backup", r.Backup)
+	facts.Add("restore", r.Restore.Value)
 	facts.Add("warnings", r.Warnings...)
-	facts.Add("in doubt", r.InDoubtIDs...)
+	facts.Add("in doubt", inDoubt(r)...)
 	return facts
 }

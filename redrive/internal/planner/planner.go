@@ -25,6 +25,7 @@ type Order struct {
 	Source   string
 	Copies   bool // the source is a stream or a file, and keeps its messages
 	FromFile bool
+	Lane     bool // the source is a retry lane, whose messages are waiting to go on
 
 	Drop                bool
 	ToQueue, ToExchange string
@@ -92,7 +93,10 @@ func (p *Planner) Decide(l *letter.Letter) Move {
 func (p *Planner) prepare(m *Move) destination {
 	l, o := m.Letter, p.order
 	queue := cmp.Or(o.ToQueue, l.Origin)
+	onward, released := p.release(l)
 	switch {
+	case released:
+		queue = onward.queue
 	case o.ToExchange != "":
 		queue = ""
 	case queue == "" && l.Failure.Ambiguous != "":
@@ -107,6 +111,9 @@ func (p *Planner) prepare(m *Move) destination {
 	}
 
 	to := destination{exchange: l.Exchange, key: l.Key, queue: queue, keyIsQueue: l.Failure.KeyIsQueue}
+	if released {
+		to = onward
+	}
 	m.Restores = o.FromFile && queue != "" && (queue != l.Origin || queue == l.Queue)
 	if m.Restores {
 		m.Copy, to = l.Message, destination{key: l.Message.Key, queue: queue}
@@ -128,8 +135,12 @@ func (p *Planner) prepare(m *Move) destination {
 func (p *Planner) makeCopy(m *Move) {
 	l, o := m.Letter, p.order
 	m.Copy = l.Message.WithoutHistory()
+	if o.Lane && m.Copy.Expiration != "" { // It was the wait in the lane, and the broker too would remove it.
+		m.Copy.Expiration, m.Changes = "", append(m.Changes, "removes their expiration")
+	}
 	if o.Body != nil {
-		m.Copy.Body, m.Backup, m.Changes = o.Body, true, []string{"replaces the body; the original goes to a backup"}
+		m.Copy.Body, m.Backup = o.Body, true
+		m.Changes = append(m.Changes, "replaces the body; the original goes to a backup")
 		if l.Compression() != "" {
 			m.Copy.ContentEncoding, m.Changes = "", append(m.Changes, "sends the body uncompressed")
 		}

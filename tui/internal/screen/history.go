@@ -39,19 +39,26 @@ func NewHistory(ui *shell.Shell) *History {
 			Cell: func(r record) draw.Line { return draw.Plain.Of(r.Source) },
 		},
 		widget.Column[record]{
+			Title: "TO", MinWidth: 6, DropOrder: 2, Cell: func(r record) draw.Line { return draw.Plain.Of(r.Target) },
+		},
+		widget.Column[record]{
+			Title: "VHOST", MinWidth: 5, DropOrder: 1,
+			Cell: func(r record) draw.Line { return draw.Dim.Of(view.RunVhost(r)) },
+		},
+		widget.Column[record]{
 			Title: "MOVED", AlignRight: true,
 			Cell: func(r record) draw.Line { return draw.Plain.Of(human.Count(r.Moved)) },
 		},
 		widget.Column[record]{Title: "OUTCOME", Cell: outcomeOf},
 		widget.Column[record]{
-			Title: "BY", MinWidth: 6, DropOrder: 1, Cell: func(r record) draw.Line { return draw.Dim.Of(r.User) },
+			Title: "BY", MinWidth: 6, DropOrder: 3, Cell: func(r record) draw.Line { return draw.Dim.Of(r.User) },
 		},
 		widget.Column[record]{
-			Title: "CONTEXT", MinWidth: 7, DropOrder: 3,
+			Title: "CONTEXT", MinWidth: 7, DropOrder: 5,
 			Cell: func(r record) draw.Line { return draw.Dim.Of(r.Context) },
 		},
 		widget.Column[record]{
-			Title: "REASON", MinWidth: 10, DropOrder: 2,
+			Title: "REASON", MinWidth: 10, DropOrder: 4,
 			Cell: func(r record) draw.Line { return draw.Dim.Of(draw.Brief(r.Reason)) },
 		},
 	)}
@@ -60,10 +67,14 @@ func NewHistory(ui *shell.Shell) *History {
 }
 
 func outcomeOf(r record) draw.Line {
-	switch r.Outcome {
-	case journal.Done:
+	switch {
+	case r.State == journal.Running:
+		return draw.Plain.Sprintf("… %s", r.State)
+	case r.State == journal.Killed:
+		return draw.Bad.Sprintf("✗ %s", r.State)
+	case r.Outcome == journal.Done:
 		return draw.Good.Sprintf("✓ %s", r.Outcome)
-	case journal.Failed:
+	case r.Outcome == journal.Failed:
 		return draw.Bad.Sprintf("✗ %s", r.Outcome)
 	}
 	return draw.Warning.Sprintf("! %s", r.Outcome)
@@ -86,7 +97,12 @@ func (s *History) Take(runs []view.Run, err error) {
 func (s *History) list() {
 	var rows []record
 	for i := range s.runs {
-		if r := &s.runs[i]; s.Words.In(r.Run, r.Action, r.Source, r.User, r.Context, r.Reason, string(r.Outcome)) {
+		r := &s.runs[i]
+		texts := []string{r.Run, r.Action, r.Source, r.Target, r.Vhost, r.User, r.Context, r.Reason, view.RunOutcome(r)}
+		for _, source := range r.Sources {
+			texts = append(texts, source.Name, source.Vhost)
+		}
+		if s.Words.In(texts...) {
 			rows = append(rows, r)
 		}
 	}
@@ -142,8 +158,12 @@ func (s *History) Open() {
 }
 
 func (s *History) Clipping() shell.Clipping {
-	if r, ok := s.Current(); ok {
-		return shell.ClipOf("the command", "history.sh", safe.Command("bolthole", "history", r.Run))
+	r, ok := s.Current()
+	switch {
+	case !ok:
+		return shell.Clipping{}
+	case r.Restore.Known:
+		return shell.ClipOf("the command that restores its backup", "restore.sh", r.Restore.Value)
 	}
-	return shell.Clipping{}
+	return shell.ClipOf("the command", "history.sh", safe.Command("bolthole", "history", r.Run))
 }
