@@ -122,23 +122,24 @@ func (h *hunt) inEnvelope(l *Letter) {
 	} {
 		h.look(f.name, nil, f.value)
 	}
-	h.inHeader(m.Headers)
+	h.inHeader(m.Headers, l.Failure.Error)
 }
 
-func (h *hunt) inHeader(value any) {
+// inHeader passes over the header that holds the error, which is a field of its own.
+func (h *hunt) inHeader(value any, errorText string) {
 	depth := len(h.path)
 	switch v := value.(type) {
 	case nil:
-	case string:
-		h.look("headers", h.path, v)
-	case []byte:
-		h.look("headers", h.path, string(v))
+	case string, []byte:
+		if text := message.Text(v); text != errorText {
+			h.look("headers", h.path, text)
+		}
 	case time.Time:
 		h.look("headers", h.path, v.UTC().Format(time.RFC3339))
 	case []any:
 		for i, item := range v {
 			h.path = append(h.path[:depth], payload.Step{Index: i})
-			h.inHeader(item)
+			h.inHeader(item, errorText)
 		}
 	case amqp.Table:
 		names := make([]string, 0, 16)
@@ -150,7 +151,7 @@ func (h *hunt) inHeader(value any) {
 		slices.Sort(names)
 		for _, name := range names {
 			h.path = append(h.path[:depth], payload.Step{Name: []byte(name), Index: -1})
-			h.inHeader(v[name])
+			h.inHeader(v[name], errorText)
 		}
 	default:
 		h.look("headers", h.path, fmt.Sprint(message.Plain(v)))
