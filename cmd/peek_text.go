@@ -141,9 +141,11 @@ func printBlock(w io.Writer, name, text string) error {
 	}
 	_, err := io.WriteString(w, "  "+name+"\n    ")
 	for text = strings.TrimRight(text, "\n"); text != "" && err == nil; {
-		end := min(len(text), 32<<10)
-		for most := end + utf8.UTFMax; end < min(len(text), most) && (!utf8.RuneStart(text[end]) || text[end] == '\n'); {
-			end++ // A piece must split neither a character nor a CR LF.
+		// A piece must split neither a character nor a CR LF.
+		const size = 32 << 10
+		end := min(len(text), size)
+		for end < min(len(text), size+utf8.UTFMax) && (!utf8.RuneStart(text[end]) || text[end] == '\n') {
+			end++
 		}
 		_, err = io.WriteString(w, strings.ReplaceAll(safe.Block(text[:end]), "\n", "\n    "))
 		text = text[end:]

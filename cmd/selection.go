@@ -68,8 +68,10 @@ func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
 // registerScope lets a command take several queues. With deadByDefault, naming none means every dead-letter queue.
 func (s *selection) registerScope(c *cobra.Command, deadByDefault bool) {
 	s.deadByDefault = deadByDefault
-	c.Flags().BoolVar(&s.dead, "dead", false, "take every dead-letter queue, in place of QUEUE; retry lanes are left out")
-	c.Flags().BoolVarP(&s.allVhosts, "all-vhosts", "A", false, "look for the queues in every vhost that the user may see")
+	c.Flags().BoolVar(&s.dead, "dead", false,
+		"take every dead-letter queue, in place of QUEUE; retry lanes are left out")
+	c.Flags().BoolVarP(&s.allVhosts, "all-vhosts", "A", false,
+		"look for the queues in every vhost that the user may see")
 	c.Flags().Lookup("dead").Hidden = deadByDefault
 }
 

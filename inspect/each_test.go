@@ -16,7 +16,9 @@ import (
 )
 
 // each returns what a pass visited, as "queue:message_id".
-func each(t *testing.T, c *broker.Client, scope inspect.Scope, req inspect.Request) ([]string, *inspect.Snapshot, error) {
+func each(
+	t *testing.T, c *broker.Client, scope inspect.Scope, req inspect.Request,
+) ([]string, *inspect.Snapshot, error) {
 	var visited []string
 	s, err := inspect.Each(t.Context(), c, scope, req, func(l *letter.Letter) error {
 		visited = append(visited, l.Queue+":"+l.Message.MessageId)
@@ -72,8 +74,8 @@ func TestEachReadsNothingUnlessTheWholeScopeIsThere(t *testing.T) {
 	noAPI := v.Options()
 	noAPI.API = nil
 	for _, c := range []*broker.Client{v.Client(), broker.New(noAPI)} {
-		_, _, err := each(t, c, inspect.Scope{Queues: []string{"work", "wrok"}}, inspect.Request{})
-		if !errors.Is(err, broker.ErrNotFound) || !strings.Contains(err.Error(), "wrok") {
+		_, _, err := each(t, c, inspect.Scope{Queues: []string{"work", "absent"}}, inspect.Request{})
+		if !errors.Is(err, broker.ErrNotFound) || !strings.Contains(err.Error(), "absent") {
 			t.Fatalf("an unknown queue gives %v", err)
 		}
 	}
@@ -83,5 +85,43 @@ func TestEachReadsNothingUnlessTheWholeScopeIsThere(t *testing.T) {
 	}
 	if v.Expect("work", "0")[0].Redelivered {
 		t.Fatal("the message was read")
+	}
+}
+
+func TestAVisitorsErrorEndsThePassAndGivesEverythingBack(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	for _, queue := range []string{"a.dlq", "b.dlq"} {
+		v.Queue(queue)
+		v.Publish("", queue, bt.Numbered(3)...)
+	}
+	enough := errors.New("enough")
+	s, err := inspect.Each(t.Context(), v.Client(), inspect.Scope{Dead: true}, inspect.Request{},
+		func(l *letter.Letter) error {
+			if l.Message.MessageId == "2" {
+				return enough
+			}
+			return nil
+		})
+	if !errors.Is(err, enough) || s.Matched != 2 || !s.Cut || s.AtBound || !s.Queues[1].Skipped.Known {
+		t.Fatalf("%v; %+v", err, s)
+	}
+	v.Expect("a.dlq", "0", "1", "2")
+	if v.Expect("b.dlq", "0", "1", "2")[0].Redelivered {
+		t.Fatal("the second queue was read")
+	}
+}
+
+func TestExportStillGivesItsCallerTheLetters(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	v.Queue("dlq")
+	v.Publish("", "dlq", bt.Numbered(3)...)
+	var lines strings.Builder
+	s, err := inspect.Export(t.Context(), v.Client(), inspect.Request{Queue: "dlq"}, &lines)
+	bt.Must(t, err)
+	shows(t, s, bt.Count(0, 3))
+	if strings.Count(lines.String(), "\n") != 3 || !s.Complete || s.Queue.Name != "dlq" {
+		t.Fatalf("%+v\n%s", s, &lines)
 	}
 }

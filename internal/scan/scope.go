@@ -146,8 +146,8 @@ func (r *Resolved) placesOf(ctx context.Context, name string) (places []Place, e
 		if _, _, err = r.client.Depth(ctx, name); errors.Is(err, broker.ErrNotFound) {
 			return nil, nil
 		}
-		if errors.Is(err, broker.ErrForbidden) || errors.Is(err, broker.ErrExclusive) { // It is skipped when its turn comes.
-			err = nil
+		if errors.Is(err, broker.ErrForbidden) || errors.Is(err, broker.ErrExclusive) {
+			err = nil // It is skipped when its turn comes.
 		}
 		return []Place{{r.client.Vhost(), name}}, err
 	}

@@ -66,7 +66,8 @@ func TestGroupsOnDiskComeLargestFirstWithEveryID(t *testing.T) {
 		for id := range g.IDs {
 			ids = append(ids, id)
 		}
-		got = append(got, fmt.Sprint(strings.TrimPrefix(g.Value, pad), ids, g.Count, g.Oldest.UTC().Format(" 2006 05.9999999999")))
+		oldest := g.Oldest.UTC().Format(" 2006 05.999999999")
+		got = append(got, fmt.Sprint(strings.TrimPrefix(g.Value, pad), ids, g.Count, oldest))
 	}
 	want := "12287[12287 12288 12289 12290] 4 0001 00;[7 4103 8199] 3 1970 01.000000005;0[0] 1 0001 00;1[1] 1 0001 00"
 	if first := strings.Join(got[:4], ";"); first != want || len(got) != count-2 || groups.Err() != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"runtime"
 	"slices"
 	"time"
 
@@ -16,19 +17,29 @@ import (
 // mostRemembered bounds the values that Groups knows it has written.
 const mostRemembered = 4096
 
-// Groups sorts letters into groups by a value. It takes 16 bytes of memory a letter and 8 a group, even if each letter
-// has a value of its own: ids, times and values are in a Buffer. Values are told apart by a seeded 64-bit hash.
+// Groups sorts letters into groups by a value, even if each has one of its own. Ids, times and values are in a Buffer.
+// Listing the groups takes 16 bytes of memory a letter and 8 a group, but not until the read has freed its own. Values
+// are told apart by a seeded 64-bit hash.
 type Groups struct {
 	buffer  *Buffer
 	seed    maphash.Seed
-	members []member
+	count   int
 	written map[uint64]bool // the hashes of values that later records leave out
 	scratch []byte
 
-	order  []span // nil until the groups are first listed
-	window *bufio.Reader
-	next   int64 // where the window reads on
-	err    error
+	// These are nil until the groups are first listed.
+	members []member
+	order   []span
+	window  *bufio.Reader
+	next    int64 // where the window reads on
+	err     error
+}
+
+// record is what the buffer has of a letter, after the record's length.
+type record struct {
+	hash      uint64
+	id, value []byte
+	died      time.Time
 }
 
 type member struct {
@@ -57,22 +68,22 @@ func NewGroups(buffer *Buffer) *Groups {
 
 // Add counts a letter in the group of a value. It must not follow All.
 func (g *Groups) Add(value string, l *letter.Letter) error {
-	m := member{hash: maphash.String(g.seed, value), at: g.buffer.size}
-	if g.written[m.hash] {
+	hash := maphash.String(g.seed, value)
+	if g.written[hash] {
 		value = ""
 	} else if len(g.written) < mostRemembered {
-		g.written[m.hash] = true
+		g.written[hash] = true
 	}
-	record := appendText(append(g.scratch[:0], 0, 0, 0, 0), l.ID)
-	record = appendText(appendNumber(appendNumber(record, l.DiedAt.Unix()), int64(l.DiedAt.Nanosecond())), value)
-	binary.BigEndian.PutUint32(record, uint32(len(record)-4))
-	g.scratch = record
+	data := appendText(appendText(appendNumber(append(g.scratch[:0], 0, 0, 0, 0), int64(hash)), l.ID), value)
+	data = appendNumber(appendNumber(data, l.DiedAt.Unix()), int64(l.DiedAt.Nanosecond()))
+	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
+	g.scratch = data
 	err := g.buffer.Add(func(w io.Writer) error {
-		_, err := w.Write(record)
+		_, err := w.Write(data)
 		return err
 	})
 	if err == nil {
-		g.members = append(g.members, m)
+		g.count++
 	}
 	return err
 }
@@ -85,12 +96,12 @@ func (g *Groups) All(yield func(Group) bool) {
 	for _, s := range g.order {
 		group := Group{Count: int(s.count), of: g, members: g.members[s.start:][:s.count]}
 		for i, m := range group.members {
-			id, died, value := g.read(m)
+			r := g.read(m.at)
 			if i == 0 {
-				group.FirstID, group.Value = string(id), string(value)
+				group.FirstID, group.Value = string(r.id), string(r.value)
 			}
-			if !died.IsZero() && (group.Oldest.IsZero() || died.Before(group.Oldest)) {
-				group.Oldest = died
+			if !r.died.IsZero() && (group.Oldest.IsZero() || r.died.Before(group.Oldest)) {
+				group.Oldest = r.died
 			}
 		}
 		if g.err != nil || !yield(group) {
@@ -106,7 +117,7 @@ func (g Group) IDs(yield func(string) bool) {
 		return
 	}
 	for _, m := range g.members {
-		if id, _, _ := g.of.read(m); g.of.err != nil || !yield(string(id)) {
+		if r := g.of.read(m.at); g.of.err != nil || !yield(string(r.id)) {
 			return
 		}
 	}
@@ -116,6 +127,12 @@ func (g Group) IDs(yield func(string) bool) {
 func (g *Groups) Err() error { return g.err }
 
 func (g *Groups) sort() {
+	runtime.GC() // What the read kept of each message can then be used again.
+	g.window, g.members = bufio.NewReaderSize(g.buffer.Reader(), 1<<10), make([]member, g.count)
+	for i := range g.members {
+		at := g.next
+		g.members[i] = member{g.read(at).hash, at}
+	}
 	slices.SortFunc(g.members, func(a, b member) int {
 		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.at, b.at))
 	})
@@ -129,27 +146,26 @@ func (g *Groups) sort() {
 	slices.SortFunc(g.order, func(a, b span) int {
 		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(g.members[a.start].at, g.members[b.start].at))
 	})
-	g.window = bufio.NewReaderSize(g.buffer.Reader(), 1<<10)
 }
 
-// read returns a member's record, which lasts until the next. Records that are close together take one read of the disk.
-func (g *Groups) read(m member) (id []byte, died time.Time, value []byte) {
-	if gap := m.at - g.next; gap >= 0 && gap <= int64(g.window.Buffered()) {
+// read returns a record, which lasts until the next. Records that are close together take one read of the disk.
+func (g *Groups) read(at int64) record {
+	if gap := at - g.next; gap >= 0 && gap <= int64(g.window.Buffered()) {
 		_, _ = g.window.Discard(int(gap))
 	} else {
-		g.window.Reset(io.NewSectionReader(g.buffer.Reader(), m.at, g.buffer.size-m.at))
+		g.window.Reset(io.NewSectionReader(g.buffer.Reader(), at, g.buffer.size-at))
 	}
-	record := g.scratch[:4] // It has room for the largest record, having been each of them.
-	_, err := io.ReadFull(g.window, record)
+	data := g.scratch[:4] // It has room for the largest record, having been each of them.
+	_, err := io.ReadFull(g.window, data)
 	if err == nil {
-		record = record[:min(int(binary.BigEndian.Uint32(record)), cap(record))]
-		_, err = io.ReadFull(g.window, record)
+		data = data[:min(int(binary.BigEndian.Uint32(data)), cap(data))]
+		_, err = io.ReadFull(g.window, data)
 	}
-	g.next = m.at + 4 + int64(len(record))
-	d := decoder{rest: record}
-	id, died, value = d.bytes(), time.Unix(d.number(), d.number()), d.bytes()
-	if err = cmp.Or(err, d.err); err != nil {
+	g.next = at + 4 + int64(len(data))
+	d := decoder{rest: data}
+	r := record{hash: uint64(d.number()), id: d.bytes(), value: d.bytes(), died: time.Unix(d.number(), d.number())}
+	if err = cmp.Or(err, d.err); err != nil && g.err == nil {
 		g.err = fmt.Errorf("cannot read the groups back from the spool: %w", err)
 	}
-	return id, died, value
+	return r
 }

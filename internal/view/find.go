@@ -54,5 +54,5 @@ func gapIn(q scan.Coverage) string {
 	case r.Withheld > 0:
 		return human.Plural(r.Withheld, "message") + " that others hold, or that a delay hides"
 	}
-	return "only " + human.Plural(q.Scanned, "message") + " could be read, and it may have more"
+	return "some of its messages, perhaps; the warnings say why"
 }
