@@ -13,7 +13,8 @@ func TestATimeOnScreenIsTheSameInstantInAnyZone(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		at := time.Unix(rapid.Int64Range(0, 4e9).Draw(t, "at"), 0).In(zones.Draw(t, "writer"))
-		now := at.Add(time.Duration(rapid.IntRange(0, 86399).Draw(t, "later")) * time.Second).In(zones.Draw(t, "reader"))
+		later := time.Duration(rapid.IntRange(0, 86399).Draw(t, "later")) * time.Second
+		now := at.Add(later).In(zones.Draw(t, "reader"))
 		for _, text := range []string{
 			withZone(at, time.DateTime), withZone(at, time.TimeOnly), at.Format(time.RFC3339), ShortTime(at, now),
 		} {

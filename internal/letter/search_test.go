@@ -144,7 +144,8 @@ func TestFiltersSeePlaceAndProperties(t *testing.T) {
 func TestAGroupsValueIsBoundedAndTellsOfAnUndecodedBody(t *testing.T) {
 	valueOf, _ := NewGrouping("body")
 	long := strings.Repeat("x", 2*longestValue)
-	a, b := valueOf(parse(amqp.Publishing{Body: []byte(long + "a")})), valueOf(parse(amqp.Publishing{Body: []byte(long)}))
+	a := valueOf(parse(amqp.Publishing{Body: []byte(long + "a")}))
+	b := valueOf(parse(amqp.Publishing{Body: []byte(long)}))
 	if a == b || len(a) > longestValue+32 {
 		t.Errorf("the values are alike, or have %d bytes", len(a))
 	}

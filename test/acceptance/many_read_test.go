@@ -101,7 +101,8 @@ func TestPeekAndExportTakeSeveralQueues(t *testing.T) {
 	u.run(exitUsage, "export", "--dead", "a.dlq").says("no queue can be named")
 
 	refusedDLQ(v, "aa.dlq")
-	exported := u.run(exitPartial, "export", "--dead").says("4 messages from 2 of 3 queues", "cannot read aa.dlq safely")
+	exported := u.run(exitPartial, "export", "--dead").
+		says("4 messages from 2 of 3 queues", "cannot read aa.dlq safely")
 	if got := strings.Count(exported.stdout, `"queue":"b.dlq","exchange"`); got != 2 {
 		t.Errorf("the export has %d lines of b.dlq:\n%s", got, exported.stdout)
 	}

@@ -20,7 +20,8 @@ func readsWithin(t *testing.T, v *bt.Vhost, count int, most int64, commands ...s
 		file := filepath.Join(t.TempDir(), "export.jsonl")
 		c := command(t, binary, v, strings.Fields(strings.Replace(line, "FILE", file, 1))...)
 		_ = os.Remove(file)
-		fmt.Printf("FIGURE %s: %s letters, %s: %s (goal: %s)\n", t.Name(), human.Count(count), line, c, human.Bytes(most))
+		fmt.Printf("FIGURE %s: %s letters, %s: %s (goal: %s)\n",
+			t.Name(), human.Count(count), line, c, human.Bytes(most))
 		if c.peak > most {
 			t.Errorf("%s took %s", line, human.Bytes(c.peak))
 		}
