@@ -116,6 +116,7 @@ func (pt *part) read(ctx context.Context, surveys *surveys, progress func(int, i
 			pt.req.From = strconv.FormatInt(item.Offset.Value, 10)
 		}
 		seen++
+		reader.Stride = max(enough-seen, 0) // Each message that is taken beyond the sample would cost a return.
 		met(item.ID)
 		undecided = chunk.add(ctx, item.Letter)
 		return undecided == nil && seen != enough

@@ -6,8 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"sort"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 )
@@ -36,41 +36,51 @@ func (p *Plan) findSections(ctx context.Context) error {
 		place := scan.Place{Vhost: cmp.Or(line.Vhost, p.client.Vhost()), Name: line.Queue}
 		if sections[place] == nil {
 			sections[place] = &section{file: file}
-			to := req
-			to.File, to.ToQueue, to.Restore = sections[place], place.Name, false
-			p.addPart(place, to)
+			p.addPart(place, req)
 		}
 		sections[place].add(from, dec.InputOffset())
 	}
+	for _, pt := range p.parts {
+		s := sections[pt.place]
+		pt.req.File, pt.req.ToQueue, pt.req.Restore = io.NewSectionReader(s, 0, s.size), pt.place.Name, false
+	}
 	p.groupByVhost()
-	p.several, p.across = true, p.sharedVhost() == broker.AllVhosts || p.sharedVhost() != p.client.Vhost()
+	p.several, p.across = true, p.sharedVhost() != p.client.Vhost()
 	return nil
 }
 
-// section reads some stretches of a file as if they were all of it.
+// section is some stretches of a file, read as if they were all of it.
 type section struct {
-	io.Reader
 	file      io.ReaderAt
-	stretches [][2]int64
+	stretches []stretch
+	size      int64
 }
+
+// stretch is the bytes of a file from one place up to another. In its section they begin at start.
+type stretch struct{ from, to, start int64 }
 
 func (s *section) add(from, to int64) {
-	if last := len(s.stretches) - 1; last >= 0 && s.stretches[last][1] == from {
-		s.stretches[last][1] = to
+	if last := len(s.stretches) - 1; last >= 0 && s.stretches[last].to == from {
+		s.stretches[last].to = to
 	} else {
-		s.stretches = append(s.stretches, [2]int64{from, to})
+		s.stretches = append(s.stretches, stretch{from, to, s.size})
 	}
+	s.size += to - from
 }
 
-// Seek goes to the start, which must come before the first Read, and nowhere else.
-func (s *section) Seek(offset int64, whence int) (int64, error) {
-	if offset != 0 || whence != io.SeekStart {
-		return 0, errors.ErrUnsupported
+// ReadAt makes a section an io.ReaderAt.
+func (s *section) ReadAt(p []byte, offset int64) (read int, err error) {
+	first := sort.Search(len(s.stretches), func(i int) bool { return s.stretches[i].start > offset }) - 1
+	for _, st := range s.stretches[first:] {
+		from := st.from + offset + int64(read) - st.start
+		want := int(max(min(int64(len(p)-read), st.to-from), 0))
+		n, err := s.file.ReadAt(p[read:read+want], from)
+		read += n
+		if n < want {
+			return read, err
+		} else if read == len(p) {
+			return read, nil
+		}
 	}
-	readers := make([]io.Reader, len(s.stretches))
-	for i, stretch := range s.stretches {
-		readers[i] = io.NewSectionReader(s.file, stretch[0], stretch[1]-stretch[0])
-	}
-	s.Reader = io.MultiReader(readers...)
-	return 0, nil
+	return read, io.EOF
 }
