@@ -98,11 +98,12 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 		return err
 	}
 	status := a.newStatus()
-	req.Notice = status.notice
+	req.Notice, req.Progress = status.notice, status.scanning
 	if ch.yes && !ch.dryRun {
 		var plan *redrive.Plan
 		announce := func(p *redrive.Plan) {
 			plan = p
+			status.clear()
 			_ = printLines(a.err, p.Lines())
 		}
 		result, err := redrive.Run(ctx, client, req, announce, status.moving)
@@ -115,7 +116,6 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 			return err
 		}
 	}
-	req.Progress = status.scanning
 	var plan *redrive.Plan
 	err = a.offeringLift(ctx, &req.Request, func() (err error) {
 		defer status.clear()

@@ -51,11 +51,12 @@ func (j *job) watchCanary(ctx context.Context) error {
 			search = 2 * time.Since(began) // Searches grow rarer, since each counts against a delivery limit.
 		}
 		for _, w := range watches {
-			err := w.countDeliveries(ctx)
-			if err == nil && searching {
-				err = w.search(ctx)
+			if err := w.countDeliveries(ctx); err != nil {
+				return err
 			}
-			if err != nil {
+		}
+		if searching {
+			if err := j.searchCanary(ctx, watches); err != nil {
 				return err
 			}
 		}
@@ -88,9 +89,8 @@ func (j *job) beginWatch(ctx context.Context) (watches []*vhostWatch, err error)
 			}
 			watches = append(watches, w)
 		}
-		watches[len(watches)-1].depths[r.source.Name] = 0
-		if r.source.Copies() {
-			delete(watches[len(watches)-1].depths, r.source.Name)
+		if !r.source.Copies() {
+			watches[len(watches)-1].depths[r.source.Name] = 0
 		}
 	}
 	for _, w := range watches {
@@ -153,36 +153,54 @@ func (w *vhostWatch) countDeliveries(ctx context.Context) error {
 	return nil
 }
 
-// search reads each queue whose depth has changed, looking for the canaries.
-func (w *vhostWatch) search(ctx context.Context) error {
-	for _, name := range slices.Sorted(maps.Keys(w.depths)) {
-		depth, _, err := w.gauge.Depth(name)
-		if err == nil && depth == w.depths[name] {
-			continue
-		}
-		w.depths[name] = depth
-		var failed int
-		var why string
-		if err == nil {
-			failed, why, err = w.canariesIn(ctx, name)
-		}
-		if failed > 0 {
-			return problem.New(problem.Partial,
-				"the canary failed again: %s of %s came back to %s%s (%.200s), so the rest were not sent",
-				human.Count(failed), human.Count(w.job.canary.sent), name, w.suffix(), why).
-				Then("See them: %s", w.suggest("peek", name, "--filter",
-					fmt.Sprintf("headers[%q] == %q", message.RunHeader, w.job.start.Run)))
-		} else if err != nil {
-			return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", err)
+// searchCanary reads each queue whose depth has changed, and names all that canaries have come back to.
+func (j *job) searchCanary(ctx context.Context, watches []*vhostWatch) error {
+	var failed *problem.Error
+	var unknown error
+	for _, w := range watches {
+		for _, name := range slices.Sorted(maps.Keys(w.depths)) {
+			count, why, err := w.search(ctx, name)
+			unknown = cmp.Or(unknown, err)
+			switch {
+			case count == 0:
+			case failed == nil:
+				failed = problem.New(problem.Partial,
+					"the canary failed again: %s of %s came back to %s%s (%.200s), so the rest were not sent",
+					human.Count(count), human.Count(j.canary.sent), name, w.suffix(), why).
+					Then("See them: %s", w.suggest("peek", name, "--filter",
+						fmt.Sprintf("headers[%q] == %q", message.RunHeader, j.start.Run)))
+			default:
+				failed = failed.Then("Another %s came back to %s%s (%.200s)", human.Count(count), name, w.suffix(), why)
+			}
 		}
 	}
+	switch {
+	case failed != nil:
+		return failed
+	case unknown != nil:
+		return fmt.Errorf("cannot tell whether the canary failed again, so the rest were not sent: %w", unknown)
+	}
 	return nil
+}
+
+// search is canariesIn for a queue whose depth has changed.
+func (w *vhostWatch) search(ctx context.Context, queue string) (count int, why string, err error) {
+	depth, _, err := w.gauge.Depth(queue)
+	if err = cmp.Or(ctx.Err(), err); err != nil || depth == w.depths[queue] {
+		return 0, "", err
+	}
+	w.depths[queue] = depth
+	return w.canariesIn(ctx, queue)
 }
 
 // canariesIn counts the canaries in a queue, and says why the first of them failed.
 func (w *vhostWatch) canariesIn(ctx context.Context, queue string) (count int, why string, err error) {
 	j, asked := w.job, w.job.plan.asked
 	req := scan.Request{Queue: queue, Force: asked.Force, Conventions: asked.Conventions}
+	// A bound that was given to read less must not hide the end of the queue, but one to read more is of use here too.
+	if asked.Scan > scan.DefaultScan {
+		req.Scan = asked.Scan
+	}
 	if asked.ScanBytes > scan.DefaultScanBytes {
 		req.ScanBytes = asked.ScanBytes
 	}

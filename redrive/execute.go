@@ -58,7 +58,7 @@ func Run(
 	}
 	// Only a look at each of several sources gives one plan, and fixes what was there when the job began.
 	if err == nil && p.several {
-		if err = p.readSources(ctx, nil); err == nil && announce != nil {
+		if err = p.readSources(ctx, req.Progress); err == nil && announce != nil {
 			announce(p)
 		}
 	}

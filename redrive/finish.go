@@ -142,7 +142,7 @@ func (r *run) share() (s share, doubts []string) {
 	case r.failure != nil:
 		s.skip(r.failure)
 	case r.stopped && !r.readRest || pt.hasWork() && !r.reached:
-		s.Complete, s.Skipped = false, opt.Some("the run ended before its turn")
+		s.Complete, s.Skipped = false, opt.Some("the run ended first")
 	}
 	s.offset = r.stays.offset
 	if s.Moved == s.Matched {

@@ -3,6 +3,7 @@ package redrive
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -47,7 +48,10 @@ func (p *Plan) readSources(ctx context.Context, progress func(scanned, depth int
 	p.made = true
 	surveys := newSurveys(p.client, state.NewID(), false)
 	defer surveys.close()
-	unfound := slices.Clone(p.asked.IDs)
+	unfound := map[string]bool{}
+	for _, id := range p.asked.IDs {
+		unfound[id] = true
+	}
 	var failures []error
 	for i, pt := range p.parts {
 		if p.asked.Limit > 0 {
@@ -55,9 +59,7 @@ func (p *Plan) readSources(ctx context.Context, progress func(scanned, depth int
 			pt.overLimit = pt.req.Limit <= 0
 		}
 		if !pt.overLimit {
-			pt.failure = pt.read(ctx, surveys, progress, func(id string) {
-				unfound = slices.DeleteFunc(unfound, func(wanted string) bool { return wanted == id })
-			})
+			pt.failure = pt.read(ctx, surveys, progress, func(id string) { delete(unfound, id) })
 		}
 		if pt.failure != nil && !p.goesOnAfter(ctx, pt.failure) {
 			return pt.failure
@@ -69,8 +71,8 @@ func (p *Plan) readSources(ctx context.Context, progress func(scanned, depth int
 	}
 	seenAll := !slices.ContainsFunc(p.parts, func(pt *part) bool { return !pt.report.Complete })
 	if p.several && len(unfound) > 0 && seenAll {
-		p.warnings = append(p.warnings,
-			human.Plural(len(unfound), "selected message")+" in none of these queues now: "+human.Few(unfound))
+		p.warnings = append(p.warnings, human.Plural(len(unfound), "selected message")+
+			" in none of these queues now: "+human.Few(slices.Sorted(maps.Keys(unfound))))
 	}
 	return commonFailure(failures)
 }

@@ -122,8 +122,13 @@ func (r Result) Lines() []string {
 	if r.Copied && r.action == redriving {
 		verb = "Copied"
 	}
+	source := r.source
+	if _, active := r.sourcesWhere(func(s share) bool { return s.Moved > 0 }); r.action != importing && active > 0 &&
+		active < len(r.shares) {
+		source = human.Count(active) + " of " + source
+	}
 	lines := []string{
-		fmt.Sprintf("%s %s from %s in %s", verb, human.Plural(r.Moved, "message"), r.source, human.Duration(r.Elapsed)),
+		fmt.Sprintf("%s %s from %s in %s", verb, human.Plural(r.Moved, "message"), source, human.Duration(r.Elapsed)),
 		fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
 			human.Count(r.Scanned), human.Count(r.Matched), human.Count(r.Moved), human.Count(r.Kept),
 			human.Count(r.InDoubt)),

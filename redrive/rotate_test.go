@@ -1,0 +1,37 @@
+package redrive_test
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/bolthole-dev/bolthole/internal/effect"
+	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/redrive"
+)
+
+func TestOnlyTheRunRotates(t *testing.T) {
+	bothWays(t, func(t *testing.T, do runner) {
+		const count = 1500
+		v := services(t, count, "a", "b")
+		req := dead(t, "json.n % 100 == 99")
+		req.ScanBytes, req.Rotate = 64<<10, true
+
+		plan, err := redrive.Prepare(t.Context(), v.Client(), req)
+		bt.Must(t, err)
+		expected, err := plan.Forecast()
+		if lines := strings.Join(plan.Lines(), "\n"); err != nil || len(expected.Effects) > 0 || plan.Count() < 30 ||
+			!strings.Contains(lines, "Redrive up to") || !strings.Contains(lines, "b.dlq is more than the broker can spare") {
+			t.Errorf("the dry run had the effects %v, and ended in %v:\n%s", expected.Effects, err, lines)
+		}
+
+		if e := do(t, v.Client(), req).moved(30).says("the run will rotate it"); !e.Effects.Has(effect.Rotated) {
+			t.Errorf("no rotation is told of:\n%s", e.text())
+		}
+		v.Expect("b.dlq", slices.DeleteFunc(bt.Count(0, count), func(id string) bool {
+			n, _ := strconv.Atoi(id)
+			return n%100 == 99
+		})...)
+	})
+}
