@@ -104,7 +104,7 @@ func CauseWhen(c triage.Cause, now time.Time) string {
 
 // CauseState says whether a cause has stopped.
 func CauseState(c triage.Cause, now time.Time) string {
-	ago := human.Duration(now.Sub(c.Last.Value)) + " ago"
+	ago := human.Duration(now.Sub(c.Last.Value).Truncate(time.Second)) + " ago"
 	undated := If(c.Undated > 0, human.Count(c.Undated)+" with no known time")
 	switch {
 	case !c.Last.Known:
