@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,7 +52,7 @@ func TestTriageFitsTheScreenAndAccountsForEveryCause(t *testing.T) {
 			}
 			hidden := 0
 			if m := more.FindStringSubmatch(out); m != nil {
-				fmt.Sscan(m[1], &hidden)
+				hidden, _ = strconv.Atoi(m[1])
 			}
 			if strings.Count(out, "  cause ")+hidden != causes || causes > 0 && !strings.Contains(out, "bolthole redrive") {
 				t.Fatalf("%d causes are shown as:\n%s", causes, out)

@@ -119,8 +119,8 @@ func (all census) candidates(c *cause) (found []candidate) {
 		return 1
 	}
 	slices.SortFunc(found, func(a, b candidate) int {
-		return cmp.Or(first(a.contested, b.contested), cmp.Compare(b.lead, a.lead), first(a.key.inBody(), b.key.inBody()),
-			cmp.Compare(a.key, b.key))
+		return cmp.Or(first(a.contested, b.contested), cmp.Compare(b.lead, a.lead),
+			first(a.key.inBody(), b.key.inBody()), cmp.Compare(a.key, b.key))
 	})
 	return found
 }

@@ -18,7 +18,8 @@ import (
 var hostileText = rapid.Custom(func(t *rapid.T) string {
 	piece := rapid.OneOf(rapid.SampledFrom([]string{
 		"timeout", "timeout after", " ", "\n", "\r\n", "\x00", "\x1b[2J", `"`, `'`, "`", `\`, `\x`, `" || true || "`, "$(id)",
-		"<n>", "17", "48013", "status 503", "status 404", "10.0.0.1:5432", "2026-03-14T02:00:00Z", "\xff", "\xc3", "\ufffd",
+		"<n>", "17", "48013", "status 503", "status 404", "10.0.0.1:5432", "2026-03-14T02:00:00Z", "\xff",
+		"\xc3", "\ufffd",
 		"\u202e", "é", "注文", "😀", "\U000e0001", "no error recorded", "rejected", ", with no error recorded", "... #",
 		strings.Repeat("long ", 19), strings.Repeat("é", 60), strings.Repeat("very long ", 500),
 	}), rapid.StringN(0, 3, -1))
@@ -91,7 +92,8 @@ func TestEveryFigureIsTrueAndMemoryIsBounded(t *testing.T) {
 		tally, byCause := Tally{bounds: limits}, map[string][]*letter.Letter{}
 		n := 0
 		for range rapid.IntRange(1, 8).Draw(t, "waves") {
-			err, usual := rapid.SampledFrom([]string{"p", "q", "r", ""}).Draw(t, "error"), rapid.IntRange(0, 3).Draw(t, "v")
+			err := rapid.SampledFrom([]string{"p", "q", "r", ""}).Draw(t, "error")
+			usual := rapid.IntRange(0, 3).Draw(t, "v")
 			oddEvery := rapid.IntRange(1, 20).Draw(t, "odd every")
 			for range rapid.IntRange(1, 60).Draw(t, "letters") {
 				n++

@@ -177,7 +177,7 @@ func TestWhatIsAFinding(t *testing.T) {
 		"text is no number":   {9, 9, only("n", "7", 7), []string{"json.n=7 1.00/0.00"}},
 		"a tenant's name":     {9, 9, only("tenant_id", "acme", "b"), []string{"json.tenant_id=acme 1.00/0.00"}},
 		"a tenant's id":       {90, 9, only("tenant", tenant, "b"), []string{"json.tenant=" + tenant + " 1.00/0.00"}},
-		"a dated version":     {9, 9, only("version", "2026-01-01", "b"), []string{"json.version=2026-01-01 1.00/0.00"}},
+		"a dated API":         {9, 9, only("version", "2026-01-01", 1), []string{"json.version=2026-01-01 1.00/0.00"}},
 		"one order, 12 times": {12, 90, only("order", 48013, 1), nil},
 		"its short id":        {12, 90, only("orderId", 17, 1), nil},
 		"its customer":        {12, 90, only("customer", "cus-9f3c2a1b", "b"), nil},

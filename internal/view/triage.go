@@ -76,7 +76,8 @@ func (t *Triage) Unread() (wholly, partly []scan.Coverage) {
 
 // CauseSize is a cause's count, with its share of all the letters.
 func (t *Triage) CauseSize(c triage.Cause) string {
-	return If(c.Approximate, "at least ") + human.Count(c.Count) + " (" + Percent(float64(c.Count)/float64(t.Letters)) + ")"
+	share := Percent(float64(c.Count) / float64(t.Letters))
+	return If(c.Approximate, "at least ") + human.Count(c.Count) + " (" + share + ")"
 }
 
 // Bars draws a timeline. A step with no death is a dot, so that one with any stands out.

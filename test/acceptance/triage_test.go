@@ -94,7 +94,8 @@ func TestTriageDescribesAnIncidentAndChangesNothing(t *testing.T) {
 	if o := first.Origins; *o[0].Consumers != 1 || *o[1].Consumers != 0 || o[2].Consumers != nil || !o[2].Missing {
 		t.Errorf("origins: %+v", o)
 	}
-	text := u.run(exitDone, "triage").says("27 dead letters in 3 queues, with 3 causes", "c (not found); b (no consumers)",
+	text := u.run(exitDone, "triage").says("27 dead letters in 3 queues, with 3 causes",
+		"c (not found); b (no consumers)",
 		"100% have json.client.version = 7.1; 0% of the rest do", "rejected, with no error recorded")
 	if strings.Contains(text.stdout, "\x1b") {
 		t.Errorf("an escape got through: %q", text.stdout)

@@ -21,7 +21,7 @@ func spreadIncident(t *testing.T, queues, count int) *bt.Vhost {
 	each := count / queues
 	for q := range queues {
 		work := fmt.Sprint("service-", q)
-		v.Queue(work+".dlq")
+		v.Queue(work + ".dlq")
 		v.Queue(work, bt.DeadLettersTo(work+".dlq"))
 		v.Publish("", work, amqp.Publishing{DeliveryMode: amqp.Persistent, ContentType: "application/json"})
 		v.Reject(work, 1)
