@@ -52,8 +52,10 @@ type shopOrder struct {
 func shop() System {
 	t := topology{exchanges: []exchange{{shopExchange, "fanout", nil}}}
 	for _, name := range shopServices {
-		t.queues = append(t.queues, queue{name, nil}, queue{name + errorSuffix, nil})
-		t.bindings = append(t.bindings, binding{from: shopExchange, to: name})
+		parking := name + errorSuffix
+		t.exchanges = append(t.exchanges, exchange{parking, "fanout", nil})
+		t.queues = append(t.queues, queue{name, nil}, queue{parking, nil})
+		t.bindings = append(t.bindings, binding{from: shopExchange, to: name}, binding{from: parking, to: parking})
 	}
 	return System{
 		Name:     "shop",
@@ -137,7 +139,7 @@ func (s *shopService) park(ch *amqp.Channel, d amqp.Delivery, at time.Time, exce
 		"MT-Fault-ExceptionType": exception, "MT-Fault-Message": text,
 		"MT-Fault-Timestamp": at.UTC().Format(time.RFC3339Nano),
 	})
-	return replace(ch, d, outgoing{key: s.name + errorSuffix, Publishing: amqp.Publishing{
+	return replace(ch, d, outgoing{exchange: s.name + errorSuffix, key: d.RoutingKey, Publishing: amqp.Publishing{
 		Headers: headers, ContentType: d.ContentType, DeliveryMode: d.DeliveryMode,
 		MessageId: d.MessageId, Timestamp: d.Timestamp, AppId: d.AppId, Body: d.Body,
 	}})

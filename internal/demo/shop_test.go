@@ -48,10 +48,9 @@ func TestShopHasTwoCausesAndARedriveEndsThem(t *testing.T) {
 		t.Errorf("the second cause: %+v", database)
 	}
 
-	result, err := redrive.Run(t.Context(), v.Client(), redrive.Request{Request: inspect.Request{Queue: "tax_error"}},
-		nil, nil)
+	result, err := redrive.Run(t.Context(), v.Client(), redrive.Request{Scope: inspect.Scope{Dead: true}}, nil, nil)
 	brokertest.Must(t, err)
-	if least := timeouts/databaseUsers + badAmounts/len(shopServices); result.Moved < least {
+	if least := timeouts + badAmounts; result.Moved < least {
 		t.Fatalf("moved %d, want at least %d", result.Moved, least)
 	}
 	waitCount(t, r, "a service took a redriven order", result.Moved)
