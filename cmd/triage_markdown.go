@@ -9,8 +9,8 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/safe"
-	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/triage"
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
@@ -27,10 +27,14 @@ func runsOfIncident(runs []view.Run, t *view.Triage, c *inspect.Client) []view.R
 			since = cause.First.Value
 		}
 	}
+	triaged := map[string]bool{}
+	for _, q := range t.Queues {
+		triaged[q.Vhost] = true
+	}
 	runs = slices.DeleteFunc(runs, func(r view.Run) bool {
 		sameBroker := r.Broker == c.Address() || slices.Contains(c.Options().AMQP, r.Broker)
-		sameVhost := r.Vhost == inspect.AllVhosts ||
-			slices.ContainsFunc(t.Queues, func(q scan.Coverage) bool { return q.Vhost == r.Vhost })
+		sameVhost := triaged[r.Vhost] ||
+			slices.ContainsFunc(r.Sources, func(source journal.Place) bool { return triaged[source.Vhost] })
 		return !sameBroker || !sameVhost || r.Started.Before(since)
 	})
 	slices.Reverse(runs)
@@ -138,7 +142,7 @@ func (m *ticket) runs(runs []view.Run) {
 	for _, r := range runs[earlier:] {
 		m.line("- %s: %s of %s by %s: %s", human.Time(r.Started), safe.Code(r.Action), safe.Code(r.Source),
 			safe.Code(cmp.Or(r.User, "?")), view.Join(
-				safe.Code(string(r.Outcome)), view.If(r.Policy == nil, "moved "+human.Count(r.Moved)),
+				safe.Code(view.RunOutcome(&r)), view.If(r.Policy == nil, "moved "+human.Count(r.Moved)),
 				view.If(r.InDoubt > 0, "**"+human.Count(r.InDoubt)+" in doubt**"),
 				view.If(r.Selection != "", "selection "+safe.Code(r.Selection)),
 				view.If(r.Reason != "", "reason "+safe.Code(r.Reason)), "run "+safe.Code(r.Run)))
