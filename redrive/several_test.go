@@ -310,9 +310,16 @@ func TestADropAcrossVhostsIsRestoredQueueByQueue(t *testing.T) {
 	backup, err := os.Open(e.Backup)
 	bt.Must(t, err)
 	defer backup.Close()
-	req = redrive.Request{File: backup, Restore: true}
+	req = redrive.Request{File: backup}
 	req.Queue = e.Backup
-	run(t, c, req).moved(10)
+	plan, err := redrive.Prepare(t.Context(), c, req)
+	bt.Must(t, err)
+	ending{t: t, plan: plan.Lines()}.says(fmt.Sprintf("vhost %q: they were read there", vhosts[1].Name))
+
+	req.Restore = true
+	if e := run(t, c, req).moved(10); strings.Contains(e.text(), "they were read there") {
+		t.Error(e.text())
+	}
 	for i, v := range vhosts {
 		for _, name := range []string{"a", "b"} {
 			first := v.Expect(name+".dlq", bt.Count(0, 2+i)...)[0]

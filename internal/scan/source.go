@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
@@ -112,6 +113,12 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 		return read(ctx, func(rec message.Record) bool {
 			l := s.Parser.Parse(rec.Queue, rec.Message)
 			l.Caveats = rec.Caveats
+			if rec.Vhost != "" && rec.Vhost != c.Vhost() {
+				l.Caveats = append(l.Caveats, message.Caveat{
+					Fields: []string{"vhost " + strconv.Quote(rec.Vhost)},
+					Text:   "they were read there, and now go to another; --restore puts each back where it was",
+				})
+			}
 			return each(&Item{Letter: l})
 		})
 	}
