@@ -42,7 +42,8 @@ func (a *app) addCompletions(c *cobra.Command) {
 			byArgument = append(byArgument, contexts)
 		}
 	}
-	if slices.ContainsFunc(byArgument, func(f cobra.CompletionFunc) bool { return f != nil }) && c.ValidArgsFunction == nil {
+	completes := slices.ContainsFunc(byArgument, func(f cobra.CompletionFunc) bool { return f != nil })
+	if completes && c.ValidArgsFunction == nil {
 		c.ValidArgsFunction = completeArguments(byArgument, strings.Contains(c.Use, "..."))
 	}
 	for _, sub := range c.Commands() {

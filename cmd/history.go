@@ -66,7 +66,8 @@ func (a *app) listRuns(since time.Time) error {
 		fmt.Fprintf(a.err, "No runs are recorded%s.\n", view.If(!since.IsZero(), " since "+human.Time(since)))
 		return nil
 	}
-	t := newTable("RUN", ">AGE", "USER", "ACTION", "VHOST", "SOURCE", "TARGET", ">MOVED", ">IN DOUBT", "OUTCOME", "REASON")
+	t := newTable("RUN", ">AGE", "USER", "ACTION", "VHOST", "SOURCE", "TARGET",
+		">MOVED", ">IN DOUBT", "OUTCOME", "REASON")
 	restores := newTable("", "")
 	for _, r := range runs {
 		t.add(r.Run, ago(r.Started), cmp.Or(r.User, "?"), r.Action, view.RunVhost(&r), r.Source, excerpt(r.Target, 40),

@@ -74,7 +74,9 @@ func (j *job) discards() (all effect.List) {
 		targets := j.surveys.byVhost[vhost].targets
 		for _, name := range slices.Sorted(maps.Keys(targets)) {
 			if missing := targets[name].discarded; missing > 0 {
-				deleted := effect.Effect{Kind: effect.Deleted, Queue: name, Count: int(missing), File: j.files.BackupPath()}
+				deleted := effect.Effect{
+					Kind: effect.Deleted, Queue: name, Count: int(missing), File: j.files.BackupPath(),
+				}
 				found.Add(deleted, "%s holds %s fewer than it had and was sent, and has no consumer: "+
 					"a length limit has discarded or dead-lettered them", name, human.Plural(missing, "message"))
 			}

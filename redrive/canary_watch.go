@@ -102,7 +102,9 @@ func (j *job) beginWatch(ctx context.Context) (watches []*vhostWatch, err error)
 				w.depths[r.source.Name] = r.depthBefore.Value - r.transfer.Moved()
 			}
 		}
-		maps.DeleteFunc(w.depths, func(name string, _ int) bool { return w.targets[name] != nil && w.targets[name].used() })
+		maps.DeleteFunc(w.depths, func(name string, _ int) bool {
+			return w.targets[name] != nil && w.targets[name].used()
+		})
 	}
 	return watches, nil
 }

@@ -155,16 +155,16 @@ func (j *job) attempt(ctx context.Context, r *run, work func(context.Context) er
 		return nil
 	}
 	reads := r.reads
-	_, err := effect.Split(work(ctx)) // The source's run has those effects too.
+	err := work(ctx)
 	if err == nil {
 		return nil
 	}
+	_, err = effect.Split(err) // The source's run has those effects too.
 	_, refused := errors.AsType[*guarded.Refusal](err)
 	if j.plan.goesOnAfter(ctx, err) && (refused || r.reads == reads) && r.rounds.lost == nil {
-		r.failure = err
-		return nil
+		r.failure, err = err, nil
 	}
-	r.stopped = true
+	r.stopped = err != nil
 	return err
 }
 
@@ -184,7 +184,7 @@ func (j *job) beginJournal() error {
 // leave counts the targets in a vhost for the last time, and disconnects from it unless a canary is yet to be watched.
 func (j *job) leave(ctx context.Context, vhost string) {
 	j.auditAfterwards(ctx, vhost)
-	if j.canary.sent == 0 && vhost != j.runs[len(j.runs)-1].part.place.Vhost {
+	if len(j.canary.runs) == 0 && vhost != j.runs[len(j.runs)-1].part.place.Vhost {
 		j.surveys.leave(vhost)
 	}
 }

@@ -85,8 +85,9 @@ func (p *Plan) sourceRemarks() []string {
 		}
 		const how = "what is not selected moves to the back of the queue, in its order"
 		if pt.rotates {
-			remarks = append(remarks, fmt.Sprintf("%s is more than the broker can spare to hold, so the run will rotate it: %s",
-				pt.label(), how))
+			remarks = append(remarks,
+				fmt.Sprintf("%s is more than the broker can spare to hold, so the run will rotate it: %s",
+					pt.label(), how))
 		} else if p.asked.Rotate && pt.classic && pt.hasWork() && (pt.sample || pt.report.Scanned == 0) {
 			remarks = append(remarks, fmt.Sprintf("if the broker cannot spare to hold what stays in %s, the run will "+
 				"rotate it: %s", pt.label(), how))
@@ -160,7 +161,8 @@ func (p *Plan) pace() (pace []string) {
 	if req.Canary > 0 {
 		first := human.Count(req.Canary) + " first"
 		if picks, destinations := p.canaries.choose(req.Canary); len(picks) > 0 {
-			first = fmt.Sprintf("%s first, some to each of %s", human.Count(len(picks)), human.Plural(destinations, "target"))
+			first = fmt.Sprintf("%s first, some to each of %s",
+				human.Count(len(picks)), human.Plural(destinations, "target"))
 		}
 		pace = append(pace, fmt.Sprintf("sends %s, and watches for %s", first, human.Duration(req.canaryWait())))
 	}

@@ -22,8 +22,8 @@ const (
 	sampleMessages = 1000
 	sampleBytes    = 32 << 20
 	leastSample    = 50
-	// mostPlannedUnfiltered is the deepest queue that is read to its end for a plan that takes all of it. Beyond that the
-	// read costs much, and chooses nothing.
+	// mostPlannedUnfiltered is the deepest queue that is read to its end for a plan that takes all of it. Beyond that
+	// the read costs much, and chooses nothing.
 	mostPlannedUnfiltered = 100_000
 )
 

@@ -36,7 +36,9 @@ func PrepareFrom(
 	if err := req.check(); err != nil {
 		return nil, err
 	}
-	g := given{plan: newPlan(c, req), surveys: newSurveys(c, state.NewID(), false), sources: map[scan.Place]*givenSource{}}
+	g := given{
+		plan: newPlan(c, req), surveys: newSurveys(c, state.NewID(), false), sources: map[scan.Place]*givenSource{},
+	}
 	g.plan.made = true
 	defer g.surveys.close()
 	for l, err := range letters {

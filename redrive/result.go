@@ -47,7 +47,8 @@ type Result struct {
 // newResult begins with all that the plan has found and done, but for its counts.
 func (p *Plan) newResult() Result {
 	r := Result{
-		action: p.asked.action(), source: p.source(), several: p.several, Warnings: []string{}, Queues: []journal.Share{},
+		action: p.asked.action(), source: p.source(), several: p.several,
+		Warnings: []string{}, InDoubtIDs: []string{}, Queues: []journal.Share{},
 		Copied: len(p.parts) > 0 && !slices.ContainsFunc(p.parts, func(pt *part) bool { return !pt.copies }),
 	}
 	for _, pt := range p.parts {
@@ -55,7 +56,6 @@ func (p *Plan) newResult() Result {
 		r.add(p.effectsIn(pt.place.Vhost, pt.report.Did))
 	}
 	r.warn(p.warnings...)
-	r.add(nil)
 	r.shown = slices.Clone(r.Warnings)
 	return r
 }
@@ -123,8 +123,8 @@ func (r Result) Lines() []string {
 		verb = "Copied"
 	}
 	source := r.source
-	if _, active := r.sourcesWhere(func(s share) bool { return s.Moved > 0 }); r.action != importing && active > 0 &&
-		active < len(r.shares) {
+	_, active := r.sourcesWhere(func(s share) bool { return s.Moved > 0 })
+	if r.action != importing && active > 0 && active < len(r.shares) {
 		source = human.Count(active) + " of " + source
 	}
 	lines := []string{
@@ -144,7 +144,8 @@ func (r Result) Lines() []string {
 		}
 	}
 	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", human.Few(r.InDoubtIDs))
-	add(r.Offset.Known && !r.several, "reached offset %d; the stream keeps its messages. To go on from there: --from %d",
+	add(r.Offset.Known && !r.several,
+		"reached offset %d; the stream keeps its messages. To go on from there: --from %d",
 		r.Offset.Value, r.Offset.Value+1)
 	add(r.Backup != "", "backup: %s", r.Backup)
 	add(r.Backup != "", "to restore:  %s", r.Restore)

@@ -3,7 +3,6 @@ package redrive_test
 import (
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
@@ -21,9 +20,9 @@ func TestOnlyTheRunRotates(t *testing.T) {
 		plan, err := redrive.Prepare(t.Context(), v.Client(), req)
 		bt.Must(t, err)
 		expected, err := plan.Forecast()
-		if lines := strings.Join(plan.Lines(), "\n"); err != nil || len(expected.Effects) > 0 || plan.Count() < 30 ||
-			!strings.Contains(lines, "Redrive up to") || !strings.Contains(lines, "b.dlq is more than the broker can spare") {
-			t.Errorf("the dry run had the effects %v, and ended in %v:\n%s", expected.Effects, err, lines)
+		dry := ending{t: t, plan: plan.Lines(), err: err}.says("Redrive up to", "b.dlq is more than the broker can")
+		if err != nil || len(expected.Effects) > 0 || plan.Count() < 30 {
+			t.Errorf("the dry run had the effects %v:\n%s", expected.Effects, dry.text())
 		}
 
 		if e := do(t, v.Client(), req).moved(30).says("the run will rotate it"); !e.Effects.Has(effect.Rotated) {

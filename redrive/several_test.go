@@ -62,8 +62,10 @@ type runner func(*testing.T, *broker.Client, redrive.Request) ending
 func bothWays(t *testing.T, test func(*testing.T, runner)) {
 	t.Parallel()
 	for name, do := range map[string]runner{
-		"unasked":   func(t *testing.T, c *broker.Client, req redrive.Request) ending { return run(t, c, req) },
-		"confirmed": func(t *testing.T, c *broker.Client, req redrive.Request) ending { return confirmed(t, c, req, func() {}) },
+		"unasked": func(t *testing.T, c *broker.Client, req redrive.Request) ending { return run(t, c, req) },
+		"confirmed": func(t *testing.T, c *broker.Client, req redrive.Request) ending {
+			return confirmed(t, c, req, func() {})
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -101,7 +103,8 @@ func TestEveryDeadLetterQueueIsOneJobThatLeavesLanesAlone(t *testing.T) {
 		v.Queue("a.retry", bt.DeadLettersTo("a"), amqp.Table{"x-message-ttl": time.Hour.Milliseconds()})
 		v.Publish("", "a.retry", diedIn("a", 0, 2)...)
 		e := do(t, v.Client(), dead(t, "json.n % 2 == 0")).moved(6).
-			says("Redrive 6 of 12 messages from 2 queues", "3 from b.dlq to b", "a.dlq: moved 3", "scanned 12, matched 6")
+			says("Redrive 6 of 12 messages from 2 queues", "3 from b.dlq to b", "a.dlq: moved 3",
+				"scanned 12, matched 6")
 		for _, name := range []string{"a", "b"} {
 			v.Expect(name, "0", "2", "4")
 			v.Expect(name+".dlq", "1", "3", "5")
@@ -109,8 +112,11 @@ func TestEveryDeadLetterQueueIsOneJobThatLeavesLanesAlone(t *testing.T) {
 		v.Expect("a.retry", "0", "1")
 		recorded, err := journal.Read(e.Run)
 		bt.Must(t, err)
-		want := journal.Share{Place: journal.Place{Name: "b.dlq", Vhost: v.Name}, Scanned: 6, Matched: 3, Moved: 3, Complete: true}
-		if len(e.Queues) != 2 || e.Queues[1] != want || !slices.Equal(recorded.Queues, e.Queues) || recorded.Moved != 6 {
+		want := journal.Share{
+			Place: journal.Place{Name: "b.dlq", Vhost: v.Name}, Scanned: 6, Matched: 3, Moved: 3, Complete: true,
+		}
+		if len(e.Queues) != 2 || e.Queues[1] != want || !slices.Equal(recorded.Queues, e.Queues) ||
+			recorded.Moved != 6 {
 			t.Errorf("the result has %+v, and the journal %+v", e.Queues, recorded)
 		}
 	})
@@ -140,7 +146,8 @@ func TestARefusedQueueIsNamedAndTheOthersGoOn(t *testing.T) {
 		v.Publish("", "b.dlq", diedIn("b", 0, 3)...)
 	}
 	check := func(v *bt.Vhost, e ending) {
-		e.ended(problem.Partial, 6).says("skipped: cannot read b.dlq safely", "1 of 3 queues could not be done", "--force")
+		e.ended(problem.Partial, 6).
+			says("skipped: cannot read b.dlq safely", "1 of 3 queues could not be done", "--force")
 		v.Expect("a", "0", "1", "2")
 		v.Expect("c", "0", "1", "2")
 		v.WaitDepth("b.dlq", 3)
@@ -235,8 +242,10 @@ func TestTheCanaryCoversEachOriginBeforeAnyBulk(t *testing.T) {
 			v, got := stage(t, reject)
 			req := dead(t)
 			req.Canary, req.CanaryWait = 2, bt.Patience
-			do(t, v.Client(), req).ended(problem.Partial, 3).says("sends 3 first, some to each of 3 targets", "came back to b.dlq")
-			if first := slices.Concat(take(t, got[0], 1), take(t, got[1], 1), take(t, got[2], 1)); !slices.Equal(first, []string{"0", "0", "20"}) {
+			do(t, v.Client(), req).ended(problem.Partial, 3).
+				says("sends 3 first, some to each of 3 targets", "came back to b.dlq")
+			first := slices.Concat(take(t, got[0], 1), take(t, got[1], 1), take(t, got[2], 1))
+			if !slices.Equal(first, []string{"0", "0", "20"}) {
 				t.Errorf("the consumers got %v", first)
 			}
 			v.Expect("a.dlq", bt.Count(1, 20)...)
@@ -257,7 +266,8 @@ func TestTheCanaryCoversEachOriginBeforeAnyBulk(t *testing.T) {
 			req := dead(t)
 			req.Canary, req.CanaryWait = 7, 2*time.Second
 			do(t, v.Client(), req).moved(60).says("scanned 60, matched 60")
-			if !slices.Equal(take(t, got[1], 20), bt.Count(0, 20)) || !slices.Equal(take(t, got[2], 20), bt.Count(20, 40)) {
+			if !slices.Equal(take(t, got[1], 20), bt.Count(0, 20)) ||
+				!slices.Equal(take(t, got[2], 20), bt.Count(20, 40)) {
 				t.Error("an origin did not get its messages once and in order")
 			}
 		})
@@ -376,7 +386,8 @@ func TestALaneIsReleasedToWhereItLeads(t *testing.T) {
 		v.Publish("later", "for-a", waiting[0])
 		v.Publish("later", "for-b", waiting[1])
 		v.Publish("later", "for-nobody", waiting[2])
-		do(t, v.Client(), named(t, "jobs.retry")).ended(problem.Partial, 2).says("exchange jobs routes them to no queue")
+		do(t, v.Client(), named(t, "jobs.retry")).ended(problem.Partial, 2).
+			says("exchange jobs routes them to no queue")
 		if d := v.Expect("a", "0")[0]; d.Exchange != "jobs" || d.RoutingKey != "for-a" || d.Expiration != "" {
 			t.Errorf("it came through %q with key %q and expiration %q", d.Exchange, d.RoutingKey, d.Expiration)
 		}

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// formatVersion stays as it is while a reader that passes over the fields it does not know still gets all else right.
+	// formatVersion stays as it is while a reader that passes over unknown fields still gets all else right.
 	formatVersion = 1
 	folder        = "runs"
 	extension     = ".jsonl"

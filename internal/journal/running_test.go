@@ -64,7 +64,8 @@ func TestMessagesInDoubtAreNamedWithTheirQueueAndMessageID(t *testing.T) {
 	if r := mustRead(t, "r"); !slices.Equal(r.InDoubtMessages, want) || r.Error != end.Error {
 		t.Errorf("after its end: %+v", r.InDoubtMessages)
 	}
-	if text, _ := os.ReadFile(w.file.Name()); !strings.Contains(string(text), `{"sending":["z"],"message_ids":["o-3"]}`) {
+	text, _ := os.ReadFile(w.file.Name())
+	if !strings.Contains(string(text), `{"sending":["z"],"message_ids":["o-3"]}`) {
 		t.Errorf("the journal no longer says what moved: %.500s", text)
 	}
 }

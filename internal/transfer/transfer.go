@@ -84,7 +84,9 @@ func NewRun(c *broker.Client, action, source string) journal.Start {
 // New returns a Transfer that has written nothing.
 func New(opts Options) *Transfer {
 	only := journal.Place{Name: opts.Run.Source}
-	return &Transfer{opts: opts, ledger: ledger{record: &record{current: only}, source: only, open: map[string][]*Move{}}}
+	return &Transfer{
+		opts: opts, ledger: ledger{record: &record{current: only}, source: only, open: map[string][]*Move{}},
+	}
 }
 
 // From returns a Transfer for one source of the run. It counts its own moves, and writes to the same journal and

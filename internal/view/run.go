@@ -60,8 +60,9 @@ func inDoubt(r *Run) (lines []string) {
 		return r.InDoubtIDs
 	}
 	for _, m := range r.InDoubtMessages {
+		where := "of " + m.Queue + If(r.Vhost == "", fmt.Sprintf(" in vhost %q", m.Vhost))
 		lines = append(lines, Join(m.ID, If(m.MessageID != "", fmt.Sprintf("message_id %q", m.MessageID)),
-			If(len(r.Sources) > 0 && m.Queue != "", "of "+m.Queue+If(r.Vhost == "", fmt.Sprintf(" in vhost %q", m.Vhost)))))
+			If(len(r.Sources) > 0 && m.Queue != "", where)))
 	}
 	return lines
 }
@@ -95,9 +96,9 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 	facts.Add("outcome", strings.Split(outcome+"\n"+r.Error, "\n")...)
 	facts.Add("counts", fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
 		known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
-	facts.Add("queues", runSources(r)...)
 	facts.Add("backup", r.Backup)
 	facts.Add("restore", r.Restore.Value)
+	facts.Add("queues", runSources(r)...)
 	facts.Add("warnings", r.Warnings...)
 	facts.Add("in doubt", inDoubt(r)...)
 	return facts

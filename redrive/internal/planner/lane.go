@@ -7,7 +7,8 @@ import (
 )
 
 // release finds where a letter would go when its wait in a retry lane is over. It reports false where the usual rules
-// apply instead: outside a lane, with a target given, or if the letter would reach its origin, which then gets it alone.
+// apply instead: outside a lane, with a target given, or if the letter would reach its origin, which then gets it
+// alone.
 func (p *Planner) release(l *letter.Letter) (to destination, released bool) {
 	o, t := p.order, p.facts.Topology
 	if !o.Lane || t == nil || o.ToQueue != "" || o.ToExchange != "" {
