@@ -8,12 +8,20 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/tui/internal/letters"
 	"github.com/bolthole-dev/bolthole/tui/internal/live"
 	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 )
+
+func (s *scene) selection() letters.Selection { return s.Top().(letters.Selector).Selection() }
+
+// flagsFor is how a command would name a selection, or "" if it takes ids.
+func flagsFor(t *testing.T, sel letters.Selection) string {
+	facts, err := sel.Examine(t.Context(), func(int, int) {})
+	brokertest.Must(t, err)
+	return strings.Join(facts.Request.Flags(), " ")
+}
 
 func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 	t.Parallel()
@@ -25,11 +33,13 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 		"g json.paid enter":              `--filter string(json.paid) == "false"`,
 		"/json.order>127 enter a":        `--filter json.order>127 && error contains "not found"`,
 		"g json.order enter space space": `--filter string(json.order) == "100" || string(json.order) == "101"`,
+		"g json.client.v enter":          `--filter string(json.client.version) == "7.1"`,
+		"g items enter":                  `--filter json.items[0] == "tea"`,
+		"g cause enter j":                `--filter cause == "customer <n> not found"`,
 		"g nothing enter a":              "--limit 30",
 		"enter space space":              "",
 	} {
-		sel := shop(t, client).readDeadLetters().keys(keys).Top().(letters.Selector).Selection()
-		if got := strings.Join(sel.Request(inspect.Request{}, sel.Letters).Flags(), " "); got != want {
+		if got := flagsFor(t, shop(t, client).readDeadLetters().keys(keys).selection()); got != want {
 			t.Errorf("after %q the flags are %s, want %s", keys, got, want)
 		}
 	}
@@ -37,9 +47,9 @@ func TestTheCommandSelectsWhatWasChosen(t *testing.T) {
 
 func TestAFilterThatWouldSelectMoreIsNotOffered(t *testing.T) {
 	t.Parallel()
-	sel := shop(t, shopClient(t)).readDeadLetters().Top().(letters.Selector).Selection()
+	sel := shop(t, shopClient(t)).readDeadLetters().selection()
 	sel.Chosen = sel.Chosen[1:]
-	if flags := sel.Request(inspect.Request{}, sel.Letters).Flags(); len(flags) > 0 {
+	if flags := flagsFor(t, sel); flags != "" {
 		t.Errorf("got %q", flags)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
+	"github.com/bolthole-dev/bolthole/tui/internal/letters"
 	"github.com/bolthole-dev/bolthole/tui/internal/live"
 	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
@@ -18,6 +19,8 @@ func (a *app) goTo() {
 			shell.NewChoice(strings.ToLower(name), draw.Dim.Of("screen"), func() { a.openTab(i) }))
 	}
 	choices = append(choices,
+		shell.NewChoice(strings.ToLower(letters.AllDeadLetters), draw.Dim.Of("their causes, across queues"),
+			func() { letters.OpenIncident(a.Shell) }),
 		shell.NewChoice("context", draw.Dim.Of("switch context"), func() { a.press("C") }),
 		shell.NewChoice("vhost", draw.Dim.Of("switch vhost"), func() { a.press("V") }),
 		shell.NewChoice("quit", draw.Dim.Of("leave bolthole"), a.quit))

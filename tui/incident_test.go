@@ -39,7 +39,7 @@ func TestFromPageToFixOnZoth(t *testing.T) {
 
 	s.press("r", "Redrive 1 message").confirm()
 	s.sees("Moved 1 message", "arrived since the run began")
-	s.press(esc+esc, "FIRST MESSAGE", "r redrive").loses("working…")
+	s.press(esc+esc, "FIRST MESSAGE", "r redrive")
 
 	s.press("O", "It is over.").loses("end the outage")
 	applied := func() (n int) {
@@ -75,7 +75,7 @@ func TestActionsTakeExactlyTheMessagesShown(t *testing.T) {
 			})
 			v.Reject("work", 1)
 			v.WaitDepth("dlq", 10)
-			s.press(`/json.tenant == "b"`+enter, "3 of 9", "r redrive d drop").loses("not found").loses("working…")
+			s.press(`/json.tenant == "b"`+enter, "3 of 9", "r redrive d drop").loses("not found")
 			s.press("r", "Redrive 3 messages", "3 to work")
 			s.press("33"+enter, "Nothing was done")
 			if v.Depth("work") != 0 {
@@ -85,7 +85,7 @@ func TestActionsTakeExactlyTheMessagesShown(t *testing.T) {
 			s.sees("Moved 3 messages", "nothing is consuming it", "nothing has come back")
 			holds(t, v, "work", "0", "3", "6")
 
-			s.press(esc+esc, "order <n> not found").loses("working…")
+			s.press(esc+esc, "order <n> not found")
 			s.press(enter, "BODY", `"n":1`).press(" "+down+" ", "2 marked")
 			s.press("d", "Drop 2 messages", "--id").confirm()
 			s.sees("Dropped 2 messages", "to restore:")
@@ -106,7 +106,7 @@ func TestIdenticalTwinsAreRedrivenOneByOne(t *testing.T) {
 	s := open(t, Options{Client: v.Client()}).goTo("dlq", "a redrive needs a target").press(enter, "-2")
 	for _, left := range []string{"1 of 1 read ", "has been dealt with"} {
 		s.press("r", "OPTIONS").press("twork"+enter, "1 to work").confirm()
-		s.sees("Moved 1 message").press(esc, left).loses("working…")
+		s.sees("Moved 1 message").press(esc, left)
 	}
 	holds(t, v, "work", "twin", "twin")
 }
@@ -124,7 +124,7 @@ func TestExportWritesTheSnapshotAndLeavesTheQueue(t *testing.T) {
 	t.Parallel()
 	v, path := deadLetters(t, "classic", 4), filepath.Join(t.TempDir(), "out.jsonl")
 	s := open(t, Options{Client: v.Client()}).goTo("dlq", "timeout").press("a", "2 marked")
-	s.press("e", "Export 4 messages", "bolthole export").press("f"+clearLine+path+enter, "out.jsonl").confirm()
+	s.press("e", "Export 4 messages", "bolthole export").press("f" + clearLine + path + enter).loses("dlq-2").confirm()
 	s.sees("Exported 4 messages").press(esc+"e", "Export 4").press("f"+clearLine+path+enter, "is already there")
 
 	file, err := os.Open(path)

@@ -48,6 +48,11 @@ func messageActions() []action {
 		return ""
 	}
 	return []action{
+		on("esc", "cancel", "stop regrouping, and keep the groups as they were", (*letters.List).CancelRegrouping).
+			only(where((*letters.List).Regrouping)).pin(),
+		on("x", "stop reading", "stop the read, and keep what it has brought",
+			func(s letters.Selector) { s.Source().StopReading() }).
+			only(where(func(s letters.Selector) bool { return s.Source().CanStop() })),
 		on("L", "lift limit", "set a policy that takes the delivery limit away, then read", (*letters.List).LiftLimit).
 			only(where((*letters.List).Liftable)),
 		on("F", "read anyway", "read a queue that was refused as unsafe", (*letters.List).AskForce).
@@ -56,7 +61,9 @@ func messageActions() []action {
 			unless(readOnly, noLetters).greyed(),
 		on("d", "drop", "plan to drop them, with a backup", plan.Drop).
 			unless(readOnly, noLetters, because(inStream)).greyed(),
-		on("A", "read all", "read up to the scan bound, not only the first 1,000", (*letters.List).ReadAll).
+		on("R", "rotate", "read past what the broker can hold, by moving messages to the back: a write",
+			(*letters.List).AskRotate).only(where((*letters.List).Rotatable)),
+		on("A", "read all", "read all that the broker can hold, not only the first 1,000", (*letters.List).ReadAll).
 			only(where((*letters.List).Partial)),
 		on("o", "from", "read a stream from an offset or a time", (*letters.List).AskStart).
 			only(where((*letters.List).IsStream)),
@@ -64,16 +71,19 @@ func messageActions() []action {
 			func(ui *shell.Shell, s *letters.List) { ui.AskFilter(s) }),
 		on("space", "mark", "mark this row, or unmark it", (*letters.List).ToggleMark).unless(noLetters),
 		on("g", "group", "group by another field, a header or a JSON field", (*letters.List).ChooseGrouping).
-			unless(noLetters),
+			unless(because((*letters.List).CannotGroup)),
 		on("a ctrl+a", "mark all", "mark every row that the filter lets through, or none",
 			(*letters.List).ToggleAllMarks).unless(noLetters),
 		on("E", "edit", "edit the body in $EDITOR, then plan its redrive",
-			func(s *letters.Page) { s.Edit(plan.RedriveEdited) }).unless(readOnly, because((*letters.Page).CannotEdit)),
+			func(s *letters.Page) { s.Edit(plan.RedriveEdited) }).
+			unless(readOnly, noLetters, because((*letters.Page).CannotEdit)),
 		on("right l", "next", "show the next message", func(s *letters.Page) { s.Turn(1) }),
 		on("left h", "", "show the previous message", func(s *letters.Page) { s.Turn(-1) }),
 		on("e", "export", "plan an export to a JSON Lines file", plan.Export).unless(noLetters),
 		on("b", "body", "show the body as JSON, text or hex", (*letters.Page).NextForm),
 		on("s", "", "show a stack trace whole, or only its first frames", (*letters.Page).ToggleStack),
+		on("W", "", "show every warning of the read in full", (*letters.List).ShowWarnings).
+			only(where((*letters.List).HasWarnings)),
 		on("ctrl+r", "read again", "read the queue again", (*letters.List).Reread),
 	}
 }

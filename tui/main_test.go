@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 )
 
-func TestMain(m *testing.M) { brokertest.Main(m) }
+func TestMain(m *testing.M) {
+	time.Local = time.UTC // for the golden screens
+	brokertest.Main(m)
+}
 
 const (
 	enter, esc, down, clearLine = terminal.Enter, terminal.Esc, terminal.Down, terminal.Clear
@@ -48,12 +52,12 @@ func openSized(t *testing.T, width, height int, opts Options) *session {
 	return s
 }
 
-// press types keys, then waits for a screen with all the phrases.
+// press types keys, then waits for a screen with all the phrases, and for the letters on it to be all in.
 func (s *session) press(keys string, phrases ...string) *session {
 	s.t.Helper()
 	s.Type(keys)
 	brokertest.Must(s.t, s.Await(s.t.Context(), phrases...))
-	return s
+	return s.loses("reading…").loses("working…")
 }
 
 func (s *session) sees(phrases ...string) *session {

@@ -1,7 +1,7 @@
 package tui
 
 import (
-	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,14 +24,8 @@ func TestALongCommandIsShownAndCopiedWhole(t *testing.T) {
 	t.Parallel()
 	command := "bolthole redrive orders.dlq --id " + strings.Repeat("9f3c2a1b77d0,", 200) + "the-last-one"
 	s := shop(t, shopClient(t))
-	page := s.planned()
-	page.Prepare = func() func(context.Context) (plan.Proposal, error) {
-		return func(context.Context) (plan.Proposal, error) {
-			return plan.Proposal{Count: 201, Lines: []string{"Redrive"}, Command: command}, nil
-		}
-	}
-	page.Replan()
-	_, shown, _ := strings.Cut(s.settle().text(), "c copies it\n")
+	page := s.proposes(plan.Proposal{Count: 201, Lines: []string{"Redrive"}, Command: command})
+	_, shown, _ := strings.Cut(s.text(), "c copies it\n")
 	shown, _, _ = strings.Cut(shown, "──")
 	for !strings.Contains(shown, "last-one") && strings.Contains(s.text(), " more ") {
 		above, _, _ := strings.Cut(s.keys("j").text(), "\n──")
@@ -42,5 +36,15 @@ func TestALongCommandIsShownAndCopiedWhole(t *testing.T) {
 	}
 	if page.Clipping().Text != command {
 		t.Errorf("c would copy %s", page.Clipping().Text)
+	}
+}
+
+func TestManyRoutesPushNoWarningOffTheScreen(t *testing.T) {
+	t.Parallel()
+	lines := slices.Concat([]string{"Redrive"}, slices.Repeat([]string{"3 to a queue"}, 30), []string{"warning: it is full"})
+	s := shop(t, shopClient(t))
+	s.proposes(plan.Proposal{Count: 90, Lines: lines})
+	if text := s.text(); !strings.Contains(text, "! it is full") || !strings.Contains(text, "→ 3 to a queue") {
+		t.Error(text)
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/testkit/terminal"
 	"github.com/bolthole-dev/bolthole/internal/topology"
@@ -135,32 +136,78 @@ func shop(t *testing.T, client *broker.Client, env ...string) *scene {
 	return s
 }
 
+// failedOrder is the nth of 30 dead letters. The first 24 timed out, and those came from one version of a client.
+func failedOrder(queue string, n int) *letter.Letter {
+	cause, version := fmt.Sprintf("customer %d not found", 7000+n), "7.0"
+	if n < 24 {
+		cause, version = "payment gateway timed out", "7.1"
+	}
+	died := night.Add(time.Duration(n-41) * time.Minute)
+	parser := letter.Parser{Vhost: "shop", Frameworks: framework.NewReader(nil)}
+	l := parser.Parse(queue, message.Message{Publishing: amqp.Publishing{
+		ContentType: "application/json", MessageId: fmt.Sprint("order-", n), Timestamp: died.Add(-34 * time.Second),
+		Body: fmt.Appendf(nil, `{"order":%d,"paid":false,"items":["tea","茶"],"client":{"version":%q}}`, 100+n, version),
+		Headers: amqp.Table{"x-last-error": cause, "x-retry-count": int32(5), "x-death": []any{amqp.Table{
+			"queue": strings.TrimSuffix(queue, ".dlq"), "reason": "rejected", "count": int64(4), "time": died,
+			"exchange": "shop", "routing-keys": []any{"order.placed"},
+		}}},
+	}})
+	l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), opt.Some[int64](19)
+	return l
+}
+
+func (s *scene) reading() *letters.Reading { return s.Top().(letters.Selector).Source() }
+
+// brings has the reading on top, whose own read found no broker, bring 30 letters from the queues and end so.
+func (s *scene) brings(report scan.Report, queues ...string) *scene {
+	r := s.settle().reading()
+	r.Each = func(_ context.Context, _ inspect.Request, visit func(*letter.Letter) error) (*inspect.Snapshot, error) {
+		for n := range 30 {
+			if err := visit(failedOrder(queues[n%len(queues)], n)); err != nil {
+				return nil, err
+			}
+		}
+		at := night.Add(-8 * time.Second)
+		return &inspect.Snapshot{Report: report, Queues: make([]scan.Coverage, len(queues)), ReadAt: at}, nil
+	}
+	r.Reread()
+	return s.settle()
+}
+
 // readDeadLetters opens orders.dlq as if it had just been read.
 func (s *scene) readDeadLetters() *scene {
-	snap := &inspect.Snapshot{ReadAt: night.Add(-8 * time.Second)}
-	snap.Complete = true
-	parser := letter.Parser{Frameworks: framework.NewReader(nil)}
-	for n := range 30 {
-		cause := fmt.Sprintf("customer %d not found", 7000+n)
-		if n < 24 {
-			cause = "payment gateway timed out"
-		}
-		died := night.Add(time.Duration(n-41) * time.Minute)
-		l := parser.Parse("orders.dlq", message.Message{Publishing: amqp.Publishing{
-			ContentType: "application/json", MessageId: fmt.Sprint("order-", n), Timestamp: died.Add(-34 * time.Second),
-			Body: fmt.Appendf(nil, `{"order":%d,"paid":false,"items":["tea","茶"]}`, 100+n),
-			Headers: amqp.Table{"x-last-error": cause, "x-retry-count": int32(5), "x-death": []any{amqp.Table{
-				"queue": "orders", "reason": "rejected", "count": int64(4), "time": died, "exchange": "shop",
-				"routing-keys": []any{"order.placed"},
-			}}},
-		}})
-		l.ID, l.ReturnsLeft = fmt.Sprintf("9f3c2a1b%04x", n), opt.Some[int64](19)
-		snap.Letters = append(snap.Letters, l)
-	}
 	s.openTab(deadLettersTab)
 	letters.Open(s.Shell, live.QueueAt("shop", "orders.dlq"))
-	s.settle().Top().(*letters.List).Source().Take(snap, nil) // in place of the error of a read that found no broker
-	return s.settle()
+	return s.brings(scan.Report{Complete: true}, "orders.dlq")
+}
+
+// readAPart is readDeadLetters on a broker that could hold only the first of them.
+func (s *scene) readAPart() *scene {
+	return s.readDeadLetters().brings(scan.Report{
+		Depth: 1204, Cut: true, AtBound: true, Rotatable: true,
+		Warnings: []string{"partial scan: the broker could spare the memory for only 30 of 1,204 messages"},
+	}, "orders.dlq")
+}
+
+// spread gives the shop a second dead-letter queue, and goes to the tab that lists them.
+func (s *scene) spread() *scene {
+	diagnosis, some := s.Live.Survey.Diagnosis, opt.Some[int64]
+	was := diagnosis.Facts.Topologies["shop"]
+	diagnosis.Facts.Topologies["shop"] = topology.New("4.2.5",
+		append(was.Queues(), mgmt.Queue{Name: "alerts.dlq", Vhost: "shop", Type: mgmt.Classic}), was.Exchanges(),
+		[]mgmt.Binding{{Source: "shop.dlx", Destination: "orders.dlq"}})
+	s.Live.TakeSurvey(live.NewSurvey(diagnosis, night))
+	counts := []view.Count{{Name: "alerts.dlq", Vhost: "shop", Ready: some(96), Consumers: some(0)}}
+	for _, row := range s.Live.Queues {
+		counts = append(counts, view.Count{Name: row.Name, Vhost: "shop", Ready: row.Ready, Consumers: row.Consumers})
+	}
+	s.Live.TakeCounts(view.Counts{Total: len(counts), Queues: counts}, night)
+	return s.keys("3")
+}
+
+// readIncident opens all dead letters as if they had just been read.
+func (s *scene) readIncident(report scan.Report) *scene {
+	return s.spread().keys("enter").brings(report, "orders.dlq", "alerts.dlq")
 }
 
 // planned opens a plan for the first cause, with words of the test's own. Its run goes on until it is stopped.
@@ -171,18 +218,21 @@ func (s *scene) planned() *plan.Page {
 		lines := []string{"Moved 24 messages from orders.dlq in 5 s", "run 20260314-031400-abcde"}
 		return plan.Outcome{Lines: lines, Removed: 24}, nil
 	}
+	return s.proposes(plan.Proposal{
+		Count: 24, Run: run,
+		Command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`,
+		Lines: []string{
+			"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)",
+			"changes: resets x-retry-count", "warning: orders has one member offline",
+		},
+	})
+}
+
+// proposes opens a redrive of the first cause, whose plan is p.
+func (s *scene) proposes(p plan.Proposal) *plan.Page {
 	page := s.readDeadLetters().keys("r").Top().(*plan.Page)
-	page.Prepare = func() func(context.Context) (plan.Proposal, error) {
-		return func(context.Context) (plan.Proposal, error) {
-			return plan.Proposal{
-				Count: 24, Run: run,
-				Command: `bolthole redrive orders.dlq --filter 'error contains "payment gateway timed out"'`,
-				Lines: []string{
-					"Redrive 24 messages from orders.dlq", "24 to orders (2 consumers)",
-					"changes: resets x-retry-count", "warning: orders has one member offline",
-				},
-			}, nil
-		}
+	page.Prepare = func() plan.Planner {
+		return func(context.Context, func(redrive.Progress)) (plan.Proposal, error) { return p, nil }
 	}
 	page.Replan()
 	s.settle()

@@ -18,9 +18,9 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 	"github.com/bolthole-dev/bolthole/internal/view"
-	"github.com/bolthole-dev/bolthole/tui/internal/letters"
 	"github.com/bolthole-dev/bolthole/tui/internal/live"
 	"github.com/bolthole-dev/bolthole/tui/internal/screen"
 )
@@ -48,6 +48,15 @@ func inPlan(keys string) func(*scene) {
 		s.keys(keys)
 	}
 }
+
+func inIncident(report scan.Report, keys string) func(*scene) {
+	return func(s *scene) { s.readIncident(report).keys(keys) }
+}
+
+var oneRefused = scan.Report{Cut: true, Warnings: []string{
+	"skipped refunds.dlq: cannot read refunds.dlq safely: its delivery limit is 0\n" +
+		"  Lift the limit:  bolthole peek refunds.dlq --lift-limit",
+}}
 
 var screens = map[string]func(*scene){
 	"overview":     pressing(""),
@@ -91,9 +100,20 @@ var screens = map[string]func(*scene){
 		s.keys("2")
 	},
 	"loading": func(s *scene) {
-		r := s.readDeadLetters().Top().(letters.Selector).Source()
+		r := s.keys("3 enter").reading()
 		r.Busy, r.Scanned, r.Depth = true, 400, 1204
 	},
+	"reading": func(s *scene) {
+		r := s.readDeadLetters().reading()
+		r.Busy, r.Scanned, r.Depth = true, 30, 1204
+	},
+	"partial":          func(s *scene) { s.readAPart() },
+	"rotate":           func(s *scene) { s.readAPart().keys("R") },
+	"all-dead-letters": func(s *scene) { s.spread() },
+	"incident":         inIncident(scan.Report{Complete: true}, ""),
+	"incident-letters": inIncident(scan.Report{Complete: true}, "enter"),
+	"incident-refused": inIncident(oneRefused, ""),
+	"warnings":         inIncident(oneRefused, "W"),
 	"empty": func(s *scene) {
 		s.Live.TakeSurvey(live.NewSurvey(&view.Diagnosis{Facts: &doctor.Facts{}}, night))
 		s.keys("3")
@@ -143,8 +163,11 @@ func TestRandomKeysBreakNoScreen(t *testing.T) {
 	client := shopClient(t)
 	// Left out are the keys that write files or quit. The digits confirm the plan now and then.
 	keys := strings.Fields(`enter enter esc esc space up down pgup pgdown home tab backspace 24 24 1 3 4 5 6
-		z h l s S G j k n N ! b a g i f t H m y v u p A L F o c / ? :`)
-	pressedOn := map[string]int{"nothing has moved yet": 0, "9 of 24": 0, "Moved 24 messages": 0}
+		z h l s S G j k n N ! b a g i f t H m y v u p A L F R W x o c / ? :`)
+	pressedOn := map[string]int{
+		"nothing has moved yet": 0, "9 of 24": 0, "Moved 24 messages": 0, "find the causes": 0, "in common": 0,
+		"This is a write": 0, "reading…": 0, "warnings ─": 0,
+	}
 	for name, stage := range screens {
 		s, random := shop(t, client), rand.New(rand.NewPCG(uint64(crc32.ChecksumIEEE([]byte(name))), 0))
 		stage(s)

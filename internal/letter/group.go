@@ -1,12 +1,10 @@
 package letter
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,13 +14,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
-
-// Group is the letters that share a value.
-type Group struct {
-	Value   string // "" for those that have none
-	Letters []*Letter
-	Oldest  time.Time // the earliest death; zero is unknown
-}
 
 // Grouping gives each letter the value that it is grouped by.
 type Grouping func(*Letter) string
@@ -100,29 +91,4 @@ func groupValue(value any, err error) string {
 		digest.Write([]byte(rest[:min(len(rest), longestValue)]))
 	}
 	return fmt.Sprintf("%s... #%.8x", strings.ToValidUTF8(text[:longestValue], ""), digest.Sum(nil))
-}
-
-// GroupBy groups letters by a field as NewGrouping takes it, largest group first.
-func GroupBy(letters []*Letter, field string) ([]Group, error) {
-	valueOf, err := NewGrouping(field)
-	if err != nil {
-		return nil, err
-	}
-	groups := []Group{}
-	index := map[string]int{}
-	for _, l := range letters {
-		value := valueOf(l)
-		i, ok := index[value]
-		if !ok {
-			i, index[value] = len(groups), len(groups)
-			groups = append(groups, Group{Value: value})
-		}
-		g := &groups[i]
-		g.Letters = append(g.Letters, l)
-		if !l.DiedAt.IsZero() && (g.Oldest.IsZero() || l.DiedAt.Before(g.Oldest)) {
-			g.Oldest = l.DiedAt
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(len(b.Letters), len(a.Letters)) })
-	return groups, nil
 }

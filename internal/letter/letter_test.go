@@ -126,17 +126,22 @@ func TestBodiesAreDecompressedUpToTheLimit(t *testing.T) {
 	}
 }
 
-func TestGroupsComeLargestFirst(t *testing.T) {
+func TestAGroupingTellsLettersApartByItsField(t *testing.T) {
 	var letters []*Letter
 	for _, text := range []string{"disk full", "order 17 not found", "order 4211 not found"} {
 		letters = append(letters, parse(amqp.Publishing{Headers: amqp.Table{"x-exception-message": text}}))
 	}
-	for field, sizes := range map[string][2]int{
-		"error": {2, 2}, "headers.x-exception-message": {3, 1}, "json.missing": {1, 3}, "retries": {1, 3},
-	} {
-		if groups, err := GroupBy(letters, field); err != nil || len(groups) != sizes[0] ||
-			len(groups[0].Letters) != sizes[1] {
-			t.Errorf("%s gave %+v, %v", field, groups, err)
+	for field, want := range map[string]int{"error": 2, "headers.x-exception-message": 3, "json.missing": 1, "retries": 1} {
+		valueOf, err := NewGrouping(field)
+		if err != nil {
+			t.Fatal(err)
+		}
+		groups := map[string]bool{}
+		for _, l := range letters {
+			groups[valueOf(l)] = true
+		}
+		if len(groups) != want {
+			t.Errorf("%s gave %v", field, groups)
 		}
 	}
 }

@@ -58,7 +58,7 @@ func TestUISettlesARunWhenItsTerminalHangsUp(t *testing.T) {
 	u.env = append(u.env, terminal.Env...)
 	term, cmd := u.onTerminal(80, 24)
 	for _, step := range [][2]string{
-		{"", "node up"}, {":dlq\r", "FIRST MESSAGE"}, {"r", "Type 600"}, {"l5\r", "at most 5 a second"},
+		{"", "node up"}, {":dlq\r", "600 read"}, {"r", "Type 600"}, {"l5\r", "at most 5 a second"},
 		{"600\r", "left"},
 	} {
 		term.Type(step[0])

@@ -1,6 +1,7 @@
 package letters
 
 import (
+	"bytes"
 	"encoding/hex"
 	"regexp"
 	"strings"
@@ -10,13 +11,34 @@ import (
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 )
 
-// bodyShown is how much of a body is laid out; saving gives all of it.
-const bodyShown = 1 << 20
+// How much of a body is laid out, in bytes and in rows. Saving gives all of it.
+const bodyShown, rowsShown = 1 << 20, 20_000
+
+// withinRows is how many bytes of a body make no more than rowsShown rows.
+func withinRows(body []byte, form view.BodyForm) int {
+	breaks := "\n"
+	switch form {
+	case view.AsHex:
+		return min(len(body), 16*rowsShown)
+	case view.AsJSON:
+		breaks = ",{}[]"
+	}
+	end := 0
+	for range rowsShown {
+		next := bytes.IndexAny(body[end:], breaks)
+		if next < 0 {
+			return len(body)
+		}
+		end += next + 1
+	}
+	return end
+}
 
 // bodyLines lays out the first limit bytes of a body.
 func bodyLines(body []byte, form view.BodyForm, limit int) []draw.Line {
 	var lines []draw.Line
-	switch shown := body[:min(len(body), limit)]; {
+	limit = withinRows(body[:min(len(body), limit)], form)
+	switch shown := body[:limit]; {
 	case len(body) == 0:
 		return []draw.Line{draw.Dim.Of("empty")}
 	case form == view.AsJSON:

@@ -1,8 +1,11 @@
 package letters
 
 import (
+	"time"
+
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/payload"
+	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
@@ -14,7 +17,8 @@ type Page struct {
 	widget.Pager
 	shell.Task
 	list      *List
-	Shown     *letter.Letter
+	ref       spool.Ref
+	Shown     spool.Outline
 	fullStack bool
 	body      decoded
 	draft     string // the body as last edited
@@ -28,7 +32,7 @@ type decoded struct {
 	err        error // it is shown as it came
 }
 
-func newLetterPage(list *List) *Page {
+func newPage(list *List) *Page {
 	s := &Page{list: list}
 	s.Turn(0)
 	return s
@@ -37,8 +41,8 @@ func newLetterPage(list *List) *Page {
 // Turn shows another message of the list.
 func (s *Page) Turn(by int) {
 	s.list.messages.Move(by)
-	if l, ok := s.list.messages.Current(); ok && l != s.Shown {
-		s.Shown, s.draft = l, ""
+	if ref, ok := s.list.messages.Current(); ok && (ref != s.ref || s.Shown.Letter == nil) {
+		s.ref, s.Shown, s.draft = ref, s.list.outline(ref), ""
 		s.Rewind()
 		s.decode(func(best view.BodyForm) view.BodyForm { return best })
 	}
@@ -53,24 +57,45 @@ func (s *Page) NextForm() {
 }
 
 func (s *Page) decode(choose func(best view.BodyForm) view.BodyForm) {
-	const small = 32 << 10
-	l, ctx := s.Shown, s.Restart(s.list.UI.Ctx)
-	work := func() (decoded, error) {
-		body, err := l.Body()
-		best := view.FormOf(body)
-		form := choose(best)
-		return decoded{string(body), form, best, bodyLines(body, form, bodyShown), err}, nil
-	}
+	l, ctx, from, ref := s.Shown, s.Restart(s.list.UI.Ctx), s.list.spool, s.ref
 	show := func(body decoded, _ error) {
 		s.body = body
 		s.compose()
 	}
-	if l.Compression() == "" && len(l.Message.Body) <= small {
-		show(work())
-	} else {
-		show(decoded{}, nil)
-		shell.Background(ctx, s.list.UI, work, show)
+	if l.Compression() == "" && len(l.Message.Body) == l.Size {
+		show(layOut(l.Message.Body, choose), nil)
+		return
 	}
+	show(decoded{}, nil)
+	shell.Background(ctx, s.list.UI, func() (decoded, error) {
+		shell.Rest(ctx, 50*time.Millisecond) // A key that is held down must not decode every body on its way.
+		if ctx.Err() != nil {
+			return decoded{}, nil
+		}
+		return decodeWhole(from, ref, choose), nil
+	}, show)
+}
+
+func decodeWhole(from *spool.Spool, ref spool.Ref, choose func(best view.BodyForm) view.BodyForm) decoded {
+	l, err := from.Letter(ref)
+	if err != nil {
+		return decoded{lines: []draw.Line{}, err: err}
+	}
+	doc, err := l.Decode()
+	if err != nil {
+		body := layOut(l.Message.Body, choose)
+		body.err = err
+		return body
+	}
+	defer doc.Close()
+	return layOut(doc.Bytes, choose)
+}
+
+func layOut(body []byte, choose func(best view.BodyForm) view.BodyForm) decoded {
+	best := view.FormOf(body)
+	form := choose(best)
+	text := (&payload.Document{Bytes: body}).Text() // which makes no copy
+	return decoded{text: text, form: form, best: best, lines: bodyLines(body, form, bodyShown)}
 }
 
 func (s *Page) ToggleStack() {
@@ -81,7 +106,7 @@ func (s *Page) ToggleStack() {
 func (s *Page) compose() {
 	l := s.Shown
 	d := story(s.list.UI, l, s.fullStack)
-	describeHeaders(&d, l)
+	describeHeaders(&d, l.Letter)
 	if s.body.lines == nil {
 		d.Section("Body", draw.Dim.Of("decoding…"))
 	} else {
@@ -100,10 +125,10 @@ func (s *Page) Title() (string, draw.Line) {
 		draw.Dim.Sprintf("%s of %s", human.Count(s.list.messages.At+1), human.Count(len(s.list.messages.Rows)))
 }
 
-func (s *Page) CannotSelect() string { return "" }
+func (s *Page) CannotSelect() string { return s.list.unfinished() }
 func (s *Page) Source() *Reading     { return s.list.Reading }
 
-func (s *Page) Selection() Selection { return s.list.only(s.Shown) }
+func (s *Page) Selection() Selection { return s.list.only(s.ref) }
 
 func (s *Page) Clipping() shell.Clipping {
 	if s.body.lines == nil {

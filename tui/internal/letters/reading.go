@@ -1,89 +1,143 @@
-// Package letters holds the screens that show messages: one reading of a queue, as
-// groups, as a list, and one message at a time.
+// Package letters holds the screens that show messages: one reading of a queue or of all
+// dead-letter queues, as groups, as a list, and one message at a time.
 package letters
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"errors"
 	"strings"
+	"time"
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/effect"
-	"github.com/bolthole-dev/bolthole/internal/guarded"
-	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
-	"github.com/bolthole-dev/bolthole/internal/problem"
-	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/view"
-	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/live"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
-	"github.com/bolthole-dev/bolthole/tui/internal/widget"
 )
 
 // glance is how much is read of a queue that is in use: what is held, its consumers cannot have.
 const glance = 1000
 
-// Reading is one snapshot of a queue, shared by the screens that show it. The
-// queue is read only when the user asks, and nothing is held afterwards.
+// AllDeadLetters is the name of the reading of every dead-letter queue.
+const AllDeadLetters = "All dead letters"
+
+// Reading is one snapshot of some queues, shared by the screens that show it. They
+// are read only when the user asks, and nothing is held afterwards.
 type Reading struct {
 	UI     *shell.Shell
-	At     live.Place
+	Name   string
 	Client *inspect.Client
+	Scope  inspect.Scope
 	Req    inspect.Request
+	// Each is the read. It runs in the background.
+	Each func(context.Context, inspect.Request, func(*letter.Letter) error) (*inspect.Snapshot, error)
 
 	fetch          shell.Task
+	cutShort       context.CancelCauseFunc // ends the read, and keeps what it has brought
 	Busy           bool
 	Scanned, Depth int
 	notice         string // what the read is waiting for, or what it risks
+	rotated        bool
 
-	snap    *inspect.Snapshot // nil until one is in
-	err     error
-	Letters []*letter.Letter // the snapshot's, less those that runs have taken
-	stale   bool             // a run has left them in doubt: they are read again before they are shown
-	edition int              // counts the changes to letters
+	contents
+	drawn map[spool.Ref]spool.Outline
+	end   ending
+	stale bool // a run has left the letters in doubt: they are read again before they are shown
+	// edition counts the changes to the letters, other than their arrival.
+	edition int
 }
+
+// ending is how a read ended.
+type ending struct {
+	snap *inspect.Snapshot // nil until then, and if it could not begin
+	err  error
+	cut  error // why not all that could be read was kept
+	kept int
+}
+
+var errStopped = errors.New("you stopped the read")
 
 // Open reads, and shows, a queue's messages: dead letters by their causes, others as a list.
 func Open(ui *shell.Shell, p live.Place) {
-	r := &Reading{UI: ui, At: p, Client: ui.Live.Client.InVhost(p.Vhost), Req: ui.Base.Request}
+	r := newReading(ui, p.Name, ui.Live.Client.InVhost(p.Vhost), inspect.Scope{Queues: []string{p.Name}})
 	r.Req.Queue = p.Name
-	s := newLetterList(r, nil, nil)
 	if ab := ui.Live.Survey.Knows(p); ab.Role == topology.DeadLetterQueue || ab.Role == "" {
-		s.field = byCause
+		r.show(byTellingField)
 	} else {
 		r.Req.Limit = glance
+		r.show("")
 	}
-	r.Reread()
-	ui.Push(s)
 }
 
-func (r *Reading) Reread() {
-	ui, ctx, req := r.UI, r.fetch.Restart(r.UI.Ctx), r.Req
-	r.Busy, r.stale, r.Scanned, r.Depth, r.notice = true, false, 0, 0, ""
-	r.Req.LiftLimit = false // it was asked for once
+// OpenIncident reads every dead-letter queue in view, and shows the causes of their letters.
+func OpenIncident(ui *shell.Shell) {
+	newReading(ui, AllDeadLetters, ui.Live.Client, inspect.Scope{Dead: true, AllVhosts: ui.Live.EveryVhost()}).
+		show(byCause)
+}
+
+func newReading(ui *shell.Shell, name string, client *inspect.Client, scope inspect.Scope) *Reading {
+	each := func(ctx context.Context, req inspect.Request, visit func(*letter.Letter) error) (*inspect.Snapshot, error) {
+		return inspect.Each(ctx, client, scope, req, visit)
+	}
+	return &Reading{UI: ui, Name: name, Client: client, Scope: scope, Req: ui.Base.Request, Each: each}
+}
+
+func (r *Reading) show(field string) {
+	r.read(r.Req)
+	r.UI.Push(newList(r, field, nil))
+}
+
+// Reread reads the queues again.
+func (r *Reading) Reread() { r.readWith(func(*inspect.Request) {}) }
+
+// readWith reads again, with a change to the request that holds only this once.
+func (r *Reading) readWith(change func(*inspect.Request)) {
+	req := r.Req
+	change(&req)
+	r.read(req)
+	r.UI.Refresh()
+}
+
+func (r *Reading) read(req inspect.Request) {
+	ui, ctx, each := r.UI, r.fetch.Restart(r.UI.Ctx), r.Each
+	reserve := spool.Reserve(ui.Live.Survey.Facts.Nodes.Items)
+	reading, cutShort := context.WithCancelCause(ctx)
+	r.Busy, r.Scanned, r.Depth, r.notice, r.rotated, r.cutShort = true, 0, 0, "", req.Rotate, cutShort
+	r.contents, r.drawn, r.end, r.stale = contents{}, nil, ending{}, false
+	r.edition++
 	ui.Work.Go(func() {
-		counting, done := context.WithCancel(ctx)
-		report := shell.Relay(counting, ui, func(n [2]int) { r.Scanned, r.Depth = n[0], n[1] })
-		req.Progress = func(scanned, depth int) { report([2]int{scanned, depth}) }
-		req.Notice = shell.Relay(counting, ui, func(text string) { r.notice = text })
-		ui.Holding.Lock()
-		snap, err := inspect.Peek(ctx, r.Client, req)
-		ui.Holding.Unlock()
-		done()
-		effects, cause := effect.Split(err)
-		news := effects.Lines()
-		if snap != nil {
-			news, err = snap.Warnings, cause
+		got := contents{spool: spool.New(reserve)}
+		context.AfterFunc(ctx, got.spool.Close)
+		arrived := r.relay(reading, &req)
+		var end ending
+		release := ui.Hold(req.Notice)
+		end.snap, end.err = each(reading, req, func(l *letter.Letter) error {
+			if end.cut == nil {
+				end.cut = got.add(l)
+				arrived(got)
+			}
+			if end.cut != nil && !req.Rotate { // A rotation goes on, since only a whole one keeps the order.
+				cutShort(end.cut)
+			}
+			return nil
+		})
+		release()
+		if errors.Is(context.Cause(reading), errStopped) && end.cut == nil && end.err != nil {
+			end.cut = errStopped
 		}
+		cutShort(nil)
+		news := end.sortOut()
 		if ui.Ctx.Err() != nil {
 			ui.ExitSummary.Add(news...)
 		}
 		ui.Post(func() {
 			if ctx.Err() == nil {
-				r.Take(snap, err)
+				end.kept = got.Count()
+				r.Busy, r.contents, r.end = false, got, end
+				ui.Refresh()
 			} else if len(news) > 0 { // what a read did to its queue is news even if nobody waited
 				ui.Refuse(strings.Join(news, "; "))
 			}
@@ -91,141 +145,59 @@ func (r *Reading) Reread() {
 	})
 }
 
-func (r *Reading) Take(snap *inspect.Snapshot, err error) {
-	r.Busy, r.snap, r.err, r.Letters = false, snap, err, nil
-	if snap != nil {
-		r.Letters = snap.Letters
-	}
-	r.edition++
-	r.UI.Refresh()
+// relay has a read report to the screen. It returns the function that shows the letters so far.
+func (r *Reading) relay(ctx context.Context, req *inspect.Request) func(contents) {
+	const quickRead = 200 * time.Millisecond // One that takes less is shown whole, and does not flicker.
+	count := shell.Relay(ctx, r.UI, func(n [2]int) { r.Scanned, r.Depth = n[0], n[1] })
+	req.Progress = func(scanned, depth int) { count([2]int{scanned, depth}) }
+	req.Notice = shell.Relay(ctx, r.UI, func(text string) { r.notice = text })
+	return shell.RelayAfter(ctx, r.UI, quickRead, func(sofar contents) {
+		r.contents = sofar
+		r.UI.Refresh()
+	})
 }
 
-// Forget takes out the letters that a run removed. An identical twin's id
-// depends on those before it, so where one went the queue is read again.
-func (r *Reading) Forget(gone []*letter.Letter) {
-	content := func(l *letter.Letter) string {
-		id, _, _ := strings.Cut(l.ID, "-")
-		return id
+// sortOut leaves in err only what neither the snapshot nor cut tells, and returns what the read has to say.
+func (e *ending) sortOut() (news []string) {
+	effects, cause := effect.Split(e.err)
+	if e.snap == nil {
+		return effects.Lines()
 	}
-	removed, contents := make(map[*letter.Letter]bool, len(gone)), make(map[string]bool, len(gone))
-	for _, l := range gone {
-		removed[l], contents[content(l)] = true, true
+	e.err = cause
+	if e.cut != nil && (errors.Is(cause, context.Canceled) || errors.Is(cause, e.cut)) {
+		e.err = nil
 	}
-	r.Letters = slices.DeleteFunc(slices.Clone(r.Letters), func(l *letter.Letter) bool { return removed[l] })
-	r.edition++
-	r.stale = slices.ContainsFunc(r.Letters, func(l *letter.Letter) bool { return contents[content(l)] })
+	return e.snap.Warnings
 }
 
-func (r *Reading) IsStream() bool { return r.UI.Live.Survey.Knows(r.At).Type == view.Stream }
+// StopReading ends the read early. What it has brought can then be acted on.
+func (r *Reading) StopReading() { r.cutShort(errStopped) }
 
-// Partial reports whether only a glance was taken, and there is more.
-func (r *Reading) Partial() bool { return r.Req.Limit > 0 && r.snap != nil && !r.snap.Complete }
+// CanStop reports whether there is a read going on with something to keep.
+func (r *Reading) CanStop() bool { return r.Busy && r.Count() > 0 }
 
-// Invalidate has the queue read again before it is next shown.
+// unfinished says why nothing can be planned yet, or returns "".
+func (r *Reading) unfinished() string {
+	if r.Busy {
+		return "The read is still going on. Wait for its end, or stop it with x."
+	}
+	return ""
+}
+
+// complete reports whether the read has ended with every message that there was.
+func (r *Reading) complete() bool {
+	return r.end.snap != nil && r.end.snap.Complete && r.end.cut == nil
+}
+
+// Invalidate has the queues read again before they are next shown.
 func (r *Reading) Invalidate() { r.stale = true }
 
-func (r *Reading) ReadAll() {
-	r.Req.Limit = 0
-	r.Reread()
+// place is the queue, where only one is read.
+func (r *Reading) place() (live.Place, bool) {
+	return live.QueueAt(r.Client.Vhost(), r.Req.Queue), !r.Scope.Several()
 }
 
-func (r *Reading) AskStart() {
-	r.UI.Ask(&widget.Prompt{Label: "Read from:", Hint: "first, last, an offset, a time, or a duration such as 90m",
-		Submit: func(text string) error {
-			err := scan.CheckStart(text)
-			if err == nil {
-				r.Req.From = text
-				r.Reread()
-			}
-			return err
-		}}, r.Req.From)
-}
-
-func (r *Reading) Refused() bool {
-	return !r.Busy && r.snap == nil && !r.Req.Force && problem.KindOf(r.err) == problem.Refused
-}
-
-func (r *Reading) Liftable() bool {
-	_, liftable := guarded.Liftable(r.err)
-	return liftable && r.Refused()
-}
-
-func (r *Reading) LiftLimit() {
-	r.Req.LiftLimit = true
-	r.Reread()
-}
-
-func (r *Reading) AskForce() {
-	r.UI.Ask(&widget.Prompt{
-		Label: "Type the queue's name to read it anyway:",
-		Hint: fmt.Sprintf("It may delete messages. They go to a rescue file; a crash can lose %d.",
-			guarded.MostUnsaved),
-		Submit: func(text string) error {
-			if text != strings.TrimSpace(r.At.Name) {
-				return problem.New(problem.Usage, "that is not the name of %s", r.At.Name)
-			}
-			r.Req.Force = true
-			r.Reread()
-			return nil
-		},
-	}, "")
-}
-
-// state says how much of the queue the snapshot has, and how old it is.
-func (r *Reading) state() draw.Line {
-	if r.Busy || r.snap == nil {
-		return nil
-	}
-	size := draw.Dim.Of(human.Count(len(r.Letters)))
-	switch {
-	case !r.snap.Complete && r.IsStream():
-		size = draw.Warning.Sprintf("the first %s", human.Count(len(r.Letters)))
-	case !r.snap.Complete:
-		size = draw.Warning.Sprintf("the first %s of %s", human.Count(len(r.Letters)),
-			human.Count(r.snap.Depth-len(r.snap.Letters)+len(r.Letters)))
-	}
-	return draw.Cat(size, draw.Dim.Of(" read "+r.UI.Age(r.snap.ReadAt).String()+" ago"))
-}
-
-// waiting says why there are no messages to show, or returns nil.
-func (r *Reading) waiting() []draw.Line {
-	switch {
-	case r.Busy && r.Depth > 0:
-		return []draw.Line{draw.Plain.Sprintf("Reading %s…", r.At.Name), nil,
-			draw.Cat(draw.Bar(int64(r.Scanned), int64(r.Depth), 40, draw.Accent),
-				draw.Dim.Sprintf("  %s of %s", human.Count(r.Scanned), human.Count(r.Depth))), nil,
-			draw.Dim.Of("The messages stay in the queue. Esc stops."), draw.Dim.Of(r.notice)}
-	case r.Busy:
-		return []draw.Line{draw.Plain.Sprintf("Reading %s…", r.At.Name), nil, draw.Dim.Of(r.notice)}
-	case len(r.Letters) > 0:
-		return nil
-	case r.Liftable():
-		return append(draw.ErrorLines(r.err), nil,
-			draw.Cat(draw.Strong.Of("L"), draw.Plain.Of(" sets that policy, and reads the messages.")))
-	case r.err != nil:
-		return draw.ErrorLines(r.err)
-	case len(r.snap.Letters) > 0:
-		return []draw.Line{
-			draw.Good.Of("✓ Every message that was read has been dealt with."),
-			draw.Dim.Of("  ctrl+r reads the queue again."),
-		}
-	}
-	return []draw.Line{
-		draw.Plain.Sprintf("%s had no ready messages %s ago.", r.At.Name, r.UI.Age(r.snap.ReadAt)),
-		draw.Dim.Of("ctrl+r reads it again."),
-	}
-}
-
-// warnings are what the read did to the queue, and what it could not see.
-func (r *Reading) warnings() (lines []draw.Line) {
-	if r.Busy || r.snap == nil {
-		return nil
-	}
-	if r.err != nil && len(r.Letters) > 0 {
-		lines = draw.ErrorLines(r.err)
-	}
-	for _, w := range r.snap.Warnings {
-		lines = append(lines, draw.Caution(w))
-	}
-	return lines
+func (r *Reading) IsStream() bool {
+	p, one := r.place()
+	return one && r.UI.Live.Survey.Knows(p).Type == view.Stream
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
@@ -16,9 +17,9 @@ import (
 )
 
 // story is a message's summary, journey and error.
-func story(ui *shell.Shell, l *letter.Letter, fullStack bool) (d draw.Document) {
+func story(ui *shell.Shell, l spool.Outline, fullStack bool) (d draw.Document) {
 	facts := []draw.Line{
-		draw.Plain.Of(l.Key), draw.Dim.Of(l.Message.ContentType), draw.Dim.Of(human.Bytes(len(l.Message.Body))),
+		draw.Plain.Of(l.Key), draw.Dim.Of(l.Message.ContentType), draw.Dim.Of(human.Bytes(l.Size)),
 	}
 	if l.Failure.HasRetries {
 		facts = append(facts, draw.Dim.Sprintf("retries %d", l.Failure.Retries))
@@ -27,7 +28,7 @@ func story(ui *shell.Shell, l *letter.Letter, fullStack bool) (d draw.Document) 
 		facts = append(facts, draw.Warning.Sprintf("redriven %d×", l.Redrives))
 	}
 	d.Add(draw.Cat(draw.Heading.Of(l.ID), draw.Gap(2), draw.Hang, draw.Dotted(facts...)))
-	journey(ui, &d, l)
+	journey(ui, &d, l.Letter)
 	if text := l.ErrorText(); text != "" || l.Failure.Stack != "" {
 		d.Section("Error", draw.Dim.Of(l.Failure.Framework))
 		d.Add(draw.Indented(2, draw.Strong.Lines(text))...)
@@ -147,20 +148,20 @@ func fieldValue(f view.Field) draw.Line {
 }
 
 // glimpse is a message for a preview, which is drawn at every key.
-func glimpse(ui *shell.Shell, l *letter.Letter) draw.Document {
+func glimpse(ui *shell.Shell, l spool.Outline) draw.Document {
 	d := story(ui, l, false)
 	d.Section("Body")
 	d.Add(draw.Indented(2, bodyGlimpse(l))...)
 	return d
 }
 
-func bodyGlimpse(l *letter.Letter) []draw.Line {
+func bodyGlimpse(l spool.Outline) []draw.Line {
 	const most = 4 << 10
 	if body := l.Message.Body; l.Compression() == "" && len(body) <= most {
 		return bodyLines(body, view.FormOf(body), most)
 	}
 	return []draw.Line{
-		draw.Dotted(draw.Dim.Of(human.Bytes(len(l.Message.Body))), draw.Dim.Of(l.Compression()),
+		draw.Dotted(draw.Dim.Of(human.Bytes(l.Size)), draw.Dim.Of(l.Compression()),
 			draw.Dim.Of("open the message to see it")),
 	}
 }

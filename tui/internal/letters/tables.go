@@ -3,87 +3,106 @@ package letters
 import (
 	"bytes"
 	"cmp"
+	"strconv"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
-	"github.com/bolthole-dev/bolthole/tui/internal/live"
 	"github.com/bolthole-dev/bolthole/tui/internal/widget"
 )
 
-const causeColumn = 2
+const valueColumn = 2
 
-func (c *cause) name() draw.Line {
-	if c.Value == "" {
-		return draw.Dim.Of("(no " + c.field + ")")
+func (g *group) name() draw.Line {
+	switch {
+	case g.besides != nil:
+		return draw.Dim.Of("(other values)")
+	case g.value == "":
+		return draw.Dim.Of("(no " + g.field + ")")
 	}
-	return draw.Plain.Of(draw.Brief(c.Value))
+	return draw.Plain.Of(draw.Brief(g.value))
 }
 
 // oneOrSome names a value that a whole group shares.
-func oneOrSome(values []string) draw.Line {
-	if len(values) > 1 {
+func oneOrSome(first string, count int) draw.Line {
+	if count > 1 {
 		return draw.Dim.Of("several")
 	}
-	return draw.Dim.Of(cmp.Or(values[0], draw.None))
+	return draw.Dim.Of(cmp.Or(first, draw.None))
 }
 
-func newCauseTable(s *List) widget.Table[*cause] {
-	groupedBy := func(field string) func() bool { return func() bool { return s.shown.field == field } }
-	return widget.NewTable(func(c *cause) string { return c.Value },
-		widget.Column[*cause]{
+func newGroupTable(s *List) widget.Table[*group] {
+	hiddenBy := func(field string) func() bool {
+		return func() bool { return s.shown.field == field || s.shown.field == byCause }
+	}
+	notByCause := func() bool { return s.shown.field != byCause }
+	return widget.NewTable(func(g *group) string { return g.key },
+		widget.Column[*group]{
 			Title: "COUNT", AlignRight: true,
-			Cell: func(c *cause) draw.Line { return draw.Strong.Of(human.Count(len(c.Letters))) },
+			Cell: func(g *group) draw.Line { return draw.Strong.Of(human.Count(len(g.letters))) },
 		},
-		widget.Column[*cause]{DropOrder: 4, Cell: func(c *cause) draw.Line {
-			return draw.Bar(int64(len(c.Letters)), int64(len(s.shown.letters)), 8, draw.Bad)
+		widget.Column[*group]{DropOrder: 4, Cell: func(g *group) draw.Line {
+			return draw.Bar(int64(len(g.letters)), int64(len(s.shown.letters)), 8, draw.Bad)
 		}},
-		widget.Column[*cause]{MinWidth: 44, Cell: (*cause).name},
-		widget.Column[*cause]{
-			Title: "ORIGIN", MinWidth: 14, IsName: true, DropOrder: 1, Hidden: groupedBy("origin"),
-			Cell: func(c *cause) draw.Line { return oneOrSome(c.origins) },
+		widget.Column[*group]{MinWidth: 44, Cell: (*group).name},
+		widget.Column[*group]{
+			Title: "ORIGIN", MinWidth: 14, IsName: true, DropOrder: 1, Hidden: hiddenBy("origin"),
+			Cell: func(g *group) draw.Line { return oneOrSome(g.origins[0].Name, len(g.origins)) },
 		},
-		widget.Column[*cause]{
-			Title: "REASON", DropOrder: 3, Hidden: groupedBy("reason"),
-			Cell: func(c *cause) draw.Line { return oneOrSome(c.reasons) },
+		widget.Column[*group]{
+			Title: "REASON", DropOrder: 3, Hidden: hiddenBy("reason"),
+			Cell: func(g *group) draw.Line { return oneOrSome(g.reasons[0], len(g.reasons)) },
 		},
-		widget.Column[*cause]{
+		widget.Column[*group]{Title: "QUEUES", AlignRight: true, DropOrder: 1, Hidden: notByCause, Cell: queueCount},
+		widget.Column[*group]{
 			Title: "OLDEST", AlignRight: true, DropOrder: 2,
-			Cell: func(c *cause) draw.Line { return s.UI.Age(c.Oldest) },
+			Cell: func(g *group) draw.Line { return s.UI.Age(g.oldest) },
 		},
+		widget.Column[*group]{Title: "NOW", Hidden: notByCause, Cell: stoppedOrGoing},
 	)
 }
 
-func newMessageTable(s *List) widget.Table[*letter.Letter] {
-	type message = *letter.Letter
-	alive := func() bool { return len(s.Letters) > 0 && s.Letters[0].Origin == "" && s.Letters[0].ErrorText() == "" }
-	said, oneError := "ERROR OR BODY", s.within != nil && s.within.field == "error"
+func newMessageTable(s *List) widget.Table[spool.Ref] {
+	type column = widget.Column[spool.Ref]
+	cell := func(of func(spool.Outline) draw.Line) func(spool.Ref) draw.Line {
+		return func(ref spool.Ref) draw.Line { return of(s.outline(ref)) }
+	}
+	within := s.within()
+	said, oneError := "ERROR OR BODY", within != nil && (within.field == "error" || within.field == byCause)
 	if oneError {
 		said = "BODY"
 	}
-	return widget.NewTable(func(l message) string { return l.ID },
-		widget.Column[message]{
+	several, keyDropOrder := s.Scope.Several(), 1
+	if several {
+		keyDropOrder = 5
+	}
+	return widget.NewTable(func(ref spool.Ref) string { return strconv.FormatInt(int64(ref), 36) },
+		column{
 			Title: "OFFSET", AlignRight: true, Hidden: func() bool { return !s.IsStream() },
-			Cell: func(l message) draw.Line { return draw.Figure(l.Offset) },
+			Cell: cell(func(l spool.Outline) draw.Line { return draw.Figure(l.Offset) }),
 		},
-		widget.Column[message]{Title: "ID", Cell: func(l message) draw.Line { return draw.Accent.Of(l.ID) }},
-		widget.Column[message]{Title: "AGE", AlignRight: true, DropOrder: 2, Cell: func(l message) draw.Line {
-			return s.UI.Age(view.AgeFrom(l))
-		}},
-		widget.Column[message]{
-			Title: "KEY", MinWidth: 14, IsName: true, DropOrder: 1,
-			Cell: func(l message) draw.Line { return draw.OrNone(l.Key) },
+		column{Title: "ID", Cell: cell(func(l spool.Outline) draw.Line { return draw.Accent.Of(l.ID) })},
+		column{Title: "AGE", AlignRight: true, DropOrder: 2, Cell: cell(func(l spool.Outline) draw.Line {
+			return s.UI.Age(view.AgeFrom(l.Letter))
+		})},
+		column{
+			Title: "QUEUE", MinWidth: 14, IsName: true, DropOrder: 1, Hidden: func() bool { return !several },
+			Cell: cell(func(l spool.Outline) draw.Line { return draw.Plain.Of(l.Queue) }),
 		},
-		widget.Column[message]{
-			Title: "ORIGIN", MinWidth: 14, IsName: true, DropOrder: 4, Hidden: alive,
-			Cell: func(l message) draw.Line { return draw.Dim.Of(cmp.Or(l.Origin, draw.None)) },
+		column{
+			Title: "KEY", MinWidth: 14, IsName: true, DropOrder: keyDropOrder,
+			Cell: cell(func(l spool.Outline) draw.Line { return draw.OrNone(l.Key) }),
 		},
-		widget.Column[message]{
+		column{
+			Title: "ORIGIN", MinWidth: 14, IsName: true, DropOrder: 4, Hidden: func() bool { return s.alive() },
+			Cell: cell(func(l spool.Outline) draw.Line { return draw.Dim.Of(cmp.Or(l.Origin, draw.None)) }),
+		},
+		column{
 			Title: "SIZE", AlignRight: true, DropOrder: 3,
-			Cell: func(l message) draw.Line { return draw.Dim.Of(human.Bytes(len(l.Message.Body))) },
+			Cell: cell(func(l spool.Outline) draw.Line { return draw.Dim.Of(human.Bytes(l.Size)) }),
 		},
-		widget.Column[message]{Title: said, MinWidth: 30, Cell: func(l message) draw.Line {
+		column{Title: said, MinWidth: 30, Cell: cell(func(l spool.Outline) draw.Line {
 			if text := l.ErrorText(); text != "" && !oneError {
 				return draw.Plain.Of(draw.Brief(text))
 			} else if name := l.Compression(); name != "" {
@@ -91,26 +110,34 @@ func newMessageTable(s *List) widget.Table[*letter.Letter] {
 			}
 			return draw.Dim.Of(
 				string(bytes.Join(bytes.Fields(l.Message.Body[:min(len(l.Message.Body), 200)]), []byte(" "))))
-		}},
+		})},
 	)
 }
 
-// describeCause says where a group would go back to, and shows its first message.
-func (s *List) describeCause(c *cause) (d draw.Document) {
-	d.Add(draw.Cat(draw.Strong.Of(human.Plural(len(c.Letters), "message")), draw.Gap(2), draw.Hang, c.name()))
-	for _, origin := range c.origins {
-		if row := s.UI.Live.Row(live.QueueAt(s.At.Vhost, origin)); origin == "" {
+// describeGroup says where a group would go back to, and shows its first message.
+func (s *List) describeGroup(g *group, first spool.Outline) (d draw.Document) {
+	d.Add(g.heading())
+	for _, origin := range g.origins {
+		if row := s.UI.Live.Row(origin); origin.Name == "" {
 			d.Field("origin", draw.Warning.Of("unknown: a redrive needs a target"))
 		} else {
-			d.Field("origin", draw.Join(draw.Gap(2), draw.Plain.Of(origin), row.Counts(), row.Mark()))
+			d.Field("origin", draw.Join(draw.Gap(2), draw.Plain.Of(origin.Name), row.Counts(), row.Mark()))
 		}
 	}
-	first := c.Letters[0]
-	if c.redriven > 0 {
+	s.describeFirst(&d, g, first)
+	return d
+}
+
+func (g *group) heading() draw.Line {
+	return draw.Cat(draw.Strong.Of(human.Plural(len(g.letters), "message")), draw.Gap(2), draw.Hang, g.name())
+}
+
+func (s *List) describeFirst(d *draw.Document, g *group, first spool.Outline) {
+	if g.redriven > 0 {
 		d.Field("redriven",
-			draw.Warning.Sprintf("%s of these have been redriven before, and failed again", human.Count(c.redriven)))
+			draw.Warning.Sprintf("%s of these have been redriven before, and failed again", human.Count(g.redriven)))
 	}
-	if text := first.ErrorText(); text != c.Value {
+	if text := first.ErrorText(); text != g.value {
 		d.Field("first error", draw.Plain.Of(draw.Brief(text)))
 	}
 	if stack := stackLines(first.Failure.Stack, false); len(stack) > 0 {
@@ -118,6 +145,5 @@ func (s *List) describeCause(c *cause) (d draw.Document) {
 	}
 	d.Section("First message", draw.Accent.Of(first.ID), draw.Dim.Of(first.Key))
 	d.Add(draw.Indented(2, bodyGlimpse(first))...)
-	journey(s.UI, &d, first)
-	return d
+	journey(s.UI, d, first.Letter)
 }

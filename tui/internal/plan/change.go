@@ -2,12 +2,11 @@ package plan
 
 import (
 	"context"
-	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
-	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/letters"
+	"github.com/bolthole-dev/bolthole/tui/internal/live"
 )
 
 // change is a redrive or a drop that is being planned.
@@ -17,7 +16,7 @@ type change struct {
 }
 
 func newChange(sel letters.Selection, verb string) *change {
-	c := &change{Page: &Page{sel: sel, verb: verb}, req: sel.UI.Base}
+	c := &change{Page: newPage(sel, verb), req: sel.UI.Base}
 	c.Prepare = c.planner
 	return c
 }
@@ -41,7 +40,7 @@ func RedriveEdited(sel letters.Selection, editedBody []byte) {
 		{"retries", "reset", c.restoring, c.nextRestoring},
 		{"headers", "none", c.headers, c.askHeader},
 	}
-	if slices.ContainsFunc(sel.Chosen, func(l *letter.Letter) bool { return l.Message.UserId != "" }) {
+	if sel.AnyUserID() {
 		c.options = append(c.options, option{"user_id", "kept", c.userID, c.toggleUserID})
 	}
 	c.begin()
@@ -54,16 +53,24 @@ func Drop(from letters.Selector) {
 	c.begin()
 }
 
-func (c *change) planner() func(context.Context) (Proposal, error) {
-	req, sel, all, base := c.req, c.sel, c.sel.Letters, c.sel.Req
-	return func(ctx context.Context) (Proposal, error) {
-		req.Request = sel.Request(base, all)
-		p, err := redrive.PrepareFor(ctx, sel.Client, req, sel.Chosen)
+func (c *change) planner() Planner {
+	req, from := c.req, c.source
+	return func(ctx context.Context, report func(redrive.Progress)) (Proposal, error) {
+		facts, err := from.examine(ctx, report)
+		if err != nil {
+			return Proposal{}, err
+		}
+		req.Request = facts.Request
+		if from.sel.Scope.Several() {
+			req.Scope = from.sel.Scope
+		}
+		p, err := redrive.PrepareFrom(ctx, from.sel.Client, req, from.letters(ctx, report))
 		if err != nil {
 			return Proposal{}, err
 		}
 		return Proposal{
-			Lines: p.Lines(), Command: p.Command(), Count: p.Count(), watch: watchList(req, sel.Chosen),
+			Lines: p.Lines(), Command: p.Command(), Count: p.Count(), watch: touchedBy(req, facts),
+			renumbers: facts.Renumbers,
 			Run: func(ctx context.Context, report func(redrive.Progress)) (Outcome, error) {
 				return runChange(ctx, p, report)
 			},
@@ -84,18 +91,14 @@ func runChange(ctx context.Context, p *redrive.Plan, report func(redrive.Progres
 	return o, err
 }
 
-// watchList names the first few targets, and then the source.
-func watchList(req redrive.Request, letters []*letter.Letter) []string {
-	const mostWatched = 4
-	var targets []string
+func touchedBy(req redrive.Request, facts letters.Facts) watchList {
+	list := watchList{sources: facts.Queues}
 	if req.ToQueue != "" {
-		targets = []string{req.ToQueue}
-	} else if !req.Drop && req.ToExchange == "" {
-		for _, l := range letters {
-			if l.Origin != "" && len(targets) < mostWatched && !slices.Contains(targets, l.Origin) {
-				targets = append(targets, l.Origin)
-			}
+		for _, vhost := range vhostsOf(facts.Queues) {
+			list.targets = append(list.targets, live.QueueAt(vhost, req.ToQueue))
 		}
+	} else if !req.Drop && req.ToExchange == "" {
+		list.targets = facts.Origins
 	}
-	return append(targets, req.Queue)
+	return list
 }

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
@@ -18,6 +20,9 @@ func (s *Page) View(width, height int) []draw.Line {
 	switch s.stage {
 	case planning:
 		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", human.Plural(len(s.sel.Chosen), "message")))
+		if p := s.progress; p.Total > 0 {
+			d.Add(nil, progressBar(p, width), draw.Cat(draw.Gap(2), draw.Dim.Of(cmp.Or(p.Waiting, "Finding the route of each"))))
+		}
 	case confirming:
 		s.describePlan(&d, width)
 		command = s.describeCommand(&d, width)
@@ -30,12 +35,34 @@ func (s *Page) View(width, height int) []draw.Line {
 	return s.Pager.View(width, height)
 }
 
+const warning = "warning: "
+
+// isRoute reports whether a line of a plan says how many go where.
+func isRoute(line string) bool { return line[0] >= '0' && line[0] <= '9' }
+
+// setAside takes the details out of a long report, such as one with a line for each of many queues.
+// They are shown last, so that they cannot push a warning off the screen.
+func setAside(lines []string, isDetail func(string) bool) (lead, details []string) {
+	const mostInPlace = 5
+	for _, line := range lines {
+		if isDetail(line) {
+			details = append(details, line)
+		} else {
+			lead = append(lead, line)
+		}
+	}
+	if len(details) <= mostInPlace {
+		return lines, nil
+	}
+	return lead, details
+}
+
 // reportLines colours a plan's or a result's lines after the first.
 func reportLines(d *draw.Document, lines []string) {
 	for _, text := range lines {
-		if rest, ok := strings.CutPrefix(text, "warning: "); ok {
+		if rest, ok := strings.CutPrefix(text, warning); ok {
 			d.Item(draw.Warning.Of("!"), draw.Warning.Of(rest))
-		} else if text[0] >= '0' && text[0] <= '9' { // how many go where
+		} else if isRoute(text) {
 			d.Item(draw.Good.Of("→"), draw.Plain.Of(text))
 		} else {
 			d.Item(draw.Dim.Of("·"), draw.Plain.Of(text))
@@ -44,17 +71,23 @@ func reportLines(d *draw.Document, lines []string) {
 }
 
 func (s *Page) describePlan(d *draw.Document, width int) {
+	var lead, routes []string
 	if s.err != nil {
 		d.Add(draw.ErrorLines(s.err)...)
 	} else {
 		d.Add(draw.Strong.Of(s.plan.Lines[0]),
-			draw.Cat(draw.Gap(2), draw.Dim.Sprintf("of %s read: %s", human.Count(len(s.sel.Letters)), s.sel.What)).
+			draw.Cat(draw.Gap(2), draw.Dim.Sprintf("of %s read: %s", human.Count(s.sel.Count()), s.sel.What)).
 				Clip(width-2), nil)
-		reportLines(d, s.plan.Lines[1:])
+		lead, routes = setAside(s.plan.Lines[1:], isRoute)
+		reportLines(d, lead)
 	}
 	if len(s.options) > 0 {
 		d.Section("Options")
 		s.describeOptions(d, width)
+	}
+	if len(routes) > 0 {
+		d.Section("Routes")
+		reportLines(d, routes)
 	}
 }
 
@@ -102,11 +135,15 @@ func (s *Page) describeOptions(d *draw.Document, width int) {
 	d.Add(draw.Cat(draw.Gap(2), row))
 }
 
+func progressBar(p redrive.Progress, width int) draw.Line {
+	return draw.Cat(draw.Gap(2), draw.Bar(int64(p.Done), int64(p.Total), min(width-14, 64), draw.Good),
+		draw.Strong.Sprintf("  %d%%", 100*p.Done/max(p.Total, 1)))
+}
+
 func (s *Page) describeProgress(d *draw.Document, width int) {
 	p := s.progress
 	d.Add(draw.Strong.Of(s.plan.Lines[0]), nil)
-	d.Add(draw.Cat(draw.Gap(2), draw.Bar(int64(p.Done), int64(p.Total), min(width-14, 64), draw.Good),
-		draw.Strong.Sprintf("  %d%%", 100*p.Done/max(p.Total, 1))))
+	d.Add(progressBar(p, width))
 	figures := []draw.Line{draw.Plain.Sprintf("%s of %s", human.Count(p.Done), human.Count(p.Total))}
 	if p.Rate > 0 {
 		figures = append(figures, draw.Cat(draw.PerSecond(opt.Some(p.Rate)), draw.Dim.Of("/s")))
@@ -129,9 +166,13 @@ func (s *Page) describeOutcome(d *draw.Document) {
 	if s.err != nil || s.outcome.unsure {
 		mark = draw.Warning.Of("! ")
 	}
+	var lead, details []string
 	if len(lines) > 0 {
 		d.Add(draw.Cat(mark, draw.Hang, draw.Strong.Of(lines[0])))
-		reportLines(d, lines[1:])
+		lead, details = setAside(lines[1:], func(line string) bool {
+			return line != lines[1] && !strings.HasPrefix(line, warning) // The first has the totals.
+		})
+		reportLines(d, lead)
 	}
 	if errors.Is(s.err, context.Canceled) {
 		d.Add(draw.Cat(draw.Gap(2), draw.Warning.Of("You stopped the run.")))
@@ -141,5 +182,9 @@ func (s *Page) describeOutcome(d *draw.Document) {
 	if len(s.after.queues) > 0 && len(lines) > 0 {
 		d.Section("Since the run", draw.Dim.Of("live"))
 		s.after.describe(d, &s.outcome)
+	}
+	if len(details) > 0 {
+		d.Section("Details")
+		reportLines(d, details)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/inspect"
@@ -17,62 +18,90 @@ import (
 // Export opens the plan to write letters from the snapshot. It does not read the queue again.
 func Export(from letters.Selector) {
 	sel := from.Selection()
-	s, path := &Page{sel: sel, verb: "export"},
-		shell.FileName(sel.At.Name+sel.UI.Now().Format("-20060102-150405.jsonl"))
+	s, path := newPage(sel, "export"), shell.FileName(sel.Name+sel.UI.Now().Format("-20060102-150405.jsonl"))
 	s.options = []option{s.setting("file", "", func() string { return path }, func(text string) error {
 		path = text
 		return nil
 	})}
-	s.Prepare = func() func(context.Context) (Proposal, error) {
-		path, base, all := path, sel.Req, sel.Letters
-		return func(context.Context) (Proposal, error) {
+	s.Prepare = func() Planner {
+		path := path
+		return func(ctx context.Context, report func(redrive.Progress)) (Proposal, error) {
 			path, err := shell.NewPath(path)
 			if err != nil {
 				return Proposal{}, err
 			}
-			req := sel.Request(base, all)
-			if req.Filter == nil && req.Limit == 0 {
-				for _, l := range sel.Chosen {
-					req.IDs = append(req.IDs, l.ID)
-				}
-			}
-			return exportPlan(sel, req, path), nil
+			return s.source.exportPlan(ctx, path, report)
 		}
 	}
 	s.begin()
 }
 
-func exportPlan(sel letters.Selection, req inspect.Request, path string) Proposal {
-	messages := human.Plural(len(sel.Chosen), "message")
+func (s *source) exportPlan(ctx context.Context, path string, report func(redrive.Progress)) (Proposal, error) {
+	facts, err := s.examine(ctx, report)
+	if err != nil {
+		return Proposal{}, err
+	}
+	command, err := s.exportCommand(ctx, facts.Request, path)
+	messages, from := human.Plural(len(s.sel.Chosen), "message"), "the dead-letter queues"
+	if len(facts.Queues) == 1 {
+		from = facts.Queues[0].Name
+	}
 	return Proposal{
 		Lines: []string{
-			"Export " + messages + " from " + req.Queue, "to " + path + ", as JSON Lines that import reads",
+			"Export " + messages + " from " + from, "to " + path + ", as JSON Lines that import reads",
 			"they stay in the queue",
 		},
-		Command: shell.CommandLine(slices.Concat([]string{"bolthole", "export"}, sel.Client.CommandFlags(), req.Flags(),
-			[]string{"--file", path}), req.Queue),
-		Count: len(sel.Chosen),
+		Command: command, Count: len(s.sel.Chosen),
 		Run: func(ctx context.Context, report func(redrive.Progress)) (Outcome, error) {
-			if _, err := shell.WriteNew(path,
-				func(w io.Writer) error { return writeBatches(ctx, w, sel.Chosen, report) }); err != nil {
+			_, err := shell.WriteNew(path, func(w io.Writer) error { return writeBatches(w, s.letters(ctx, report)) })
+			if err != nil {
 				return Outcome{Lines: []string{"Nothing was exported"}}, err
 			}
 			return Outcome{Lines: []string{fmt.Sprintf("Exported %s to %s", messages, path)}}, nil
 		},
-	}
+	}, err
 }
 
-func writeBatches(ctx context.Context, w io.Writer, letters []*letter.Letter, report func(redrive.Progress)) error {
-	progress := redrive.Progress{Total: len(letters)}
-	for batch := range slices.Chunk(letters, 200) {
-		if err := ctx.Err(); err != nil {
-			return err
+// exportCommand is "" where it would take more ids than a shell passes on.
+func (s *source) exportCommand(ctx context.Context, req inspect.Request, path string) (string, error) {
+	const mostIDs = 5000
+	if req.Filter == nil && req.Limit == 0 {
+		if len(s.sel.Chosen) > mostIDs {
+			return "", nil
 		}
-		if err := inspect.WriteLetters(w, batch); err != nil {
-			return err
+		for l, err := range s.sel.Letters(ctx) {
+			if err != nil {
+				return "", err
+			}
+			req.IDs = append(req.IDs, l.ID)
 		}
-		progress.Done += len(batch)
-		report(progress)
 	}
-	return nil
+	words, scope := []string{"bolthole", "export"}, s.sel.Scope
+	if scope.Dead {
+		words = append(words, "--dead")
+	}
+	if scope.AllVhosts {
+		words = append(words, "--all-vhosts")
+	}
+	return shell.CommandLine(slices.Concat(words, s.sel.Client.CommandFlags(), req.Flags(), []string{"--file", path}),
+		scope.Queues...), nil
+}
+
+func writeBatches(w io.Writer, letters iter.Seq2[*letter.Letter, error]) error {
+	const batchBytes = 256 << 10
+	var batch []*letter.Letter
+	var bytes int64
+	for l, err := range letters {
+		if err != nil {
+			return err
+		}
+		batch, bytes = append(batch, l), bytes+l.Message.Size()
+		if bytes >= batchBytes {
+			if err := inspect.WriteLetters(w, batch); err != nil {
+				return err
+			}
+			batch, bytes = nil, 0
+		}
+	}
+	return inspect.WriteLetters(w, batch)
 }

@@ -104,7 +104,7 @@ func (c *change) target() string {
 }
 
 func (c *change) askTarget() {
-	ui, vhost := c.sel.UI, c.sel.At.Vhost
+	ui, vhost := c.sel.UI, c.sel.Client.Vhost() // Across vhosts none is offered: a name that is typed holds in each.
 	aim := func(queue, exchange, key string) {
 		c.req.ToQueue, c.req.ToExchange, c.req.Key = queue, exchange, key
 		c.Replan()
@@ -116,7 +116,7 @@ func (c *change) askTarget() {
 		shell.NewChoice("origin", draw.Dim.Of("each message to the queue where it failed"), func() { aim("", "", "") }),
 	}
 	for _, row := range ui.Live.Queues {
-		if row.IsQueue() && row.Vhost == vhost && row.Place != c.sel.At {
+		if row.IsQueue() && row.Vhost == vhost && !slices.Contains(c.sel.Scope.Queues, row.Name) {
 			choices = append(choices, toQueue(row.Name))
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -22,9 +22,14 @@ type Proposal struct {
 	Lines   []string // the first is the title
 	Command string
 	Count   int
-	watch   []string // the targets, then the source; none if no queue changes
+	watch   watchList // empty if no queue changes
 	Run     func(context.Context, func(redrive.Progress)) (Outcome, error)
+
+	renumbers bool // the run changes the ids of messages that stay
 }
+
+// Planner checks an action, in the background.
+type Planner func(context.Context, func(redrive.Progress)) (Proposal, error)
 
 // Outcome is what a run did.
 type Outcome struct {
@@ -48,9 +53,10 @@ type Page struct {
 	widget.Pager
 	work    shell.Task
 	sel     letters.Selection
+	source  *source
 	verb    string
 	options []option
-	Prepare func() func(context.Context) (Proposal, error) // copies the options; the result runs in the background
+	Prepare func() Planner // copies the options
 
 	stage    stage
 	plan     Proposal
@@ -62,6 +68,10 @@ type Page struct {
 	after    targetWatch
 }
 
+func newPage(sel letters.Selection, verb string) *Page {
+	return &Page{sel: sel, source: &source{sel: sel}, verb: verb}
+}
+
 func (s *Page) begin() {
 	s.Replan()
 	s.sel.UI.Push(s)
@@ -69,8 +79,13 @@ func (s *Page) begin() {
 
 func (s *Page) Replan() {
 	ctx, prepare := s.work.Restart(s.sel.UI.Ctx), s.Prepare()
-	s.stage, s.typed, s.err = planning, "", nil
-	shell.Background(ctx, s.sel.UI, func() (Proposal, error) { return prepare(ctx) }, func(p Proposal, err error) {
+	s.stage, s.typed, s.err, s.progress = planning, "", nil, redrive.Progress{}
+	shell.Background(ctx, s.sel.UI, func() (Proposal, error) {
+		const quickPlan = 300 * time.Millisecond // One that takes less needs no bar.
+		checking, done := context.WithCancel(ctx)
+		defer done()
+		return prepare(ctx, shell.RelayAfter(checking, s.sel.UI, quickPlan, func(p redrive.Progress) { s.progress = p }))
+	}, func(p Proposal, err error) {
 		s.stage, s.plan, s.folded, s.err, s.typed = confirming, p, folded{}, err, ""
 	})
 }
@@ -98,7 +113,7 @@ func (s *Page) Opens() string {
 	case s.confirmable():
 		return "go"
 	case s.cameBack():
-		return "read the queue again"
+		return "read again"
 	case s.stage == finished:
 		return "back to the messages"
 	}
@@ -129,17 +144,14 @@ func (s *Page) start() {
 	ui, ctx, plan := s.sel.UI, s.work.Restart(s.sel.UI.Ctx), s.plan
 	s.stage, s.progress, ui.Running = running, redrive.Progress{Total: plan.Count}, true
 	report := shell.Relay(ctx, ui, func(p redrive.Progress) { s.progress = p })
-	if len(plan.watch) > 0 {
+	if len(plan.watch.sources) > 0 {
 		s.after.follow(ui, s.sel.Client, plan.watch)
 	}
 	var before opt.Opt[int64]
 	shell.Background(ui.Ctx, ui, func() (Outcome, error) {
-		ui.Holding.Lock()
-		defer ui.Holding.Unlock()
-		if len(plan.watch) > 0 {
-			count, _ := inspect.Count(ctx, s.sel.Client, s.sel.At.Name) // without it, arrivals are unknown
-			before = count.Ready
-		}
+		release := ui.Hold(func(text string) { report(redrive.Progress{Total: plan.Count, Waiting: text}) })
+		defer release()
+		before = readyIn(ctx, s.sel.Client, plan.watch.sources)
 		o, err := plan.Run(ctx, report)
 		ui.ExitSummary.Add(o.Lines...)
 		if err != nil && ctx.Err() == nil {
@@ -167,11 +179,11 @@ func (s *Page) finish(o Outcome, err error) {
 	s.work.Close()
 	s.stage, s.outcome, s.err, ui.Running = finished, o, err, false
 	s.Rewind()
-	if len(s.plan.watch) > 0 { // the counts in hand are from before the end
+	if len(s.plan.watch.sources) > 0 { // the counts in hand are from before the end
 		s.after.follow(ui, s.sel.Client, s.plan.watch)
 	}
-	if o.Removed == len(s.sel.Chosen) && !o.unsure {
-		s.sel.Forget(s.sel.Chosen)
+	if o.Removed == len(s.sel.Chosen) && !o.unsure && !s.plan.renumbers {
+		s.sel.Forget()
 	} else if o.Removed > 0 || o.unsure {
 		s.sel.Invalidate()
 	}

@@ -96,13 +96,13 @@ func (s *rowList) Open()                    { openSubject(s.ui, s) }
 func (s *rowList) Clipping() shell.Clipping { return nameOf(s) }
 func (s *rowList) Preview() draw.Document   { return previewOf(s.ui, s) }
 
-// keep fills the list with the rows that are wanted and that the search finds.
-func (s *rowList) keep(wanted func(*live.Row) bool) {
+// matching lists the rows that are wanted and that the search finds.
+func (s *rowList) matching(wanted func(*live.Row) bool) []*live.Row {
 	rows := make([]*live.Row, 0, len(s.ui.Live.Queues))
 	for _, row := range s.ui.Live.Queues {
 		if wanted(row) && s.Words.In(row.Name) {
 			rows = append(rows, row)
 		}
 	}
-	s.Fill(rows)
+	return rows
 }

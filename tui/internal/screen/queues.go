@@ -25,12 +25,12 @@ func NewQueues(ui *shell.Shell) *Queues {
 
 // Refresh lists a super stream's partitions only to a search: its own row stands for them.
 func (s *Queues) Refresh() {
-	s.keep(func(row *live.Row) bool {
+	s.Fill(s.matching(func(row *live.Row) bool {
 		if s.onlyProblems {
 			return len(row.Findings) > 0 && row.Findings[0].Severity >= doctor.Warning
 		}
 		return !row.Partition || s.Text != ""
-	})
+	}))
 }
 
 func (s *Queues) ToggleProblems() {

@@ -32,7 +32,7 @@ func Trace(ui *shell.Shell) {
 	if s, ok := ui.Top().(*letters.Page); ok {
 		l := s.Shown
 		ui.Push(&Route{
-			ui: ui, exchange: live.ExchangeAt(s.Source().At.Vhost, l.Exchange), key: l.Key, headers: l.Message.Headers,
+			ui: ui, exchange: live.ExchangeAt(l.Vhost, l.Exchange), key: l.Key, headers: l.Message.Headers,
 		})
 		return
 	}

@@ -24,6 +24,17 @@ func Background[T any](ctx context.Context, ui *Shell, slow func() (T, error), d
 	})
 }
 
+// Hold must come before messages are held, and release after, so that a read cannot begin before
+// one that was abandoned has given its messages back. If it has to wait, it tells notice why.
+func (ui *Shell) Hold(notice func(text string)) (release func()) {
+	if !ui.holding.TryLock() {
+		notice("Waiting for another read to end; it may be in another tab.")
+		ui.holding.Lock()
+		notice("")
+	}
+	return ui.holding.Unlock
+}
+
 // Task is a screen's background work, of which only the newest counts.
 type Task struct{ cancel context.CancelFunc }
 
@@ -44,8 +55,14 @@ func (t *Task) Close() {
 // loop a few times a second, until ctx ends. It never waits, so a stalled
 // terminal cannot hold up work that has messages in hand.
 func Relay[T any](ctx context.Context, ui *Shell, show func(T)) func(T) {
+	return RelayAfter(ctx, ui, 0, show)
+}
+
+// RelayAfter is Relay, but passes nothing on until a delay is over.
+func RelayAfter[T any](ctx context.Context, ui *Shell, delay time.Duration, show func(T)) func(T) {
 	newest := make(chan T, 1)
 	ui.Work.Go(func() {
+		Rest(ctx, delay)
 		for {
 			select {
 			case <-ctx.Done():

@@ -36,9 +36,7 @@ type Shell struct {
 	Prompt  *widget.Prompt
 	Running bool // a run is under way
 
-	// Holding is locked while messages are held, so that a read cannot begin
-	// before one that was abandoned has given its messages back.
-	Holding sync.Mutex
+	holding sync.Mutex // see Hold
 
 	// ExitSummary is printed once the screen is gone, so that a run's outcome outlives it.
 	ExitSummary ExitSummary
@@ -141,15 +139,8 @@ func (ui *Shell) Age(t time.Time) draw.Line {
 	return draw.Plain.Of(human.Duration(ui.Now().Sub(t).Truncate(time.Second)))
 }
 
-// Clock writes a time in the local zone, with its date unless that is today's.
-func (ui *Shell) Clock(t time.Time) string {
-	now := ui.Now()
-	t = t.In(now.Location())
-	if t.Format(time.DateOnly) == now.Format(time.DateOnly) {
-		return t.Format(time.TimeOnly)
-	}
-	return t.Format(time.DateTime)
-}
+// Clock writes a time with its zone, in a form that a filter reads back as the same instant.
+func (ui *Shell) Clock(t time.Time) string { return human.ShortTime(t, ui.Now()) }
 
 // SurveyAge says how old the topology is, once that matters: a large broker is surveyed seldom.
 func (ui *Shell) SurveyAge() draw.Line {

@@ -34,7 +34,9 @@ func (c *Cursor[R]) Set(rows []R) {
 	was, ok := c.Current()
 	offset := c.At - c.Top
 	c.Rows = rows
-	if !ok || !c.find(c.id(was)) {
+	now, stays := c.Current()
+	stays = ok && stays && c.id(now) == c.id(was) // which spares a long list the search
+	if !stays && (!ok || !c.find(c.id(was))) {
 		c.Move(0)
 	}
 	if c.Top > 0 {
