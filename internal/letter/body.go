@@ -17,7 +17,7 @@ func (l *Letter) Decode() (*payload.Document, error) {
 }
 
 // Body is the body, decompressed, for a caller that keeps it: the budget no longer counts it. With an error it is the
-// body as it came.
+// body as it came. Programs reach it through the letters of a snapshot.
 func (l *Letter) Body() ([]byte, error) {
 	doc, err := l.Decode()
 	if err != nil {

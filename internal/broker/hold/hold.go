@@ -22,12 +22,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 )
 
-// The bounds on the letters that a plan keeps in memory.
-const (
-	DefaultMaxHeld  = 100_000
-	DefaultMaxBytes = 256 << 20
-)
-
 var (
 	// ErrBound means that a Hold keeps as much as it may.
 	ErrBound = errors.New("the scan bound was reached")
