@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -16,6 +17,9 @@ import (
 // Link is an AMQP connection with its socket. Closing the socket is the only
 // way to end a call that the broker does not answer.
 type Link struct {
+	inspecting sync.Mutex
+	inspector  *amqp.Channel // kept open, since opening and closing one would treble the round trips of a count
+
 	*amqp.Connection
 	socket  net.Conn
 	Timeout time.Duration

@@ -62,8 +62,15 @@ func (l *Link) Inspect(queue string) (q amqp.Queue, err error) {
 	if queue == "" || len(queue) > 255 || !utf8.ValidString(queue) {
 		return q, &amqp.Error{Code: amqp.NotFound, Reason: "no such queue"}
 	}
-	err = l.Scratch(func(ch *amqp.Channel) (err error) {
-		q, err = DeclarePassive(ch, queue)
+	l.inspecting.Lock()
+	defer l.inspecting.Unlock()
+	err = l.Call(func() (err error) {
+		if l.inspector == nil || l.inspector.IsClosed() {
+			if l.inspector, err = l.Channel(); err != nil {
+				return err
+			}
+		}
+		q, err = DeclarePassive(l.inspector, queue)
 		return err
 	})
 	return q, err

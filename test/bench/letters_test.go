@@ -4,8 +4,10 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -16,12 +18,10 @@ import (
 	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
 )
 
-// sized is a benchmark's size, or a tenth of it under -short.
+// sized is a benchmark's size, divided by BOLTHOLE_BENCH_DIVISOR for a quick trial.
 func sized(full int) int {
-	if testing.Short() {
-		return full / 10
-	}
-	return full
+	divisor, _ := strconv.Atoi(os.Getenv("BOLTHOLE_BENCH_DIVISOR"))
+	return full / max(divisor, 1)
 }
 
 // deadLetters fills "dlq" with persistent JSON messages that failed in "work",

@@ -1,10 +1,12 @@
 package hold
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+	"golang.org/x/sync/errgroup"
 )
 
 // spareChannels are left free for the next batch, and for requests beside the batches.
@@ -32,9 +34,6 @@ func (h *Hold) channelFree() bool {
 }
 
 func (h *Hold) openChannel(prefetch int) (l batchChannel, err error) {
-	if err := h.closeFinishedBatches(); err != nil {
-		return l, err
-	}
 	if l.ch, err = h.link.Channel(); err != nil {
 		return l, err
 	}
@@ -50,7 +49,12 @@ func (h *Hold) prepareChannel(prefetch int) {
 	if h.nextChannel != nil {
 		return
 	}
-	next := sync.OnceValues(func() (batchChannel, error) { return h.openChannel(prefetch) })
+	next := sync.OnceValues(func() (batchChannel, error) {
+		var closing errgroup.Group
+		closing.Go(h.closeFinishedBatches)
+		l, err := h.openChannel(prefetch)
+		return l, cmp.Or(closing.Wait(), err)
+	})
 	h.nextChannel = next
 	go func() { _, _ = next() }() // takeChannel gets the same result
 }
@@ -59,6 +63,9 @@ func (h *Hold) takeChannel(prefetch int) (batchChannel, error) {
 	next := h.nextChannel
 	h.nextChannel = nil
 	if next == nil {
+		if err := h.closeFinishedBatches(); err != nil {
+			return batchChannel{}, err
+		}
 		return h.openChannel(prefetch)
 	}
 	return next()

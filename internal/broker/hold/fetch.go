@@ -20,6 +20,8 @@ const (
 	// batchConsumers limits the consumers on one channel. RabbitMQ 3 takes back a closed channel's messages in the
 	// order of their consumers' tags only if there are at most 32.
 	batchConsumers = 16
+	plentyBatches  = 3
+	recountEvery   = time.Second
 	tagPrefix      = "bolthole"
 	idleCheck      = 200 * time.Millisecond
 )
@@ -68,6 +70,7 @@ type fetched struct {
 	asked, count int
 	bytes        int64
 	consumed     bool // the broker was asked to deliver
+	leftToCancel bool // its consumer has had all that it may, and is being cancelled meanwhile
 	exhausted    bool // the queue had no more
 }
 
@@ -95,7 +98,11 @@ func (h *Hold) startFetch(size int, take func(*batch, *fetched) error) {
 			if err != nil {
 				return err
 			}
-			defer h.completeBatch(b)
+			defer func() {
+				if !got.leftToCancel {
+					h.completeBatch(b)
+				}
+			}()
 			return take(b, &got)
 		})
 		if err != nil {
@@ -137,7 +144,7 @@ func (h *Hold) completeBatch(b *batch) {
 
 // takeReady takes the messages that are ready, as many as were asked for.
 func (h *Hold) takeReady(b *batch, got *fetched) error {
-	now, err := h.countOtherConsumers(b)
+	now, err := h.countUnlessPlenty(b, got.asked)
 	if err != nil {
 		return err
 	}
@@ -153,6 +160,20 @@ func (h *Hold) takeReady(b *batch, got *fetched) error {
 		return nil
 	}
 	return h.consume(b, min(got.asked, max(now.Messages, 1)), got)
+}
+
+// countUnlessPlenty gives the queue's counts. While many batches are left it mostly reckons them from the last answer,
+// since a distant broker would sit idle for each question.
+func (h *Hold) countUnlessPlenty(b *batch, wanted int) (now amqp.Queue, err error) {
+	now = h.counted
+	if now.Messages < plentyBatches*batchMessages || time.Since(h.countedAt) > recountEvery {
+		h.cancelling.Wait()
+		now, err = h.countOtherConsumers(b)
+		h.countedAt = time.Now()
+	}
+	h.counted = now
+	h.counted.Messages -= wanted
+	return now, err
 }
 
 // countOtherConsumers asks for the queue's counts, and notes how many of its consumers cannot be ours. A quorum queue
@@ -248,7 +269,24 @@ func (h *Hold) consume(b *batch, size int, got *fetched) error {
 			}
 		}
 	}
+	if got.count == size && len(b.acked) >= batchMessages {
+		h.cancelMeanwhile(b, got)
+		return nil
+	}
 	return cmp.Or(h.unsubscribe(b, deliveries, got), starved)
+}
+
+// cancelMeanwhile cancels the last consumer of a full batch while the next fetch begins on another channel. It has
+// used up its prefetch, and the batch sends no ack until it is complete, so nothing more can be delivered to it.
+func (h *Hold) cancelMeanwhile(b *batch, got *fetched) {
+	got.leftToCancel = true
+	tag := b.consumerTag()
+	h.cancelling.Go(func() {
+		defer h.completeBatch(b)
+		if err := h.call(func() error { return b.ch.Cancel(tag, false) }); err != nil {
+			h.fail(err)
+		}
+	})
 }
 
 func (h *Hold) receive(b *batch, d *amqp.Delivery, got *fetched) {

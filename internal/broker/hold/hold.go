@@ -82,6 +82,9 @@ type Hold struct {
 	asked       int          // messages of the running fetch and of arrived that Next has not handed out
 	last        fetched
 	nextChannel func() (batchChannel, error) // waits for the one that is being prepared, if any; only a fetch uses it
+	counted     amqp.Queue                   // as of countedAt, less what was asked for since; only a fetch uses it
+	countedAt   time.Time
+	cancelling  sync.WaitGroup
 
 	sendingAcks sync.Mutex
 	acksDue     chan struct{}
@@ -232,6 +235,7 @@ func (h *Hold) Drain(each func(*Held)) {
 			h.endFetch(got)
 		}
 	}
+	h.cancelling.Wait()
 }
 
 // Take holds up to count more messages, and passes them to each. Call Drain first. It returns io.EOF if the queue ran

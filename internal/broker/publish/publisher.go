@@ -16,10 +16,14 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/message"
 )
 
-// The window: the most that is sent and not yet confirmed.
+// The window: the most that is sent and not yet confirmed. It is also the most that a fault can leave in doubt, so
+// it grows only by what a distant broker needs to be kept busy.
 const (
-	windowMessages = 1000
-	windowBytes    = 32 << 20
+	nearWindow = 1000
+	mostWindow = 4000
+	// perRoundTrip is how much longer the round trip must be for one more message: 50,000 a second.
+	perRoundTrip = 20 * time.Microsecond
+	windowBytes  = 32 << 20
 )
 
 var (
@@ -53,6 +57,7 @@ type Publisher struct {
 	writeBuffer *writeBuffer
 	ch          *amqp.Channel
 	returns     chan amqp.Return
+	most        int // messages in the window
 	alarmWait   time.Duration
 	probeWait   time.Duration   // how long a probe waits out an alarm; by default not at all
 	users       map[string]bool // what MayActAs has learned
@@ -100,17 +105,21 @@ func Open(ctx context.Context, c *broker.Client, opts Options) (*Publisher, erro
 	}
 	p.changed = sync.NewCond(&p.mu)
 	if err := l.Call(func() (err error) {
+		began := time.Now()
 		if p.ch, err = l.Channel(); err != nil {
 			return err
 		}
-		return p.ch.Confirm(false)
+		opened := time.Now()
+		err = p.ch.Confirm(false)
+		p.most = min(nearWindow+int(min(opened.Sub(began), time.Since(opened))/perRoundTrip), mostWindow)
+		return err
 	}); err != nil {
 		l.Hangup()
 		return nil, fmt.Errorf("prepare to publish: %w", err)
 	}
 	// This channel must hold a whole window. If it stays full, the AMQP client drops a return, and the confirm then
 	// reports an unroutable message as delivered.
-	p.returns = p.ch.NotifyReturn(make(chan amqp.Return, windowMessages))
+	p.returns = p.ch.NotifyReturn(make(chan amqp.Return, p.most))
 	closed, blocked := p.ch.NotifyClose(make(chan *amqp.Error, 1)), l.NotifyBlocked(make(chan amqp.Blocking, 8))
 	p.done.Go(p.collect)
 	p.done.Go(func() { p.supervise(ctx, closed, blocked) })
@@ -126,7 +135,7 @@ func (p *Publisher) Send(ctx context.Context, m message.Message, done func(Outco
 	}
 	pub := &pending{Message: m, size: int64(len(m.Body)), done: done, sent: make(chan struct{})}
 	p.mu.Lock()
-	for p.failure == nil && len(p.window) > 0 && (len(p.window) >= windowMessages || p.bytes+pub.size > windowBytes) {
+	for p.failure == nil && len(p.window) > 0 && (len(p.window) >= p.most || p.bytes+pub.size > windowBytes) {
 		p.changed.Wait()
 	}
 	if err := errors.Join(ctx.Err(), p.failure); err != nil {
@@ -203,7 +212,7 @@ func (p *Publisher) collect() {
 		p.window[0] = nil
 		p.window, p.bytes, p.progress = p.window[1:], p.bytes-pub.size, time.Now()
 		// Waking the sender for each free place would cost a context switch a message.
-		if len(p.window)%128 == 0 || pub.size > windowBytes/windowMessages {
+		if len(p.window)%128 == 0 || pub.size > windowBytes/mostWindow {
 			p.changed.Broadcast()
 		}
 		p.mu.Unlock()
