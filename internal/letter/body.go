@@ -7,8 +7,10 @@ import (
 // DefaultMaxBody is the most that a body is decompressed to, for display or filtering.
 const DefaultMaxBody = payload.Budget
 
-// Compression is the content_encoding that Decode undoes: gzip, deflate, zstd or "".
-func (l *Letter) Compression() string { return payload.Compression(l.Message.ContentEncoding) }
+// Compression is what Decode undoes, declared or not: gzip, deflate, zstd or "".
+func (l *Letter) Compression() string {
+	return payload.Compression(l.Message.Body, l.Message.ContentEncoding)
+}
 
 // Decode is the one way to what a body says. The document must be closed before another is decoded or a filter is
 // run. The error wraps a *payload.TooLargeError if the body was refused, and otherwise says how it is damaged.

@@ -2,8 +2,8 @@
 package payload
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -30,9 +30,6 @@ var turn struct {
 	garbage int64 // what large documents have taken since the last collection
 }
 
-// ErrNotJSON says that a body was decoded, and is something else.
-var ErrNotJSON = errors.New("the body is not JSON")
-
 // TooLargeError says that a body was refused for the memory that it would take.
 type TooLargeError struct {
 	Limit  int64
@@ -52,24 +49,44 @@ type Document struct {
 	// Bytes is the body, decompressed. It must not be changed.
 	Bytes []byte
 
+	labels        Labels
+	form          form
 	budget, spent int64
 	hasTurn       bool
 }
 
-// Compression is the name of the content encoding that Decode undoes: gzip, deflate, zstd or "".
-func Compression(contentEncoding string) string {
+// Labels are what is known of a body besides its bytes: three of its message's properties, and its queue's schemas.
+type Labels struct {
+	ContentEncoding, ContentType, Type string
+	Schemas                            *Schemas // nil is none
+}
+
+// Compression is what Decode undoes: gzip, deflate, zstd or "". The content encoding names it, or else the body's
+// magic number does.
+func Compression(body []byte, contentEncoding string) string {
 	name, _, _ := strings.Cut(strings.ToLower(contentEncoding), ":") // Spring writes "gzip:UTF-8"
-	if name == "gzip" || name == "deflate" || name == "zstd" {
+	switch {
+	case name == "gzip" || name == "deflate" || name == "zstd":
 		return name
+	case bytes.HasPrefix(body, []byte("\x1f\x8b\x08")):
+		return "gzip"
+	case bytes.HasPrefix(body, []byte("\x28\xb5\x2f\xfd")):
+		return "zstd"
 	}
 	return ""
 }
 
-// Decode decompresses a body to at most limit bytes; 0 is Budget. It parses nothing until it is asked to.
+// Decode is Labels.Decode for a body of which only the content encoding is known.
 func Decode(body []byte, contentEncoding string, limit int64) (*Document, error) {
-	d := &Document{Bytes: body, budget: max(limit, Budget)}
-	if name := Compression(contentEncoding); name != "" {
-		if err := d.inflate(name, cmp.Or(limit, Budget)); err != nil {
+	return Labels{ContentEncoding: contentEncoding}.Decode(body, limit)
+}
+
+// Decode decompresses a body to at most limit bytes; 0 is Budget. It converts and parses nothing until it is asked to.
+func (l Labels) Decode(body []byte, limit int64) (*Document, error) {
+	d := &Document{Bytes: body, labels: l, budget: max(limit, Budget)}
+	if name := Compression(body, l.ContentEncoding); name != "" {
+		var err error
+		if d.Bytes, err = d.inflate(name, body, cmp.Or(limit, Budget)); err != nil {
 			d.Close()
 			return nil, fmt.Errorf("cannot decompress the %s body: %w", name, err)
 		}
@@ -120,5 +137,5 @@ func (d *Document) Close() {
 		turn.garbage += d.spent
 		turn.Unlock()
 	}
-	d.Bytes, d.spent, d.hasTurn = nil, 0, false
+	d.Bytes, d.form, d.spent, d.hasTurn = nil, form{}, 0, false
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
@@ -17,42 +18,44 @@ type inflater struct {
 	packed  bytes.Reader
 	gzip    gzip.Reader
 	zlib    io.Reader
+	flate   io.Reader
 	zstd    *zstd.Decoder
 	scratch [256 << 10]byte
 }
 
+// rawDeflate is deflate without the zlib wrapping that the content encoding has.
+const rawDeflate = "raw deflate"
+
 var inflaters = sync.Pool{New: func() any { return new(inflater) }}
 
-// inflate replaces Bytes with what they decompress to. A buffer that grew would be there twice while it was copied, so
+// inflate decompresses packed, and counts the result. A buffer that grew would be there twice while it was copied, so
 // a body that does not fit the scratch space is decompressed again, into a buffer of its size.
-func (d *Document) inflate(name string, limit int64) error {
+func (d *Document) inflate(name string, packed []byte, limit int64) ([]byte, error) {
 	in := inflaters.Get().(*inflater)
 	defer inflaters.Put(in)
 	defer in.packed.Reset(nil)
 
 	scratch := in.scratch[:min(limit, int64(len(in.scratch)))]
-	size, err := in.fill(scratch, name, d.Bytes, limit)
+	size, err := in.fill(scratch, name, packed, limit)
 	if err == nil && size <= int64(len(scratch)) {
-		d.Bytes = bytes.Clone(scratch[:size])
-		return d.Spend(size)
+		return bytes.Clone(scratch[:size]), d.Spend(size)
 	}
 	for err == nil && size <= limit {
 		room := size
 		if err := d.Spend(room); err != nil {
-			return err
+			return nil, err
 		}
 		buffer := make([]byte, room)
-		size, err = in.fill(buffer, name, d.Bytes, limit)
+		size, err = in.fill(buffer, name, packed, limit)
 		if err == nil && size <= room && room-size <= small {
-			d.Bytes = buffer[:size]
-			return nil
+			return buffer[:size], nil
 		}
 		d.refund(room)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return &TooLargeError{Limit: limit}
+	return nil, &TooLargeError{Limit: limit}
 }
 
 // fill decompresses packed into buffer, and returns the size of the body. If that is more than the buffer's, it is the
@@ -87,6 +90,12 @@ func (in *inflater) open(name string, packed []byte) (io.Reader, error) {
 	in.packed.Reset(packed)
 	if name == "gzip" {
 		return &in.gzip, in.gzip.Reset(&in.packed)
+	}
+	if name == rawDeflate {
+		if in.flate == nil {
+			in.flate = flate.NewReader(&in.packed)
+		}
+		return in.flate, in.flate.(flate.Resetter).Reset(&in.packed, nil)
 	}
 	if used, ok := in.zlib.(zlib.Resetter); ok {
 		return in.zlib, used.Reset(&in.packed, nil)

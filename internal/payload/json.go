@@ -38,10 +38,14 @@ var (
 	lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 )
 
-// parse has read take the document's one value. Its error is ErrNotJSON or a *TooLargeError.
+// parse has read take the document's one value. Its errors are those of Format.
 func (d *Document) parse(read func(*parser) error) error {
+	f := d.recognised()
+	if f.err != nil {
+		return f.err
+	}
 	p := parsers.Get().(*parser)
-	p.doc, p.text = d, *bytes.NewBuffer(bytes.TrimPrefix(d.Bytes, []byte("\ufeff")))
+	p.doc, p.text = d, *bytes.NewBuffer(f.json)
 	p.Reset(&p.text, lenient...)
 	err := read(p)
 	if err == nil {
@@ -60,9 +64,12 @@ func (d *Document) parse(read func(*parser) error) error {
 	return err
 }
 
-// JSON parses the wanted part of the document into maps, slices and what Scalar.Value gives. Its error is ErrNotJSON
-// or a *TooLargeError.
+// JSON parses the wanted part of the document into maps, slices and what Scalar.Value gives. Its errors are those
+// of Format. Wanting only names from a body that cannot have any is a *FormatError, or they would be missed in silence.
 func (d *Document) JSON(want *Shape) (tree any, err error) {
+	if f := d.recognised(); f.nameless != nil && len(want.Fields) > 0 && want.Each == nil {
+		return nil, &FormatError{f.format, f.nameless}
+	}
 	err = d.parse(func(p *parser) error {
 		tree, err = p.value(want)
 		return err

@@ -9,7 +9,7 @@ type Step struct {
 }
 
 // Walk calls visit for each scalar of the document, as they are written, and builds no tree. What visit is given lasts
-// until it returns. The error is ErrNotJSON or a *TooLargeError, and may come after some visits.
+// until it returns. Its errors are those of Format, and may come after some visits.
 func (d *Document) Walk(visit func(path []Step, value Scalar)) error {
 	return d.parse(func(p *parser) error { return p.walk(visit) })
 }
