@@ -27,10 +27,27 @@ func (ch *change) register(c *cobra.Command, ofQueue bool) {
 	if ofQueue {
 		ch.registerScope(c, false)
 	}
+	ch.registerRun()
+	ch.registerPace()
+}
+
+func (ch *change) registerConfirmation() {
 	ch.flags.BoolVar(&ch.dryRun, "dry-run", false, "show the plan and change nothing")
 	ch.flags.BoolVarP(&ch.yes, "yes", "y", false, "go ahead without asking; needed when there is no terminal")
-	ch.flags.Float64Var(&ch.req.Rate, "rate", 0, "handle at most `N` messages a second, in all")
+}
+
+func (ch *change) registerRun() {
+	ch.registerConfirmation()
 	ch.flags.StringVar(&ch.req.Reason, "reason", "", "record `TEXT` in the run's journal")
+}
+
+func (ch *change) registerPace() {
+	ch.flags.Float64Var(&ch.req.Rate, "rate", 0, "handle at most `N` messages a second, in all")
+}
+
+func (ch *change) registerSkipSent() {
+	ch.flags.BoolVar(&ch.req.SkipSent, "skip-sent", false,
+		"leave out the messages that an earlier run has imported, or left in doubt")
 }
 
 // registerSending adds the flags of the commands that publish.
@@ -44,6 +61,8 @@ func (ch *change) registerSending() {
 		"send `N` first, at least one to each origin, and stop unless they are consumed and do not fail again")
 	f.DurationVar(&req.CanaryWait, "canary-wait", 0, "watch the canary for `DURATION` (default 10s)")
 	f.StringArrayVar(&ch.headers, "set-header", nil, "set the text header `NAME=VALUE` on each copy; may be repeated")
+	f.StringVar(&req.Transform, "transform", "", "change each JSON body with the `JQ` program; the plan shows diffs")
+	ch.registerSkipSent()
 	f.BoolVar(&req.KeepRetries, "keep-retries", false, "keep retry counters such as x-retry-count")
 	f.BoolVar(&req.Verbatim, "verbatim", false, "do not restore what a framework changed when it parked the message")
 	f.BoolVar(&req.MoveUserID, "move-user-id", false,
@@ -58,6 +77,9 @@ func (ch *change) parse(source string, force bool) (req redrive.Request, err err
 			return req, problem.New(problem.Usage, "--%s is empty", flag).
 				Then("Leave it out to send each message to its origin.")
 		}
+	}
+	if ch.flags.Changed("transform") && req.Transform == "" {
+		return req, problem.New(problem.Usage, "--transform is empty").Then("Leave it out to keep each body.")
 	}
 	for _, flag := range []string{"rate", "max-depth", "canary"} {
 		if ch.flags.Changed(flag) && ch.flags.Lookup(flag).Value.String() == "0" {
@@ -97,6 +119,10 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 	if err != nil {
 		return err
 	}
+	return a.changeOn(ctx, client, ch, req)
+}
+
+func (a *app) changeOn(ctx context.Context, client *inspect.Client, ch *change, req redrive.Request) error {
 	status := a.newStatus()
 	req.Notice, req.Progress = status.notice, status.scanning
 	if ch.yes && !ch.dryRun {
@@ -117,7 +143,7 @@ func (a *app) change(ctx context.Context, ch *change, req redrive.Request) error
 		}
 	}
 	var plan *redrive.Plan
-	err = a.offeringLift(ctx, &req.Request, func() (err error) {
+	err := a.offeringLift(ctx, &req.Request, func() (err error) {
 		defer status.clear()
 		plan, err = redrive.Prepare(ctx, client, req)
 		return err
@@ -149,12 +175,17 @@ func (a *app) mayAsk(ctx context.Context, c *inspect.Client, req redrive.Request
 	if err := req.Check(ctx, c); err != nil {
 		return err
 	}
-	return problem.New(problem.Refused, "there is no terminal to ask on, so nothing was changed").
-		Then("See the plan with --dry-run, and go ahead with --yes.")
+	return errNobodyToAsk
 }
+
+var errNobodyToAsk = problem.New(problem.Refused, "there is no terminal to ask on, so nothing was changed").
+	Then("See the plan with --dry-run, and go ahead with --yes.")
 
 // confirm asks for something that habit cannot supply.
 func (a *app) confirm(ctx context.Context, count int) error {
+	if !a.canAsk() {
+		return errNobodyToAsk
+	}
 	typed, err := a.ask(ctx, fmt.Sprintf("Type %d to go ahead:", count))
 	if err == nil && strings.ReplaceAll(typed, ",", "") != strconv.Itoa(count) {
 		return problem.New(problem.Refused, "declined; no message was moved")

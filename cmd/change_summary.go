@@ -20,23 +20,26 @@ func printLines(w io.Writer, lines []string) error {
 
 type changeResult struct {
 	view.Versioned
-	Run        opt.Opt[string] `json:"run"`
-	DryRun     bool            `json:"dry_run"`
-	Scanned    int             `json:"scanned"`
-	Matched    int             `json:"matched"`
-	Moved      int             `json:"moved"`
-	Kept       int             `json:"kept"`
-	Stayed     int             `json:"stayed"`
-	InDoubt    int             `json:"in_doubt"`
-	InDoubtIDs []string        `json:"in_doubt_ids"`
-	Backup     opt.Opt[string] `json:"backup"`
-	Restore    opt.Opt[string] `json:"restore"`
-	Offset     opt.Opt[int64]  `json:"offset"`
-	Queues     []view.Share    `json:"queues"`
-	Plan       []string        `json:"plan"`
-	Warnings   []string        `json:"warnings"`
-	Effects    effect.List     `json:"effects"`
-	Error      opt.Opt[string] `json:"error"`
+	Run        opt.Opt[string]           `json:"run"`
+	DryRun     bool                      `json:"dry_run"`
+	Scanned    int                       `json:"scanned"`
+	Matched    int                       `json:"matched"`
+	Moved      int                       `json:"moved"`
+	Kept       int                       `json:"kept"`
+	Stayed     int                       `json:"stayed"`
+	InDoubt    int                       `json:"in_doubt"`
+	InDoubtIDs []string                  `json:"in_doubt_ids"`
+	Backup     opt.Opt[string]           `json:"backup"`
+	Restore    opt.Opt[string]           `json:"restore"`
+	Offset     opt.Opt[int64]            `json:"offset"`
+	Resume     opt.Opt[string]           `json:"resume"`
+	Transform  opt.Opt[view.Transformed] `json:"transform"`
+	Consumed   opt.Opt[int]              `json:"consumed"`
+	Queues     []view.Share              `json:"queues"`
+	Plan       []string                  `json:"plan"`
+	Warnings   []string                  `json:"warnings"`
+	Effects    effect.List               `json:"effects"`
+	Error      opt.Opt[string]           `json:"error"`
 }
 
 // summarise prints what was done, however the run ended. Its exit code is the
@@ -60,6 +63,7 @@ func (a *app) summarise(plan *redrive.Plan, r redrive.Result, err error) error {
 			Scanned: r.Scanned, Matched: r.Matched, Moved: r.Moved, Kept: r.Kept, Stayed: r.Stayed,
 			InDoubt: len(r.InDoubtIDs), InDoubtIDs: append([]string{}, r.InDoubtIDs...),
 			Backup: view.UnlessZero(r.Backup), Restore: view.UnlessZero(r.Restore), Offset: r.Offset,
+			Resume: view.UnlessZero(r.Resume), Transform: r.Transformed, Consumed: r.Consumed,
 			Queues: append([]view.Share{}, r.Queues...),
 			Plan:   append([]string{}, planned...), Warnings: append([]string{}, r.Warnings...),
 			Effects: append(effect.List{}, r.Effects...),

@@ -43,6 +43,8 @@ func (f *connectionFlags) register(global *pflag.FlagSet) {
 // given returns the flags on the command line, by config key.
 func (f *connectionFlags) given() map[string]string { return changedFlags(f.set) }
 
+func flagOf(key string) string { return strings.ReplaceAll(key, "_", "-") }
+
 func changedFlags(set *pflag.FlagSet) map[string]string {
 	values := map[string]string{}
 	set.VisitAll(func(flag *pflag.Flag) {

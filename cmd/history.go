@@ -48,6 +48,7 @@ Journals are in BOLTHOLE_STATE_DIR, else in the XDG state folder.`,
 	}
 	c.Flags().StringVar(&since, "since", "",
 		"list only the runs since `TIME`: 04:00, \"2026-03-01 04:00 UTC\", or a duration ago such as 2h")
+	c.AddCommand(a.pruneCommand())
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"unicode/utf8"
 
@@ -44,6 +45,7 @@ func (s *listing) hitsOf(l *letter.Letter) []letter.Hit {
 // addInFull keeps all that is known of a letter, as text. copyTo prints it.
 func (s *listing) addInFull(l *letter.Letter, scope inspect.Scope) error {
 	hits := s.hitsOf(l)
+	l = l.Shown()
 	return s.counted(s.kept.Add(func(w io.Writer) error {
 		if _, err := io.WriteString(w, view.If(s.count > 0, "\n")+describeLetter(l, scope, hits)); err != nil {
 			return err
@@ -58,34 +60,50 @@ func (s *listing) copyTo(w io.Writer) error {
 }
 
 // addAsJSON keeps a letter as an item of messages[]. printJSON prints it.
-func (s *listing) addAsJSON(l *letter.Letter) error {
+func (s *listing) addAsJSON(l *letter.Letter) (err error) {
+	hits := s.hitsOf(l)
+	l = l.Shown()
 	m := view.MessageOf(l)
-	m.Matches = s.hitsOf(l)
-	body := l.Message.Body
-	doc, undecoded := l.Decode()
-	if undecoded == nil {
-		defer doc.Close()
-		body = doc.Bytes
+	m.Matches = hits
+	l.Open(func(c letter.Content) {
+		err = s.counted(s.kept.Add(func(w io.Writer) error {
+			j := &longJSON{w: w, depth: 2, items: s.count > 0}
+			j.item()
+			j.object(m, func() { writeContent(j, l, c) })
+			return j.err
+		}))
+	})
+	return err
+}
+
+func writeContent(j *longJSON, l *letter.Letter, c letter.Content) {
+	body := c.Bytes
+	if !l.DeclaresCompression() && l.Compression() != "" { // body undoes only the content_encoding
+		body = l.Message.Body
+		if c.Converted == nil && json.Valid(c.Bytes) && utf8.Valid(c.Bytes) {
+			c.Converted = c.Bytes
+		}
 	}
-	return s.counted(s.kept.Add(func(w io.Writer) error {
-		j := &longJSON{w: w, depth: 2, items: s.count > 0}
-		j.item()
-		j.object(m, func() {
-			j.field("body")
-			if utf8.Valid(body) {
-				_ = safe.WriteJSONText(j, body) // j keeps the error
-			} else {
-				j.value(nil)
-				j.field("body_base64")
-				_ = safe.WriteJSONBytes(j, body)
-			}
-			if undecoded != nil {
-				j.field("body_error")
-				j.value(undecoded.Error())
-			}
-		})
-		return j.err
-	}))
+	j.field("body")
+	if utf8.Valid(body) {
+		_ = safe.WriteJSONText(j, body) // j keeps the error
+	} else {
+		j.value(nil)
+		j.field("body_base64")
+		_ = safe.WriteJSONBytes(j, body)
+	}
+	if c.Format != "" {
+		j.field("format")
+		j.value(c.Format)
+	}
+	if c.Converted != nil {
+		j.field("json")
+		_, _ = j.Write(safe.JSON(c.Converted))
+	}
+	if c.Err != nil {
+		j.field("body_error")
+		j.value(c.Err.Error())
+	}
 }
 
 // printJSON prints a result's own fields, then the groups unless they are nil, and then the messages.

@@ -81,7 +81,7 @@ func (a *app) peek(ctx context.Context, queues []string, opts peekOptions) (err 
 		case full:
 			return list.addInFull(l, scope)
 		}
-		return table.add(letterRow(l, scope))
+		return table.add(letterRow(l.Shown(), scope))
 	}
 	var groups *spool.Groups
 	if grouped {

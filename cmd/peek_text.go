@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -37,16 +36,14 @@ func ago(at time.Time) string {
 	return human.Duration(time.Since(at))
 }
 
-func bodyExcerpt(l *letter.Letter) string {
-	body := l.Message.Body
-	if doc, err := l.Decode(); err == nil {
-		defer doc.Close()
-		body = doc.Bytes
-	}
-	if utf8.Valid(body) {
-		return excerpt(string(body[:min(len(body), 1024)]), 48)
-	}
-	return "(" + human.Bytes(len(l.Message.Body)) + ", not text)"
+func bodyExcerpt(l *letter.Letter) (text string) {
+	l.Open(func(c letter.Content) {
+		text = "(" + human.Bytes(l.Size()) + ", not text)"
+		if body := c.Best(); utf8.Valid(body) {
+			text = excerpt(string(body[:min(len(body), 1024)]), 48)
+		}
+	})
+	return text
 }
 
 func newLetterTable(rows *spool.Buffer) *longTable {
@@ -176,23 +173,22 @@ func fieldLines(fields []view.Field) (lines []string) {
 	return lines
 }
 
-func printBody(w io.Writer, l *letter.Letter) error {
-	body, name := l.Message.Body, "body, "+human.Bytes(len(l.Message.Body))
-	doc, err := l.Decode()
-	if err != nil {
-		if _, err := fmt.Fprintf(w, "  %-11s %s\n", "warning", safe.Line(err.Error())); err != nil {
-			return err
+func printBody(w io.Writer, l *letter.Letter) (err error) {
+	l.Open(func(c letter.Content) {
+		name := view.Join("body", human.Bytes(l.Size()), view.If(c.Err == nil, string(c.Format)))
+		if c.Err != nil {
+			_, _ = fmt.Fprintf(w, "  %-11s %s\n", "warning", safe.Line(c.Err.Error())) // The next write fails too.
 		}
-		doc, _ = payload.Decode(body, "", 0) // as it came, which cannot fail
-	}
-	defer doc.Close()
-	switch form := view.FormOf(doc.Bytes); {
-	case form == view.AsHex:
-		return printHex(w, name, doc.Bytes)
-	case form == view.AsJSON && len(doc.Bytes) <= largestIndented:
-		return printBlock(w, name, indentJSON(doc.Bytes))
-	}
-	return printBlock(w, name, doc.Text())
+		switch body := c.Best(); view.FormOf(body) {
+		case view.AsHex:
+			err = printHex(w, name, body)
+		case view.AsJSON:
+			err = printBlock(w, name, view.IndentJSON(body))
+		default:
+			err = printBlock(w, name, payload.AsJSON(body).Text())
+		}
+	})
+	return err
 }
 
 // printHex writes the lines of hex.Dump a few at a time, since they are five times the size of the body.
@@ -211,25 +207,4 @@ func printHex(w io.Writer, name string, body []byte) error {
 		dump.Reset()
 	}
 	return err
-}
-
-// The bounds of a body that is laid out. Its layout grows with its size times the depth of its brackets.
-const largestIndented, deepestIndent = 256 << 10, 64
-
-func indentJSON(body []byte) string {
-	depth, deepest := 0, 0
-	for _, b := range body {
-		switch b {
-		case '[', '{':
-			depth++
-			deepest = max(deepest, depth)
-		case ']', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	var pretty bytes.Buffer
-	if deepest > deepestIndent || json.Indent(&pretty, body, "", "  ") != nil {
-		return string(body)
-	}
-	return pretty.String()
 }

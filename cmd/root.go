@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -21,6 +22,7 @@ type app struct {
 	connection connectionFlags
 	force      bool
 	output     string
+	reading    inspect.Request // the UI's schemas and redactions
 }
 
 // Main runs bolthole with the process's arguments and returns its exit code.
@@ -81,10 +83,13 @@ With no command, bolthole opens its terminal UI.`,
 		"read a queue even where reading could delete messages; endangered ones go to a rescue file")
 	flags.StringVarP(&a.output, "output", "o", "text", "output format: text or json; some commands have more")
 
+	registerBodies(root.Flags(), &a.reading)
+
 	root.AddCommand(
 		a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.routeCommand(), a.doctorCommand(),
 		a.triageCommand(), a.peekCommand(), a.findCommand(), a.exportCommand(),
-		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.historyCommand(),
+		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.resumeCommand(), a.undoCommand(),
+		a.historyCommand(),
 		a.contextCommand(), a.demoCommand(), a.versionCommand(),
 	)
 	addManualCommand(root)

@@ -51,6 +51,7 @@ func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
 	s.flags.StringVar(&s.until, "until", "", "select what died before `TIME`")
 	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
 	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`; above 64MiB, also the memory for decoding")
+	registerBodies(s.flags, &s.request)
 	if ofQueue {
 		s.flags.IntVar(&s.request.Scan, "scan", 0,
 			"look at no more than `N` messages of each queue (default: all that the broker can spare the memory for)")

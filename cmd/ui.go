@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/tui"
 )
 
@@ -23,9 +24,12 @@ func (a *app) runUI(c *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := scan.NewParser(client, a.reading, nil); err != nil {
+		return err
+	}
 	debug.SetGCPercent(20) // the UI is mostly idle, and may share a pod's memory limit with the broker
 	return tui.Run(c.Context(), tui.Options{
-		Client: client, Force: a.force, Contexts: a.contextNames(),
+		Client: client, Force: a.force, Reading: a.reading, Contexts: a.contextNames(),
 		Switch: func(ctx context.Context, name string) (tui.Options, error) {
 			client, err := a.connectTo(ctx, name)
 			return tui.Options{Client: client}, err

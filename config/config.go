@@ -29,6 +29,9 @@ type Settings struct {
 	ReadOnly    bool
 	Timeout     time.Duration
 	Conventions []Convention
+	Schemas     []Schema
+	Redact      []string // fields whose values are hidden from people
+	Ignore      []Ignore
 
 	Values   []Value  // every setting in effect, with secrets hidden
 	Notes    []string // every source and setting that was left out, and why

@@ -31,9 +31,9 @@ type file struct {
 }
 
 type savedContext struct {
-	name        string
-	layer       *layer
-	conventions []Convention
+	name  string
+	layer *layer
+	lists
 }
 
 func (f *file) names() []string {
@@ -124,7 +124,7 @@ func (f *file) parse(home string) error {
 			return fmt.Errorf("two contexts are named %q", name)
 		}
 		c := &savedContext{name: name, layer: newLayer("context " + name)}
-		if err := c.parse(entry, filepath.Dir(f.path), home); err != nil {
+		if err := c.parse(entry, locator{filepath.Dir(f.path), home}); err != nil {
 			return fmt.Errorf("context %s: %w", name, err)
 		}
 		f.contexts = append(f.contexts, c)
@@ -132,8 +132,8 @@ func (f *file) parse(home string) error {
 	return nil
 }
 
-func (c *savedContext) parse(entry map[string]any, dir, home string) error {
-	if err := checkKeys(entry, slices.Concat([]string{"name"}, keys, []string{"conventions"})); err != nil {
+func (c *savedContext) parse(entry map[string]any, at locator) error {
+	if err := checkKeys(entry, slices.Concat([]string{"name"}, keys, listKeys)); err != nil {
 		return err
 	}
 	for _, key := range keys {
@@ -145,25 +145,12 @@ func (c *savedContext) parse(entry map[string]any, dir, home string) error {
 		if err != nil {
 			return err
 		}
-		if inHome, ok := strings.CutPrefix(text, "~/"); ok && isPath(key) {
-			text = filepath.Join(home, inHome)
-		} else if isPath(key) && text != "" && !filepath.IsAbs(text) {
-			text = filepath.Join(dir, text)
+		if isPath(key) {
+			text = at.path(text)
 		}
 		c.layer.set(key, text, c.layer.name)
 	}
-	conventions, err := tables("conventions", entry["conventions"])
-	if err != nil {
-		return err
-	}
-	for _, table := range conventions {
-		convention, err := parseConvention(table)
-		if err != nil {
-			return fmt.Errorf("conventions: %w", err)
-		}
-		c.conventions = append(c.conventions, convention)
-	}
-	return nil
+	return c.lists.parse(entry, at)
 }
 
 func checkKeys(table map[string]any, known []string) error {

@@ -61,6 +61,7 @@ func (s *stack) settings() *Settings {
 	out.setAddresses(merged)
 	if s.context != nil {
 		out.Context, out.Conventions = s.context.name, s.context.conventions
+		out.Schemas, out.Redact, out.Ignore = s.context.schemas, s.context.redact, s.context.ignore
 		out.Values = append(out.Values, Value{"context", out.Context, s.contextSource})
 	}
 	for _, key := range keys {
@@ -71,8 +72,8 @@ func (s *stack) settings() *Settings {
 			out.Values = append(out.Values, v)
 		}
 	}
-	for _, c := range out.Conventions {
-		out.Values = append(out.Values, Value{"convention", c.describe(), s.context.layer.name})
+	if s.context != nil {
+		out.Values = append(out.Values, s.context.values(s.context.layer.name)...)
 	}
 	return out
 }

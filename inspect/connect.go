@@ -41,7 +41,10 @@ func Connect(ctx context.Context, settings map[string]string) (*Client, error) {
 		User: s.User, Password: secrets.Password, APIUser: s.APIUser, APIPassword: secrets.APIPassword,
 		External: s.External, Token: secrets.Token, TLS: secrets.TLS,
 		ReadOnly: s.ReadOnly, Timeout: s.Timeout, Flags: s.Flags, Hints: hints(s),
-		Profile: broker.Profile{Context: s.Context, Colour: s.Colour, Conventions: s.Conventions},
+		Profile: broker.Profile{
+			Context: s.Context, Colour: s.Colour, Conventions: s.Conventions, Schemas: s.Schemas, Redact: s.Redact,
+			Ignore: s.Ignore,
+		},
 	}
 	if secrets.Token != "" {
 		opts.RenewToken = func(ctx context.Context) (string, error) {

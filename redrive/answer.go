@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
-	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
@@ -18,12 +18,10 @@ const mostCachedAnswers = 10_000
 // move is the planner's decision on a letter, with what a run needs to carry it out.
 type move struct {
 	planner.Move
-	item     *scan.Item // nil in a plan
-	to, then []*target  // as in planner.Route
-}
-
-func undecided(l *letter.Letter, item *scan.Item) *move {
-	return &move{Move: planner.Move{Letter: l}, item: item}
+	given       planner.Given
+	transformed view.Transformed
+	item        *scan.Item // nil in a plan
+	to, then    []*target  // as in planner.Route
 }
 
 // decide asks the planner where each message goes, replacing any earlier decision. The planner's questions go to the
@@ -38,7 +36,7 @@ func (d *decider) decide(ctx context.Context, moves []*move) error {
 		var questions []planner.Question
 		var unanswered []*move
 		for _, m := range open {
-			m.Move = current.Decide(m.Letter)
+			m.Move = current.Decide(m.Letter, m.given)
 			if len(m.Questions) > 0 {
 				questions, unanswered = append(questions, m.Questions...), append(unanswered, m)
 			} else if err := s.findTargets(ctx, m); err != nil {

@@ -57,7 +57,8 @@ func Run(
 		err = p.findSources(ctx)
 	}
 	// Only a look at each of several sources gives one plan, and fixes what was there when the job began.
-	if err == nil && p.several {
+	// An undo must look too, to say how many copies are gone.
+	if err == nil && (p.several || p.made || req.takingBack != nil) {
 		if err = p.readSources(ctx, req.Progress); err == nil && announce != nil {
 			announce(p)
 		}
@@ -80,7 +81,7 @@ func execute(ctx context.Context, p *Plan, progress func(Progress)) (Result, err
 	if err := p.client.MayChange(); err != nil {
 		return p.notRun(err)
 	}
-	if !p.unasked && !slices.ContainsFunc(p.parts, (*part).hasWork) {
+	if (!p.unasked || p.asked.sequel != nil) && !slices.ContainsFunc(p.parts, (*part).hasWork) {
 		return p.forecast(false)
 	}
 	j := newJob(p, progress)
@@ -116,6 +117,10 @@ func newJob(p *Plan, progress func(Progress)) *job {
 			j.start.Sources = append(j.start.Sources, pt.journalPlace())
 		}
 	}
+	if s := p.asked.sequel; s != nil {
+		j.start.Resumes, j.start.Undoes = s.resumes, s.undoes
+	}
+	j.start.Options = p.options()
 	j.files = transfer.New(transfer.Options{Run: j.start, NeedsJournal: p.asked.Drop})
 	j.surveys = newSurveys(p.client, j.start.Run, true)
 	return j
@@ -123,7 +128,7 @@ func newJob(p *Plan, progress func(Progress)) *job {
 
 // moveFromAll sends the canaries, and then takes the sources in turn. Its error is what stopped the job.
 func (j *job) moveFromAll(ctx context.Context) error {
-	if req := j.plan.asked; req.Drop || req.Body != nil {
+	if req := j.plan.asked; req.Drop || req.Body != nil || req.Transform != "" && req.File == nil {
 		if err := j.files.OpenBackup(); err != nil {
 			return err
 		}
@@ -173,7 +178,7 @@ func (j *job) beginJournal() error {
 	if j.begun {
 		return nil
 	}
-	j.begun = true
+	j.begun, *j.start.Options = true, *j.plan.options() // A run that makes its own plan has only now done so.
 	if err := j.files.Begin(); err != nil {
 		return err
 	}

@@ -28,6 +28,10 @@ func (j *job) finish(ctx context.Context, err error) (Result, error) {
 
 	result := j.result()
 	outcome := journal.Partial
+	cutShort := err != nil && (result.Moved+result.InDoubt > 0 || ctx.Err() != nil)
+	if cutShort {
+		result.Resume = j.start.ResumeCommand()
+	}
 	switch {
 	case ctx.Err() != nil && err != nil:
 		if !errors.Is(err, ctx.Err()) {
@@ -44,7 +48,7 @@ func (j *job) finish(ctx context.Context, err error) (Result, error) {
 
 	end := journal.End{
 		Outcome: outcome, Scanned: &result.Scanned, Matched: &result.Matched, Moved: result.Moved, Kept: &result.Kept,
-		InDoubtIDs: result.InDoubtIDs, Warnings: result.Warnings, Effects: result.Effects,
+		InDoubtIDs: result.InDoubtIDs, Warnings: result.Warnings, Effects: result.Effects, CutShort: cutShort,
 	}
 	if j.plan.several {
 		end.Queues = result.Queues
@@ -81,6 +85,11 @@ func (j *job) result() Result {
 		share, doubts := r.share()
 		result.addShare(share)
 		result.warn(r.lines()...)
+		result.Transformed.Value.Add(r.stays.transformed)
+		result.Transformed.Value.Add(r.stays.ofStays)
+		if r.part.pinned || !r.part.hasWork() {
+			result.Transformed.Value.Add(r.part.keptBack)
+		}
 		result.shown = append(result.shown, r.part.named(r.part.stays.lines(stayLine))...)
 		if len(doubts) > 0 {
 			text := r.part.named([]string{human.Plural(len(doubts), "message") + " may now exist twice"})[0]

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
@@ -67,6 +69,7 @@ type outline struct {
 	history                          bool // some copies lose their x-death
 	planned                          plannedMoves
 	rooms                            rooms
+	keptBack                         view.Transformed // of those that stay
 }
 
 func newOutline(shared rooms) outline {
@@ -80,11 +83,12 @@ func (o *outline) add(m *move) bool {
 	if why := cmp.Or(m.Stay, o.overflow(m)); why != "" {
 		o.stays[why]++
 		o.staying++
+		o.keptBack.Add(m.transformed)
 		return false
 	}
 	o.moving++
 	o.routes[m.Route.Label]++
-	o.history = o.history || !m.Restores && m.Route.Way != ""
+	o.history = o.history || m.Copy.Headers[message.RedrivesHeader] != nil && !m.Restores
 	o.planned.add(m.Letter.ID, m.Route.Way)
 	for _, t := range m.to {
 		o.room(t).Add(&m.Copy)

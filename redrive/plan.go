@@ -10,6 +10,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/topology"
+	"github.com/bolthole-dev/bolthole/internal/transform"
 )
 
 // Plan says what a run will do. It holds no message and no connection.
@@ -27,6 +28,9 @@ type Plan struct {
 	// unasked says that nobody confirms the plan. It is only announced, so it need not cover every message.
 	unasked  bool
 	announce func(*Plan)
+
+	transform   *transform.Program
+	transformed transforms
 
 	topologies map[string]*topology.Topology // by vhost, as the plan found them
 	rooms      rooms
@@ -51,12 +55,18 @@ type part struct {
 	pinned  bool // the run takes the planned messages, and no others
 	rotates bool // the run must rotate the queue to see all of it
 
+	earlier earlier // its letters that other runs have sent
+	leftOut earlier
+
 	failure   error // why the source could not be read
 	overLimit bool  // it was not read, since those before it reach the limit
 }
 
 func newPlan(c *broker.Client, req Request) *Plan {
 	req.Progress = nil // it is for the plan's own scan
+	if req.sequel != nil {
+		c = c.InVhost(req.sequel.vhost)
+	}
 	return &Plan{client: c, asked: req, topologies: map[string]*topology.Topology{}, rooms: rooms{}}
 }
 
@@ -70,6 +80,7 @@ func (pt *part) recordSurvey(d *decider) {
 // include adds a letter that has been decided on.
 func (pt *part) include(m *move) {
 	nth := pt.moving + pt.staying
+	pt.plan.transformed.add(m, pt.req.Body)
 	if pt.add(m) && pt.req.Canary > 0 && !pt.copies {
 		pt.plan.canaries.offer(canaryPick{part: pt, id: m.Letter.ID, nth: nth}, m.Route.To, pt.req.Canary)
 	}
@@ -79,7 +90,7 @@ func (pt *part) include(m *move) {
 func (pt *part) pin() {
 	r := &pt.req.Request
 	r.IDs, r.Only, r.Filter, r.Limit, pt.pinned = nil, nil, nil, 0, true
-	r.Since, r.Until = time.Time{}, time.Time{}
+	r.Since, r.Until, r.Except = time.Time{}, time.Time{}, nil
 }
 
 // hasWork reports whether a run must read the source.
@@ -131,7 +142,7 @@ func (pt *part) most() int {
 // Command is the command line that does the same. There is none for an edited body, or for more chosen letters than a
 // command line can name.
 func (p *Plan) Command() string {
-	if p.asked.Body != nil || p.chosen > 0 {
+	if p.asked.Body != nil || p.asked.message != nil || p.chosen > 0 {
 		return ""
 	}
 	return p.asked.command(p.client)
@@ -142,7 +153,7 @@ func (p *Plan) Forecast() (Result, error) { return p.forecast(true) }
 
 func (p *Plan) forecast(dryRun bool) (Result, error) {
 	r := p.newResult()
-	r.DryRun = dryRun
+	r.DryRun, r.Transformed.Value = dryRun, p.transformed.Transformed
 	for _, pt := range p.parts {
 		r.addShare(pt.share(pt.staying))
 		r.warn(pt.named(slices.Concat(pt.stays.lines(stayLine), pt.caveats.lines()))...)

@@ -28,6 +28,10 @@ func (p *Plan) Lines() []string {
 	} else if len(changes) > 0 {
 		lines = append(lines, "changes: "+strings.Join(changes, "; "))
 	}
+	if p.transform != nil {
+		lines = append(lines, transformLine(p.transformed.Transformed))
+	}
+	lines = append(lines, p.transformed.diffs...)
 	if rest := p.sum((*part).unselected); rest > 0 && !p.sampled() {
 		lines = append(lines, "not selected, and left in place: "+human.Count(rest))
 	}
@@ -43,7 +47,7 @@ func (p *Plan) Lines() []string {
 }
 
 func (p *Plan) title() string {
-	verb := string(p.asked.action())
+	verb, _ := p.asked.verbs()
 	count := human.Plural(p.Count(), "message")
 	switch depth := p.sum(func(pt *part) int { return pt.report.Depth }); {
 	case p.sampled() && p.Count() == 0:
@@ -53,7 +57,7 @@ func (p *Plan) title() string {
 	case depth > p.Count():
 		count = human.Count(p.Count()) + " of " + human.Plural(depth, "message")
 	}
-	return fmt.Sprintf("%s%s %s from %s", strings.ToUpper(verb[:1]), verb[1:], count, p.source())
+	return fmt.Sprintf("%s %s from %s", verb, count, p.source())
 }
 
 func (pt *part) routeLines() []string {
@@ -75,7 +79,10 @@ func (pt *part) unselected() int {
 
 // sourceRemarks say what is out of the ordinary in how sources are treated.
 func (p *Plan) sourceRemarks() []string {
-	remarks := slices.Clone(p.remarks)
+	remarks := slices.Concat(p.remarks, p.undoRemarks())
+	if s := p.asked.sequel; s != nil && s.remark != "" {
+		remarks = append(remarks, s.remark)
+	}
 	var unread []string
 	for _, pt := range p.parts {
 		if pt.copies && p.asked.File == nil {
@@ -91,6 +98,9 @@ func (p *Plan) sourceRemarks() []string {
 		} else if p.asked.Rotate && pt.classic && pt.hasWork() && (pt.sample || pt.report.Scanned == 0) {
 			remarks = append(remarks, fmt.Sprintf("if the broker cannot spare to hold what stays in %s, the run will "+
 				"rotate it: %s", pt.label(), how))
+		}
+		if p.asked.SkipSent && len(pt.earlier) > 0 {
+			remarks = append(remarks, pt.named([]string{"what earlier runs sent or left in doubt is left out"})...)
 		}
 		if pt.overLimit {
 			unread = append(unread, pt.label())

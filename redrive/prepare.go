@@ -55,7 +55,7 @@ func (p *Plan) readSources(ctx context.Context, progress func(scanned, depth int
 	var failures []error
 	for i, pt := range p.parts {
 		if p.asked.Limit > 0 {
-			pt.req.Limit = p.asked.Limit - p.sum((*part).claims)
+			pt.req.Limit = min(pt.req.Limit, p.asked.Limit-p.sum((*part).claims))
 			pt.overLimit = pt.req.Limit <= 0
 		}
 		if !pt.overLimit {
@@ -113,9 +113,8 @@ func (pt *part) read(ctx context.Context, surveys *surveys, progress func(int, i
 	chunk, seen := chunk{part: pt, decider: d}, 0
 	var undecided error
 	err = reader.Each(ctx, func(item *scan.Item) bool {
-		// A start such as "last" or "10m" would mean a later offset by the time of the run.
-		if seen == 0 && item.Offset.Known && len(req.IDs) == 0 {
-			pt.req.From = strconv.FormatInt(item.Offset.Value, 10)
+		if seen == 0 && len(req.IDs) == 0 {
+			pt.beginAt(item.Letter)
 		}
 		seen++
 		reader.Stride = max(enough-seen, 0) // Each message that is taken beyond the sample would cost a return.
@@ -138,11 +137,19 @@ func (pt *part) read(ctx context.Context, surveys *surveys, progress func(int, i
 	return nil
 }
 
+// beginAt fixes where a stream is read from. A start such as "last" or "10m" would mean a later offset by the time of
+// the run. Identical letters are numbered from the start, so it must not move once some have been left out.
+func (pt *part) beginAt(first *letter.Letter) {
+	if first.Offset.Known && pt.req.Except == nil {
+		pt.req.From = strconv.FormatInt(first.Offset.Value, 10)
+	}
+}
+
 // sampleSize is after how many selected letters the plan stops reading a source, or 0 for all of them.
 func (pt *part) sampleSize(depth int) int {
 	p, req := pt.plan, pt.req
 	switch {
-	case pt.copies:
+	case pt.copies, req.takingBack != nil:
 		return 0
 	case p.unasked && req.Canary == 0: // Canaries need every origin to be known.
 		return max(sampleMessages/len(p.parts), leastSample)
@@ -186,7 +193,7 @@ type chunk struct {
 }
 
 func (c *chunk) add(ctx context.Context, l *letter.Letter) error {
-	c.moves, c.bytes = append(c.moves, undecided(l, nil)), c.bytes+len(l.Message.Body)
+	c.moves, c.bytes = append(c.moves, c.decider.undecided(l, nil)), c.bytes+len(l.Message.Body)
 	if len(c.moves) < transfer.ChunkMessages && c.bytes < transfer.ChunkBytes {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/scan"
 	"github.com/bolthole-dev/bolthole/internal/state"
@@ -33,13 +34,13 @@ func PrepareFor(ctx context.Context, c *broker.Client, req Request, letters []*l
 func PrepareFrom(
 	ctx context.Context, c *broker.Client, req Request, letters iter.Seq2[*letter.Letter, error],
 ) (*Plan, error) {
-	if err := req.check(); err != nil {
-		return nil, err
-	}
 	g := given{
 		plan: newPlan(c, req), surveys: newSurveys(c, state.NewID(), false), sources: map[scan.Place]*givenSource{},
 	}
-	g.plan.made = true
+	if err := g.plan.check(); err != nil {
+		return nil, err
+	}
+	g.plan.made, g.earlier = true, g.plan.earlierRuns()
 	defer g.surveys.close()
 	for l, err := range letters {
 		if err == nil {
@@ -64,6 +65,7 @@ type given struct {
 	surveys *surveys
 	sources map[scan.Place]*givenSource
 	chunk   chunk // only one is open, however many sources there are
+	earlier []journal.Run
 	count   int
 	ids     []string // up to mostNamedIDs
 }
@@ -81,11 +83,15 @@ func (g *given) add(ctx context.Context, l *letter.Letter) error {
 	if s == nil {
 		s = &givenSource{part: p.addPart(place, p.asked.at(place.Name)), first: l.Offset.Value}
 		g.sources[place] = s
+		p.recallEarlier(g.earlier, s.part)
 		if p.asked.ToQueue != "" && p.asked.ToQueue == place.Name {
 			s.failure = bothSourceAndTarget(place.Name)
 		} else if s.decider, s.failure = g.surveys.open(ctx, s.part); s.failure == nil {
 			s.recordSurvey(s.decider)
 		}
+	}
+	if s.leftOut.warning(l.ID) != "" {
+		return nil
 	}
 	g.count++
 	if g.count <= mostNamedIDs {

@@ -30,6 +30,9 @@ func (r *run) lookAhead(ctx context.Context) error {
 		read := r.reader.Report() // Only its counts are used, since the scan is not over.
 		pt.report = scan.Report{Depth: r.reader.Depth(), Scanned: read.Scanned, Matched: read.Matched}
 		pt.sample = !r.reader.Finished()
+		if len(r.queue) > 0 && len(pt.req.IDs) == 0 {
+			pt.beginAt(r.queue[0].Letter)
+		}
 		for _, m := range r.queue {
 			pt.include(m)
 		}
@@ -128,7 +131,11 @@ func (r *run) fill(ctx context.Context, most, mostBytes int, wait bool) (err err
 			item.Ack(item.ID, r.transfer)
 			continue
 		}
-		r.queue, bytes = append(r.queue, undecided(item.Letter, item)), bytes+len(item.Message.Body)
+		m := r.rounds.again(item)
+		if m == nil {
+			m = r.undecided(item.Letter, item)
+		}
+		r.queue, bytes = append(r.queue, m), bytes+len(item.Message.Body)+len(m.given.Body)
 	}
 	r.expected.Store(int64(r.reader.Expected()))
 	return cmp.Or(r.decide(ctx, r.queue), err)
@@ -174,7 +181,7 @@ func (r *run) obstacle(m *move) string {
 
 func (r *run) keep(m *move, why string) {
 	r.reader.Keep(m.item)
-	r.stays.add(why)
+	r.stays.add(why, m.transformed)
 	r.stayed.Add(1)
 }
 
@@ -186,10 +193,10 @@ func (r *run) send(ctx context.Context, chunk []*move) error {
 		// A refused copy may still exist: a queue that refuses one may dead-letter it, and of several targets the
 		// others may have taken it.
 		forks := len(m.to) != 1 || m.to[0].Discards()
-		moves[i] = &transfer.Move{ID: m.Letter.ID, MessageID: m.Letter.Message.MessageId, Forks: forks}
+		moves[i] = &transfer.Move{ID: m.Letter.ID, MessageID: m.Letter.Shown().Message.MessageId, Forks: forks}
 		moves[i].Settled = func(outcome publish.Outcome) { r.settled(m, outcome, forks) }
-		if !r.req.Drop {
-			moves[i].Copy = &m.Copy
+		if m.Publishes() {
+			moves[i].Copy, moves[i].Undo = &m.Copy, r.original(m)
 		}
 		if m.Backup {
 			moves[i].Backup = &m.Letter.Message
@@ -213,7 +220,7 @@ func (r *run) settled(m *move, outcome publish.Outcome, forks bool) {
 		for _, t := range m.to {
 			t.confirmed.Add(1)
 		}
-		r.stays.copied(m.Letter)
+		r.stays.copied(m.Letter, m.transformed)
 		*m.Letter = letter.Letter{ID: m.Letter.ID} // This frees the body, as the item lives until its ack is taken.
 		return
 	case outcome == publish.Unroutable && only:

@@ -5,6 +5,7 @@
 package redrive
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
@@ -46,22 +48,51 @@ type Request struct {
 	SetHeaders                        map[string]string
 	KeepRetries, Verbatim, MoveUserID bool
 	Body                              []byte // replaces the body of the one selected message
+	Transform                         string // a jq program that changes each body
+	SkipSent                          bool   // leave out what an earlier run has imported, or left in doubt
 
 	Reason  string // for the journal
 	Context string // for the journal; the default is the context that the client came from
+
+	sequel     *sequel          // from Resume or Undo
+	takingBack *sentCopies      // from Undo
+	message    *message.Message // from Publish
 }
 
 // action is the command that a Request stands for.
 type action string
 
 const (
-	redriving action = "redrive"
-	dropping  action = "drop"
-	importing action = "import"
+	redriving  action = "redrive"
+	dropping   action = "drop"
+	importing  action = "import"
+	undoing    action = "undo"
+	publishing action = "publish"
 )
+
+// verbs begin the title of a plan and that of its result.
+func (r Request) verbs() (planned, done string) {
+	switch {
+	case r.takingBack != nil:
+		return "Take back", "Took back"
+	case r.action() == undoing:
+		return "Restore", "Restored"
+	case r.message != nil:
+		return "Publish", "Published"
+	case r.Drop:
+		return "Drop", "Dropped"
+	case r.File != nil:
+		return "Import", "Imported"
+	}
+	return "Redrive", "Moved"
+}
 
 func (r Request) action() action {
 	switch {
+	case r.sequel != nil && r.sequel.undoes != "":
+		return undoing
+	case r.message != nil:
+		return publishing
 	case r.Drop:
 		return dropping
 	case r.File != nil:
@@ -76,7 +107,7 @@ func (r Request) hasKey() bool { return r.Key != "" || r.EmptyKey }
 func (r Request) order(c *broker.Client, source *scan.Source, run string) planner.Order {
 	return planner.Order{
 		Run: run, User: c.User(), Source: source.Name, Copies: source.Copies(), FromFile: r.File != nil,
-		Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange,
+		AsIs: r.message != nil, Drop: r.Drop, ToQueue: r.ToQueue, ToExchange: r.ToExchange,
 		Key:        opt.Opt[string]{Value: r.Key, Known: r.hasKey()},
 		Frameworks: source.Parser.Frameworks, SetHeaders: r.SetHeaders, Body: r.Body,
 		KeepRetries: r.KeepRetries, Verbatim: r.Verbatim, MoveUserID: r.MoveUserID,
@@ -91,6 +122,8 @@ func (r Request) check() error {
 		return usage("give --to-queue or --to-exchange, not both")
 	case r.Restore && (r.File == nil || r.ToQueue != "" || r.ToExchange != ""):
 		return usage("--restore puts each message of a file back where it was, so it takes no target")
+	case r.Transform != "" && (r.Drop || r.Body != nil):
+		return usage("a transform goes with neither a drop nor an edited body")
 	case r.hasKey() && r.ToExchange == "":
 		return usage("--key needs --to-exchange")
 	case max(len(r.ToQueue), len(r.ToExchange), len(r.Key)) > planner.MaxName:
@@ -114,7 +147,7 @@ func (r Request) check() error {
 // Check reports a request that is wrong, or whose source is missing. It reads no message from a queue.
 func (r Request) Check(ctx context.Context, c *broker.Client) error {
 	p := newPlan(c, r)
-	if err := p.findSources(ctx); err != nil || p.several {
+	if err := p.findSources(ctx); err != nil || len(p.parts) != 1 || p.several {
 		return err
 	}
 	_, err := p.parts[0].req.open(ctx, c)
@@ -131,6 +164,9 @@ func (r Request) open(ctx context.Context, c *broker.Client) (*scan.Source, erro
 		return nil, problem.New(problem.Refused,
 			"cannot drop from %s: it is a stream, which only its retention shortens", r.Queue)
 	}
+	if err == nil && r.takingBack != nil && source.Copies() {
+		return nil, problem.New(problem.Refused, "cannot take copies back from %s: it is a stream", r.Queue)
+	}
 	return source, err
 }
 
@@ -139,8 +175,10 @@ func (r Request) target() string {
 	switch {
 	case r.Drop:
 		return "backup"
-	case r.Restore:
+	case r.Restore, r.action() == undoing:
 		return "where they were"
+	case r.message != nil:
+		return "exchange " + cmp.Or(r.message.Exchange, "amq.default") + " with key " + strconv.Quote(r.message.Key)
 	case r.ToQueue != "":
 		return "queue " + r.ToQueue
 	case r.hasKey():
@@ -153,6 +191,9 @@ func (r Request) target() string {
 
 // command is the command line that makes this request.
 func (r Request) command(c *broker.Client) string {
+	if r.sequel != nil {
+		return r.sequel.command(r, c.CommandFlags())
+	}
 	var flags []string
 	add := func(set bool, flag ...string) {
 		if set {
@@ -177,6 +218,8 @@ func (r Request) command(c *broker.Client) string {
 	for _, name := range slices.Sorted(maps.Keys(r.SetHeaders)) {
 		add(true, "--set-header", name+"="+r.SetHeaders[name])
 	}
+	add(r.Transform != "", "--transform", r.Transform)
+	add(r.SkipSent, "--skip-sent")
 	add(r.KeepRetries, "--keep-retries")
 	add(r.Verbatim, "--verbatim")
 	add(r.MoveUserID, "--move-user-id")

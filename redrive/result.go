@@ -11,6 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
 // Result says what a run did.
@@ -37,20 +38,28 @@ type Result struct {
 	Offset   opt.Opt[int64] // in a stream, every selected message up to this offset has been copied
 	Elapsed  time.Duration
 
-	action  action
-	source  string
-	several bool
-	shares  []share
-	shown   []string // warnings that the plan has given already
+	Resume      string                    // the command that finishes a run which was cut short
+	Transformed opt.Opt[view.Transformed] // known if there was a transform
+	Consumed    opt.Opt[int]              // of an undo: the copies that were no longer waiting
+
+	verb     string
+	fromFile bool
+	source   string
+	several  bool
+	shares   []share
+	shown    []string // warnings that the plan has given already
 }
 
 // newResult begins with all that the plan has found and done, but for its counts.
 func (p *Plan) newResult() Result {
 	r := Result{
-		action: p.asked.action(), source: p.source(), several: p.several,
+		fromFile: p.asked.File != nil, source: p.source(), several: p.several,
 		Warnings: []string{}, InDoubtIDs: []string{}, Queues: []journal.Share{},
 		Copied: len(p.parts) > 0 && !slices.ContainsFunc(p.parts, func(pt *part) bool { return !pt.copies }),
 	}
+	_, r.verb = p.asked.verbs()
+	r.Transformed.Known = p.transform != nil
+	r.Consumed.Value, r.Consumed.Known = p.consumed()
 	for _, pt := range p.parts {
 		r.warn(p.inVhost(pt.place.Vhost, slices.Concat(pt.cautions(), pt.report.Warnings)...)...)
 		r.add(p.effectsIn(pt.place.Vhost, pt.report.Did))
@@ -90,7 +99,7 @@ func (r Result) verdict(moved int) error {
 			withheld += s.read.Withheld
 		}
 	}
-	if r.action == importing {
+	if r.fromFile {
 		stayedIn, cutIn = r.source, r.source
 	}
 	switch {
@@ -118,13 +127,13 @@ func (r Result) verdict(moved int) error {
 // the warnings, which begin with "warning: ", it leaves out those that the plan gave, except on how imported messages
 // may differ from their originals.
 func (r Result) Lines() []string {
-	verb := map[action]string{redriving: "Moved", dropping: "Dropped", importing: "Imported"}[r.action]
-	if r.Copied && r.action == redriving {
+	verb := r.verb
+	if r.Copied && !r.fromFile {
 		verb = "Copied"
 	}
 	source := r.source
 	_, active := r.sourcesWhere(func(s share) bool { return s.Moved > 0 })
-	if r.action != importing && active > 0 && active < len(r.shares) {
+	if !r.fromFile && active > 0 && active < len(r.shares) {
 		source = human.Count(active) + " of " + source
 	}
 	lines := []string{
@@ -143,6 +152,8 @@ func (r Result) Lines() []string {
 			lines = append(lines, s.lines()...)
 		}
 	}
+	add(r.Transformed.Known, "%s", transformLine(r.Transformed.Value))
+	add(r.Consumed.Known, "already consumed: %s", human.Count(r.Consumed.Value))
 	add(r.InDoubt > 0, "in doubt, so perhaps there twice: %s", human.Few(r.InDoubtIDs))
 	add(r.Offset.Known && !r.several,
 		"reached offset %d; the stream keeps its messages. To go on from there: --from %d",
@@ -150,6 +161,7 @@ func (r Result) Lines() []string {
 	add(r.Backup != "", "backup: %s", r.Backup)
 	add(r.Backup != "", "to restore:  %s", r.Restore)
 	add(r.Run != "", "run %s", r.Run)
+	add(r.Resume != "", "to finish:  %s", r.Resume)
 	for _, warning := range r.Warnings {
 		add(!slices.Contains(r.shown, warning), "warning: %s", warning)
 	}

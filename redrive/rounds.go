@@ -25,12 +25,13 @@ type rounds struct {
 	stalls   int  // rounds in a row that timed out with nothing moved
 	done     int  // how many messages had been dealt with by then
 
-	copiedUnacked map[*scan.Item]bool // their copies are confirmed, and the broker took them back unacked
-	lost          error               // what ended the reading for good
+	copiedUnacked map[*scan.Item]bool  // their copies are confirmed, and the broker took them back unacked
+	unsent        map[*scan.Item]*move // given back before they were sent
+	lost          error                // what ended the reading for good
 }
 
 func newRounds(source *scan.Source) rounds {
-	r := rounds{length: longestRound, copiedUnacked: map[*scan.Item]bool{}}
+	r := rounds{length: longestRound, copiedUnacked: map[*scan.Item]bool{}, unsent: map[*scan.Item]*move{}}
 	if timeout := source.Queue.Settings("").ConsumerTimeout; timeout.Set() {
 		r.length = min(r.length, timeout.Value/2)
 	}
@@ -53,6 +54,13 @@ func (r *rounds) needsOnlyAck(item *scan.Item) bool {
 	return copiedUnacked
 }
 
+// again returns the move that an earlier round began for an item, or nil. It then forgets the item.
+func (r *rounds) again(item *scan.Item) *move {
+	m := r.unsent[item]
+	delete(r.unsent, item)
+	return m
+}
+
 // pause ends a round: it settles what is in flight and gives back the rest.
 func (r *run) pause() error {
 	if err := r.transfer.Flush(); err != nil || r.source.Copies() {
@@ -62,7 +70,7 @@ func (r *run) pause() error {
 	err := r.reader.Pause()
 	again := make([]*scan.Item, len(r.queue))
 	for i, m := range r.queue {
-		again[i] = m.item
+		again[i], r.rounds.unsent[m.item] = m.item, m
 	}
 	r.queue, r.rounds.resumed = nil, true
 	r.rounds.timedOut = errors.Is(err, hold.ErrAckTimeout)

@@ -13,6 +13,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/scan"
+	"github.com/bolthole-dev/bolthole/internal/transform"
 )
 
 // scope is the queues that a request names, in either of its two ways.
@@ -32,11 +33,42 @@ func (r Request) at(queue string) Request {
 
 // findSources gives the plan a part for each source of its request. It reads no message from a queue.
 func (p *Plan) findSources(ctx context.Context) error {
-	req := p.asked
-	if err := req.check(); err != nil {
-		return err
+	err := p.check()
+	if err == nil {
+		err = p.findParts(ctx)
 	}
+	if s := p.asked.sequel; s != nil && err == nil {
+		p.made = s.over
+		err = p.leaveOutConfirmed()
+	}
+	if err == nil {
+		p.recallEarlier(p.earlierRuns(), p.parts...)
+	}
+	return err
+}
+
+// check refuses a request that is wrong, and compiles its transform.
+func (p *Plan) check() (err error) {
+	if err = p.asked.check(); err == nil && p.asked.Transform != "" {
+		p.transform, err = transform.Compile(p.asked.Transform)
+	}
+	if err == nil {
+		_, err = scan.NewParser(p.client, p.asked.Request, nil)
+	}
+	return err
+}
+
+func (p *Plan) findParts(ctx context.Context) error {
+	req := p.asked
 	switch {
+	case req.sequel != nil && req.sequel.over:
+		return nil
+	case req.takingBack != nil:
+		p.findTargets()
+		return nil
+	case req.sequel != nil && req.File == nil:
+		p.findWhatIsLeft()
+		return nil
 	case req.Restore:
 		return p.findSections(ctx)
 	case req.File != nil:

@@ -20,6 +20,7 @@ type surveys struct {
 
 	byVhost  map[string]*survey
 	failures map[string]error
+	claims   *claims // of an undo
 }
 
 // newSurveys connects to nothing yet. The caller must close them.
@@ -30,6 +31,8 @@ func newSurveys(c *broker.Client, run string, toRun bool) *surveys {
 // decider decides on the letters of one source.
 type decider struct {
 	*survey
+	part   *part
+	claims *claims
 	req    Request
 	source *scan.Source
 	order  planner.Order
@@ -62,7 +65,12 @@ func (all *surveys) open(ctx context.Context, pt *part) (*decider, error) {
 	if err := s.checkTarget(ctx, pt.req); err != nil {
 		return nil, err
 	}
-	d := &decider{survey: s, req: pt.req, source: source, order: pt.req.order(c, source, all.run)}
+	if pt.req.takingBack != nil && all.claims == nil {
+		all.claims = newClaims(pt.req.takingBack)
+	}
+	d := &decider{
+		survey: s, part: pt, claims: all.claims, req: pt.req, source: source, order: pt.req.order(c, source, all.run),
+	}
 	// A read of ours can make a lane look consumed, so a run goes by what its plan saw.
 	d.order.Lane = pt.lane
 	if !all.toRun || !pt.plan.made {

@@ -77,7 +77,7 @@ func TestAnIncidentSpansVhostsAndNamesWhatWasRefused(t *testing.T) {
 
 	s := open(t, Options{Client: broker.New(user)}).sees("dead letters").press("V", "in use").press(enter, "VHOST")
 	s.press(":all dead"+enter, "only 10 read", "skipped limited.dlq").press("W", "cannot read limited.dlq safely")
-	s.press(esc, "6 messages").press("r", "Redrive 6", "--dead", "--all-vhosts").confirm()
+	s.press(esc, "6 messages").press("r", "Redrive 6").press("G", "--dead", "--all-vhosts").confirm()
 	s.sees("Moved 6 messages")
 	isRepaired(t, first, "billing")
 	isRepaired(t, second, "billing")

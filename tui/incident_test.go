@@ -91,7 +91,7 @@ func TestActionsTakeExactlyTheMessagesShown(t *testing.T) {
 			s.sees("Dropped 2 messages", "to restore:")
 			holds(t, v, "dlq", "2", "5", "7", "8", "late")
 
-			s.press("6/"+v.Name+enter, "redrive dlq origin", "3 ✓ done", "ticket 471")
+			s.press("6/"+v.Name+enter, "redrive dlq", "3 ✓ done").press(down, "ticket 4711")
 		})
 	}
 }

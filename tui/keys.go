@@ -17,6 +17,7 @@ func actionTable(extra []Action) []actionGroup {
 		}},
 		{"A plan and its run", planActions()},
 		{"Messages", messageActions()},
+		{"History", historyActions()},
 		{"The graph and routes", graphActions()},
 		{"Lists and pages", listActions()},
 		{"Moving", movingActions()},
@@ -85,6 +86,17 @@ func messageActions() []action {
 		on("W", "", "show every warning of the read in full", (*letters.List).ShowWarnings).
 			only(where((*letters.List).HasWarnings)),
 		on("ctrl+r", "read again", "read the queue again", (*letters.List).Reread),
+	}
+}
+
+func historyActions() []action {
+	elsewhere := because((*screen.History).CannotFollow)
+	return []action{
+		with("u", "undo", "plan to put back what this run moved, dropped or set",
+			func(ui *shell.Shell, s *screen.History) { plan.Undo(ui, s.Run()) }).unless(readOnly, elsewhere),
+		with("r", "resume", "plan to finish this run, which was cut short",
+			func(ui *shell.Shell, s *screen.History) { plan.Resume(ui, s.Run()) }).
+			only(where((*screen.History).Resumable)).unless(readOnly, elsewhere),
 	}
 }
 

@@ -80,6 +80,6 @@ func (a *app) switchContext(name string) {
 func (a *app) useContext(opts Options) {
 	profile := opts.Client.Profile()
 	a.Base = redrive.Request{Context: cmp.Or(opts.Context, profile.Context)}
-	a.Base.Conventions = opts.Conventions
+	a.Base.Conventions, a.Base.Schemas, a.Base.Redact = opts.Conventions, a.opts.Reading.Schemas, a.opts.Reading.Redact
 	a.theme.SetColour(cmp.Or(opts.Colour, profile.Colour))
 }

@@ -29,6 +29,8 @@ type Options struct {
 	Conventions []framework.Convention
 
 	Force bool // read queues that the guard would refuse
+	// Reading gives the Schemas and Redact of every read, in every context. Its other fields are not used.
+	Reading inspect.Request
 
 	// Contexts are the names that Switch takes. Of its result the UI uses
 	// Client, Context, Colour and Conventions.

@@ -54,6 +54,9 @@ type Profile struct {
 	Context     string // the name of the context in use, or ""
 	Colour      string // which marks the context in the UI
 	Conventions []config.Convention
+	Schemas     []config.Schema
+	Redact      []string
+	Ignore      []config.Ignore
 }
 
 // Client reaches one vhost of one broker. It connects when first used, holds
@@ -164,6 +167,11 @@ func (c *Client) Address() string {
 		return c.opts.AMQP[0]
 	}
 	return ""
+}
+
+// Addresses are all that Address may give.
+func (c *Client) Addresses() []string {
+	return slices.Concat([]string{c.Address()}, c.opts.AMQP, c.opts.API)
 }
 
 func (c *Client) token() string { return *c.learned.token.Load() }

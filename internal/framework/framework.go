@@ -40,6 +40,10 @@ type Failure struct {
 	ErrorType, Error, Stack string
 	At                      time.Time // when it was parked; zero is unknown
 
+	// Moved says that the failure is one which a move of ours carried along. Reason is then the broker's, if any.
+	Moved  bool
+	Reason message.Reason
+
 	Retries    int64
 	HasRetries bool
 

@@ -12,10 +12,7 @@ func parseJSON(raw []byte) any { return parsePart(raw, payload.Whole) }
 
 // parsePart is parseJSON for a body, of which a framework's own fields may be a tiny part.
 func parsePart(raw []byte, want *payload.Shape) any {
-	doc, err := payload.Decode(raw, "", 0)
-	if err != nil {
-		return nil
-	}
+	doc := payload.AsJSON(raw)
 	defer doc.Close()
 	tree, _ := doc.JSON(want)
 	return headerValue(tree)

@@ -51,6 +51,7 @@ func (r *Reader) Read(queue string, m message.Message) Failure {
 		f.Origin = "" // The headers are of an earlier failure, after which the message was sent back here.
 	}
 	p.settleConflict(&f)
+	p.takeCarried(&f)
 	f.Error = cmp.Or(f.Error, f.ErrorType)
 	if f.Error == "" {
 		p.fillText(&f.Error, fw.task)

@@ -38,6 +38,11 @@ type Start struct {
 	Flags   []string      `json:"flags,omitempty"`   // with which a command reaches the same broker; they hold no secret
 	Policy  *PolicyChange `json:"policy,omitempty"`  // of a run that sets one
 
+	Resumes string `json:"resumes,omitempty"` // the first of the runs that this one goes on with
+	Undoes  string `json:"undoes,omitempty"`
+	// Options are nil for a run of the first release. They may hold private values, so history does not show them.
+	Options *Options `json:"-"`
+
 	// KeepsIDs leaves the lists of messages in the journal after its end, as the proof of what moved.
 	KeepsIDs bool `json:"-"`
 }
@@ -116,16 +121,20 @@ type End struct {
 	Error      string     `json:"error,omitempty"`
 	Warnings   []string   `json:"warnings"`
 
+	// CutShort says that a fault ended the run before it had dealt with all its messages.
+	CutShort bool `json:"cut_short,omitempty"`
+
 	Effects         effect.List `json:"effects,omitempty"`           // each is also in Warnings, in words
 	Queues          []Share     `json:"queues,omitempty"`            // of a run that has several Sources
 	InDoubtMessages []Message   `json:"in_doubt_messages,omitempty"` // one for each of InDoubtIDs
 }
 
-// line is one line of a journal. It has exactly one of these fields, except that Start comes with Version, and Sending
-// with MessageIDs.
+// line is one line of a journal. It has exactly one of these fields, except that Start comes with Version and Options,
+// and Sending with MessageIDs.
 type line struct {
 	Version    int      `json:"version,omitempty"`
 	Start      *Start   `json:"start,omitempty"`
+	Options    *Options `json:"options,omitempty"`
 	From       *Place   `json:"from,omitempty"` // which of several sources the lines after it tell of
 	Backup     string   `json:"backup,omitempty"`
 	Sending    []string `json:"sending,omitempty"`

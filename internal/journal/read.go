@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,12 +26,27 @@ type Run struct {
 	End
 	State   State           `json:"state"`
 	Restore opt.Opt[string] `json:"restore"` // the command that puts back what is in the Backup
+	Resume  opt.Opt[string] `json:"resume"`  // the command that finishes it, if it was cut short
+
+	path string
+}
+
+func (r Run) name() string { return strings.TrimSuffix(filepath.Base(r.path), extension) }
+
+// IsCutShort reports whether the run has yet to deal with some of its messages.
+func (r Run) IsCutShort() bool {
+	return r.Outcome == Unfinished || r.Outcome == Interrupted || r.CutShort
 }
 
 // List returns the recorded runs, newest first. A file that cannot be read
 // hides no other: its error is returned beside the rest.
-func List() ([]Run, error) {
+func List() ([]Run, error) { return Latest(math.MaxInt) }
+
+// Latest is List for no more than so many runs.
+func Latest(most int) ([]Run, error) {
 	paths, err := files()
+	slices.SortFunc(paths, func(a, b string) int { return cmp.Compare(filepath.Base(b), filepath.Base(a)) })
+	paths = paths[:min(len(paths), most)]
 	runs, failures := []Run{}, []error{err}
 	for _, path := range paths {
 		if run, err := readFile(path); err != nil {
@@ -89,7 +105,8 @@ func readFile(path string) (Run, error) {
 		return Run{}, fmt.Errorf("%s is not a journal", path)
 	}
 
-	run := Run{Start: *first.Start, State: Ended}
+	run := Run{Start: *first.Start, State: Ended, path: path}
+	run.Options = first.Options
 	if end := lastLine(file).End; end != nil {
 		run.End = *end
 	} else {
@@ -100,6 +117,10 @@ func readFile(path string) (Run, error) {
 	}
 	if run.Backup != "" {
 		run.Restore = opt.Some(run.restoreAnywhere(run.Backup))
+	}
+	if run.IsCutShort() && run.State != Running {
+		run.Resume.Value = run.ResumeCommand()
+		run.Resume.Known = run.Resume.Value != ""
 	}
 	return run, nil
 }

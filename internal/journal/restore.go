@@ -15,6 +15,14 @@ func (s Start) RestoreCommand(backup string) string {
 	return safe.Command(slices.Concat([]string{"bolthole", "import", backup}, target, s.Flags)...)
 }
 
+// ResumeCommand finishes the run. It is "" if the journal does not hold all that is needed.
+func (s Start) ResumeCommand() string {
+	if s.Options == nil || s.Options.Obstacle != "" {
+		return ""
+	}
+	return safe.Command("bolthole", "resume", s.Run)
+}
+
 // restoreAnywhere is RestoreCommand for later, when another context or vhost may be the default.
 func (s Start) restoreAnywhere(backup string) string {
 	s.Flags = slices.Clone(s.Flags)

@@ -28,7 +28,7 @@ func Begin(start Start) (*Writer, error) {
 		unlock()
 		return nil, err
 	}
-	w := &Writer{file: file, first: line{Version: formatVersion, Start: &start}, unlock: unlock}
+	w := &Writer{file: file, first: line{Version: formatVersion, Start: &start, Options: start.Options}, unlock: unlock}
 	if err = w.write(w.first); err == nil {
 		err = file.Sync()
 	}

@@ -18,7 +18,7 @@ type bodyUse struct {
 	json   *payload.Shape // nil if it does not read the field json
 }
 
-// run calls evaluate with the fields body and json, while their memory is counted. If the body is not JSON, json is
+// run calls evaluate with the fields body and json, while their memory is counted. If the body has no fields, json is
 // missing and unreadable says why. With an error, evaluate was not called.
 func (u bodyUse) run(l *Letter, evaluate func(body string, json any)) (unreadable, err error) {
 	if !u.text && u.json == nil {
@@ -34,7 +34,7 @@ func (u bodyUse) run(l *Letter, evaluate func(body string, json any)) (unreadabl
 	if u.json != nil {
 		tree, err = doc.JSON(u.json)
 	}
-	if errors.Is(err, payload.ErrNotJSON) {
+	if _, malformed := errors.AsType[*payload.FormatError](err); malformed || errors.Is(err, payload.ErrNotJSON) {
 		unreadable, err = err, nil
 	}
 	if err == nil {

@@ -17,8 +17,9 @@ var namespace = regexp.MustCompile(`^(\w+[.\\]){2,}[A-Z]`)
 
 // Cause names the way in which the letter failed: its error without ids and numbers or, where it has none, the broker's
 // reason. A long one ends in a digest of the whole, so letters failed alike exactly if their causes are equal.
+// It holds no redacted value.
 func (l *Letter) Cause() string {
-	cause := errtext.Normalize(l.ErrorText())
+	cause := errtext.Normalize(l.Shown().ErrorText())
 	switch {
 	case cause != "":
 	case l.Reason != "":

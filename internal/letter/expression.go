@@ -113,7 +113,7 @@ func (e *expression) evaluate(l *Letter) (value any, unreadable, err error) {
 		ID: l.ID, MessageID: l.Message.MessageId, Key: l.Key, Exchange: l.Exchange, Origin: l.Origin,
 		Reason: string(l.Reason), Deaths: int(l.DeathCount()), Retries: int(l.Failure.Retries),
 		Redrives: int(l.Redrives),
-		Error:    l.ErrorText(), Size: len(l.Message.Body), Type: l.Message.Type, Framework: l.Failure.Framework,
+		Error:    l.ErrorText(), Size: l.Size(), Type: l.Message.Type, Framework: l.Failure.Framework,
 		HasRetries: l.Failure.HasRetries, Queue: l.Queue, Vhost: l.Vhost,
 		CorrelationID: l.Message.CorrelationId, AppID: l.Message.AppId, UserID: l.Message.UserId,
 		ReplyTo: l.Message.ReplyTo, ContentType: l.Message.ContentType, Priority: int(l.Message.Priority),

@@ -1,10 +1,12 @@
 package letter
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
@@ -45,6 +47,11 @@ func TextFilter(text string) *Filter {
 	}}
 }
 
+// FilterFunc selects the letters for which match holds. Only source, which must select at least those, can be typed.
+func FilterFunc(source string, match func(*Letter) bool) *Filter {
+	return &Filter{source: source, match: func(l *Letter) (bool, error) { return match(l), nil }}
+}
+
 // String is the filter as --filter takes it.
 func (f *Filter) String() string {
 	if f == nil {
@@ -58,7 +65,11 @@ func (f *Filter) Match(l *Letter) (bool, error) {
 	if f == nil {
 		return true, nil
 	}
-	return f.match(l)
+	matched, err := f.match(l)
+	if _, refused := errors.AsType[*payload.TooLargeError](err); err != nil && !refused && l.Redacted() {
+		err = errors.New(l.Scrub(err.Error()))
+	}
+	return matched, err
 }
 
 func (e *expression) holds(l *Letter) (bool, error) {

@@ -22,12 +22,12 @@ type Grouping func(*Letter) string
 const mostCached, cacheEntrySize = 1 << 20, 128
 
 // NewGrouping takes a field, such as origin, headers.x-tenant or json.user.id,
-// or any expression. Errors are grouped with their ids and numbers left out.
+// or any expression. Errors are grouped with their ids and numbers left out. It gives no redacted value.
 func NewGrouping(field string) (Grouping, error) {
 	if field == "error" {
 		seen, size := map[string]string{}, 0
 		return func(l *Letter) string {
-			text := l.ErrorText()
+			text := l.Shown().ErrorText()
 			cause, ok := seen[text]
 			if !ok {
 				if size += len(text) + cacheEntrySize; size > mostCached {
@@ -52,7 +52,12 @@ func NewGrouping(field string) (Grouping, error) {
 			Then("Use error, origin, reason, key, headers.NAME, json.PATH or another of: %s", Fields)
 	}
 	return func(l *Letter) string {
-		value, _, err := e.evaluate(l)
+		value, unreadable, err := e.evaluate(l.Shown())
+		if failure, ok := errors.AsType[*payload.FormatError](unreadable); ok && value == nil {
+			return fmt.Sprintf("(the %s body cannot be decoded to give this field)", failure.Format)
+		} else if errors.Is(unreadable, payload.ErrBinary) && value == nil {
+			return "(the body is binary, in no format that is recognised)"
+		}
 		return groupValue(value, err)
 	}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 )
 
 // Letter is a message with what its headers say about its failure.
@@ -33,8 +34,8 @@ type Letter struct {
 	Offset      opt.Opt[int64]   // in a stream
 	Caveats     []message.Caveat // what another tool's file left open
 
-	maxBody int64
-	parser  Parser
+	parser Parser
+	shown  *shown // nil unless Shown made it
 }
 
 // Parser makes letters from the messages of a vhost.
@@ -42,15 +43,17 @@ type Parser struct {
 	Vhost      string
 	Frameworks *framework.Reader
 	MaxBody    int64 // the most that a body is decompressed to; 0 is DefaultMaxBody
+	Schemas    payload.Catalog
+	Redaction  *Redaction
 }
 
 // Parse describes a message that was read from queue. It leaves ID empty.
 func (p Parser) Parse(queue string, m message.Message) *Letter {
 	l := &Letter{
 		Queue: queue, Vhost: p.Vhost, Message: m, Exchange: m.Exchange, Key: m.Key,
-		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), maxBody: p.MaxBody, parser: p,
+		Deaths: m.Deaths(), Failure: p.Frameworks.Read(queue, m), parser: p,
 	}
-	l.Origin, l.Redrives = l.Failure.Origin, l.Failure.Redrives
+	l.Origin, l.Reason, l.Redrives = l.Failure.Origin, l.Failure.Reason, l.Failure.Redrives
 	if death, ok := l.deathAtOrigin(); ok {
 		l.Reason, l.DiedAt = death.Reason, death.Time
 		if l.Failure.Ambiguous == "" {

@@ -39,6 +39,15 @@ func (s *Search) Hits(l *Letter) ([]Hit, error) {
 	h := hunt{needle: s.text, most: mostHits}
 	h.inEnvelope(l)
 	_, err := h.inBody(l)
+	if shown := l.Shown(); shown != l {
+		visible, _ := s.Hits(shown)
+		for i, hit := range h.hits {
+			h.hits[i].Excerpt = Hidden
+			if at := slices.IndexFunc(visible, func(v Hit) bool { return v.Field == hit.Field }); at >= 0 {
+				h.hits[i] = visible[at]
+			}
+		}
+	}
 	return h.hits, err
 }
 
@@ -79,7 +88,7 @@ func (s *Search) Among(filter *Filter, misses *Misses) *Filter {
 		if err != nil {
 			misses.Undecoded++
 			if misses.First == nil {
-				misses.First = fmt.Errorf("%s in %s: %w", l.ID, l.Queue, err)
+				misses.First = fmt.Errorf("%s in %s: %s", l.ID, l.Queue, l.Scrub(err.Error()))
 			}
 		}
 		return found, nil
@@ -168,9 +177,13 @@ func (h *hunt) inBody(l *Letter) (binary bool, err error) {
 	}
 	defer doc.Close()
 	text, before := doc.Text(), len(h.hits)
+	converted, _, undecoded := doc.Converted()
+	if converted != nil {
+		text = string(converted)
+	}
 	start, _ := h.index(text)
 	// An escape can hide the text, as "M\u00fcller" does.
-	if start >= 0 && h.most > 1 || start < 0 && strings.Contains(text, `\`) {
+	if undecoded == nil && (start >= 0 && h.most > 1 || start < 0 && strings.Contains(text, `\`)) {
 		err = doc.Walk(func(path []payload.Step, value payload.Scalar) {
 			if h.isIn(value.Text) {
 				h.look("json", path, string(value.Text))
@@ -182,6 +195,12 @@ func (h *hunt) inBody(l *Letter) (binary bool, err error) {
 	}
 	if start >= 0 && len(h.hits) == before {
 		h.look("body", nil, text)
+	}
+	if converted != nil && len(h.hits) == before { // The JSON form lacks some of the text, such as XML's comments.
+		h.look("body", nil, doc.Text())
+	}
+	if len(h.hits) == before && undecoded != nil {
+		return false, undecoded
 	}
 	return start < 0 && err == nil && (!utf8.ValidString(text) || strings.Contains(text, "\x00")), err
 }

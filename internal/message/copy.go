@@ -94,17 +94,21 @@ func (m *Message) MoveUserToHeader() {
 func (m Message) WithoutHistory() Message {
 	headers := amqp.Table{}
 	for name, value := range m.Headers {
-		switch name {
-		case "x-death", "x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
-			"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason", "CC", "BCC", ccHeader:
-		default:
-			if !slices.Contains(DeliveryHeaders, name) {
-				headers[name] = cloneValue(value)
-			}
+		if !isHistory(name) {
+			headers[name] = cloneValue(value)
 		}
 	}
 	m.Headers = headers
 	return m
+}
+
+func isHistory(header string) bool {
+	switch header {
+	case "x-death", "x-first-death-exchange", "x-first-death-queue", "x-first-death-reason",
+		"x-last-death-exchange", "x-last-death-queue", "x-last-death-reason", "CC", "BCC", ccHeader:
+		return true
+	}
+	return slices.Contains(DeliveryHeaders, header)
 }
 
 // FromAMQP10 reports whether the broker left a mark on converting m from AMQP 1.0. Most such messages have none.

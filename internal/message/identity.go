@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -46,6 +47,22 @@ func (m Message) Fingerprint() Fingerprint {
 	hash.Write(m.Body)
 	*scratch = hash.Sum(buf[:0])
 	return Fingerprint(*scratch)
+}
+
+// Likeness is a hash that a message still has in the queue that it is sent to. It leaves out the address, and all that
+// the broker or its plugins add or remove on the way. It is stored, so it must not change.
+func (m Message) Likeness() uint64 {
+	scratch := scratchBuffers.Get().(*[]byte)
+	defer scratchBuffers.Put(scratch)
+	buf := (*scratch)[:0]
+	for _, s := range [...]string{m.ContentType, m.ContentEncoding, m.CorrelationId, m.ReplyTo, m.MessageId, m.Type, m.AppId} {
+		buf = appendText(buf, s)
+	}
+	*scratch = appendTable(buf, m.Headers, func(name string) bool {
+		return isHistory(name) || name == exchangeHeader || name == keyHeader || name == "timestamp_in_ms" ||
+			name == "x-routed-by"
+	})
+	return xxhash.Sum64(binary.LittleEndian.AppendUint64(*scratch, xxhash.Sum64(m.Body)))
 }
 
 var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}

@@ -22,7 +22,7 @@ func (avroCodec) claim(d *Document) claim {
 	if d.declares("avro") || bytes.HasPrefix(d.Bytes, []byte(avroMagic)) {
 		return declared
 	}
-	if s := d.labels.Schemas; s != nil && s.avro != nil {
+	if s := d.labels.Schemas; s != nil && s.avro != nil && len(d.Bytes) > 0 {
 		return assumed
 	}
 	return unclaimed

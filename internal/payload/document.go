@@ -53,6 +53,7 @@ type Document struct {
 	form          form
 	budget, spent int64
 	hasTurn       bool
+	exact         bool // numbers are read as their text
 }
 
 // Labels are what is known of a body besides its bytes: three of its message's properties, and its queue's schemas.
@@ -76,9 +77,18 @@ func Compression(body []byte, contentEncoding string) string {
 	return ""
 }
 
-// Decode is Labels.Decode for a body of which only the content encoding is known.
-func Decode(body []byte, contentEncoding string, limit int64) (*Document, error) {
-	return Labels{ContentEncoding: contentEncoding}.Decode(body, limit)
+// AsJSON is the document of a text that is JSON or has no fields, whatever it may look like.
+func AsJSON(text []byte) *Document {
+	json := bytes.TrimPrefix(text, []byte(byteOrderMark))
+	return &Document{Bytes: text, form: form{format: JSON, json: json}, budget: Budget}
+}
+
+// Within is AsJSON for a text inside a document that is open. It cannot wait for its turn, so it has only the budget
+// that needs none, and need not be closed.
+func Within(text []byte) *Document {
+	d := AsJSON(text)
+	d.budget = small
+	return d
 }
 
 // Decode decompresses a body to at most limit bytes; 0 is Budget. It converts and parses nothing until it is asked to.

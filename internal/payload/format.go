@@ -99,6 +99,11 @@ func (d *Document) Converted() ([]byte, Format, error) {
 	return nil, "", nil
 }
 
+// Numbered reports whether the body's fields have only numbers, for lack of a schema.
+func (d *Document) Numbered() bool {
+	return d.recognised().nameless != nil && d.form.format == Protobuf
+}
+
 func (d *Document) recognised() *form {
 	if d.form.format == "" {
 		d.form = d.recognise()

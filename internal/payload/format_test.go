@@ -31,8 +31,8 @@ var order = pt.Order{
 }
 
 func schemasOf(t testing.TB, files SchemaFiles) *Schemas {
-	catalog := NewCatalog(files)
-	if err := catalog.Check(); err != nil {
+	catalog, err := LoadCatalog(files)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return catalog.For("dlq", "")
@@ -233,7 +233,7 @@ func TestABodyThatIsNotWhatItSaysIsAnError(t *testing.T) {
 		{Labels{Schemas: avro}, order.Avro()[:20], "ends before"},
 		{Labels{}, container(`"int"`, "xz", 1, []byte{2}), `"xz"`},
 		{Labels{}, container(`"what"`, "null", 1, []byte{2}), "own schema"},
-		{Labels{Schemas: protobuf}, order.Protobuf()[:30], "as shop.v1.Order"},
+		{Labels{Schemas: protobuf}, order.Protobuf()[:5], "as shop.v1.Order"},
 		{Labels{Type: "Kinds", Schemas: protobuf}, order.Protobuf(), "field 1 (large) is not of type uint64"},
 		{typed("text/xml"), []byte("<a><b></a>"), "</a>"},
 		{typed("text/xml"), []byte(`<!DOCTYPE a [<!ENTITY e SYSTEM "e.txt">]><a>&e;</a>`), "entity"},
@@ -396,7 +396,7 @@ func TestSchemasAreFoundOrRefusedAsUsage(t *testing.T) {
 			Proto: []string{protoFile, written(t, "c.proto", "package c; message Item {}")}, ProtoType: "Item",
 		},
 	} {
-		err := NewCatalog(files).Check()
+		_, err := LoadCatalog(files)
 		if problem.KindOf(err) != problem.Usage || !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("%v: %v; want a usage error with %q", files, err, says)
 		}
@@ -405,7 +405,7 @@ func TestSchemasAreFoundOrRefusedAsUsage(t *testing.T) {
 
 func TestAQueueHasTheFirstSchemasThatNameIt(t *testing.T) {
 	protoFile, avroFile := pt.Schemas(t)
-	catalog := NewCatalog(SchemaFiles{Queues: []string{"a.b", "orders*"}, Proto: []string{protoFile}},
+	catalog, _ := LoadCatalog(SchemaFiles{Queues: []string{"a.b", "orders*"}, Proto: []string{protoFile}},
 		SchemaFiles{Queues: []string{"*.dlq"}, Avro: avroFile})
 	if catalog.For("orders/eu.dlq", "").proto == nil || catalog.For("all.dlq", "a.b").proto == nil ||
 		catalog.For("all.dlq", "tax").avro == nil || catalog.For("axb", "a.bc") != nil {

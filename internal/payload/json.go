@@ -2,6 +2,7 @@ package payload
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"strconv"
@@ -80,6 +81,12 @@ func (d *Document) JSON(want *Shape) (tree any, err error) {
 	return tree, nil
 }
 
+// Exact is JSON for the whole document, with each number as the json.Number that is written there.
+func (d *Document) Exact() (any, error) {
+	d.exact = true
+	return d.JSON(Whole)
+}
+
 func (p *parser) value(want *Shape) (any, error) {
 	switch p.PeekKind() {
 	case '{':
@@ -95,11 +102,15 @@ func (p *parser) value(want *Shape) (any, error) {
 		return nil, err
 	}
 	cost := int64(scalarCost)
-	if scalar.IsString {
+	asText := p.doc.exact && !scalar.IsString && scalar.Text[0] <= '9'
+	if scalar.IsString || asText {
 		cost += textCost(scalar.Text)
 	}
 	if err := p.doc.Spend(cost); err != nil {
 		return nil, err
+	}
+	if asText {
+		return json.Number(scalar.Text), nil
 	}
 	return scalar.Value(), nil
 }
@@ -222,8 +233,15 @@ func (s Scalar) Value() any {
 // scalar reads a name, or a value that is no object or array. Its text lasts until the next call.
 func (p *parser) scalar() (Scalar, error) {
 	raw, err := p.ReadValue()
-	if err != nil || raw[0] != '"' {
-		return Scalar{Text: raw}, err
+	if err != nil {
+		return Scalar{}, err
+	}
+	return p.unquote(raw)
+}
+
+func (p *parser) unquote(raw []byte) (Scalar, error) {
+	if raw[0] != '"' {
+		return Scalar{Text: raw}, nil
 	}
 	text := raw[1 : len(raw)-1]
 	valid := utf8.Valid(text)

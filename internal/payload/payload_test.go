@@ -51,7 +51,7 @@ func list(item string, size int) []byte {
 }
 
 func plain(t testing.TB, body []byte) *Document {
-	doc, err := Decode(body, "", 0)
+	doc, err := decode(body, "", 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,18 +77,18 @@ func TestABodyInflatesToItsLimitAndNoFurther(t *testing.T) {
 			body := list(`"abc"`, 2*size)[:size]
 			packed := pack(body)
 			for _, limit := range []int64{int64(size), 0, math.MaxInt64} {
-				doc, err := Decode(packed, encoding, limit)
+				doc, err := decode(packed, encoding, limit)
 				if err != nil || !bytes.Equal(doc.Bytes, body) || doc.spent < int64(size) ||
 					doc.spent > int64(size+small) {
 					t.Fatalf("%s of %d bytes, limit %d: %v", encoding, size, limit, err)
 				}
 				doc.Close()
 			}
-			if _, err := Decode(packed, encoding, int64(size-1)); !refused(err) {
+			if _, err := decode(packed, encoding, int64(size-1)); !refused(err) {
 				t.Errorf("%s of %d bytes, one over its limit: %v", encoding, size, err)
 			}
 			for _, cut := range []int{1, 3, len(packed) - 5, len(packed) - 1} {
-				if _, err := Decode(packed[:cut], encoding, 0); err == nil || refused(err) {
+				if _, err := decode(packed[:cut], encoding, 0); err == nil || refused(err) {
 					t.Errorf("%s of %d bytes, cut to %d: %v", encoding, size, cut, err)
 				}
 			}
@@ -100,7 +100,7 @@ func TestAZstdWindowTakesNoMemory(t *testing.T) {
 	// A frame that asks for a window of 128 MiB, and has one raw block.
 	frame := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 17 << 3, 2<<3 | 1, 0, 0, '{', '}'}
 	took := allocated(func() {
-		if doc, err := Decode(frame, "zstd", 0); err != nil || doc.Text() != "{}" {
+		if doc, err := decode(frame, "zstd", 0); err != nil || doc.Text() != "{}" {
 			t.Fatal(doc, err)
 		}
 	})
@@ -159,7 +159,7 @@ func TestATreeIsRefusedPastTheBudgetButItsPartsAreNot(t *testing.T) {
 
 func TestOnlyAHigherLimitChangesTheBudget(t *testing.T) {
 	for limit, want := range map[int64]int64{0: Budget, 1000: Budget, 2 * Budget: 2 * Budget} {
-		doc, _ := Decode(nil, "", limit)
+		doc, _ := decode(nil, "", limit)
 		if doc.Spend(want) != nil || !refused(doc.Spend(1)) {
 			t.Errorf("with a limit of %d the budget is not %d", limit, want)
 		}
@@ -173,7 +173,7 @@ func TestLargeDocumentsTakeTurnsAndSmallOnesDoNotWait(t *testing.T) {
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {
-			doc, err := Decode(large, "gzip", 0)
+			doc, err := decode(large, "gzip", 0)
 			if err != nil {
 				t.Error(err)
 				return
@@ -185,7 +185,7 @@ func TestLargeDocumentsTakeTurnsAndSmallOnesDoNotWait(t *testing.T) {
 			}
 			var beside sync.WaitGroup
 			beside.Go(func() {
-				if _, err := Decode(tiny, "gzip", 0); err != nil {
+				if _, err := decode(tiny, "gzip", 0); err != nil {
 					t.Error(err)
 				}
 			})
@@ -288,7 +288,7 @@ func BenchmarkAnOrderOf1KiB(b *testing.B) {
 		{"whole", func() { _, _ = plain(b, order).JSON(Whole) }},
 		{"one field", func() { _, _ = plain(b, order).JSON(field) }},
 		{"walk", func() { _ = plain(b, order).Walk(func([]Step, Scalar) {}) }},
-		{"gzip", func() { _, _ = Decode(packed, "gzip", 0) }},
+		{"gzip", func() { _, _ = decode(packed, "gzip", 0) }},
 	} {
 		b.Run(way.name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -298,4 +298,8 @@ func BenchmarkAnOrderOf1KiB(b *testing.B) {
 			}
 		})
 	}
+}
+
+func decode(body []byte, contentEncoding string, limit int64) (*Document, error) {
+	return Labels{ContentEncoding: contentEncoding}.Decode(body, limit)
 }

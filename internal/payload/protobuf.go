@@ -29,7 +29,7 @@ func (protobufCodec) claim(d *Document) claim {
 		return declared
 	case d.ownProtoType() != nil && !d.declares("json"):
 		return declared
-	case s != nil && s.protoType != nil:
+	case s != nil && s.protoType != nil && len(d.Bytes) > 0:
 		return assumed
 	case (s == nil || s.avro == nil) && len(d.Bytes) >= shortestGuess && !opensJSON(d.Bytes) && hasControl(d.Bytes):
 		return guessed

@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
-	"strings"
+	"slices"
 	"sync"
 
 	"golang.org/x/text/encoding/unicode"
@@ -18,11 +19,11 @@ import (
 
 // SchemaFiles says which schemas describe the bodies of some queues.
 type SchemaFiles struct {
-	Queues    []string // names, in which * is any text; none is every queue
-	Proto     []string // .proto files and descriptor sets
-	ProtoPath []string // further folders for their imports
-	ProtoType string   // of the messages that name none
-	Avro      string
+	Queues    []string `json:"-"`                    // names, in which * is any text; none is every queue
+	Proto     []string `json:"proto,omitempty"`      // .proto files and descriptor sets
+	ProtoPath []string `json:"proto_path,omitempty"` // further folders for their imports
+	ProtoType string   `json:"proto_type,omitempty"` // of the messages that name none
+	Avro      string   `json:"avro_schema,omitempty"`
 }
 
 // Schemas are SchemaFiles that have been read. They are safe for concurrent use.
@@ -33,41 +34,68 @@ type Schemas struct {
 	avro      *avroType
 }
 
-// Catalog finds a queue's schemas. It reads their files once, when they are first needed. A nil Catalog has none.
-type Catalog struct {
-	load func() ([]*Schemas, error)
+// Flags are the command-line flags that name these files, from any folder.
+func (f SchemaFiles) Flags() (flags []string) {
+	f = f.Absolute()
+	for _, path := range f.Proto {
+		flags = append(flags, "--proto", path)
+	}
+	for _, path := range f.ProtoPath {
+		flags = append(flags, "--proto-path", path)
+	}
+	if f.ProtoType != "" {
+		flags = append(flags, "--proto-type", f.ProtoType)
+	}
+	if f.Avro != "" {
+		flags = append(flags, "--avro-schema", f.Avro)
+	}
+	return flags
 }
 
-// NewCatalog reads nothing yet. For each queue, the first entry that names it counts.
-func NewCatalog(entries ...SchemaFiles) *Catalog {
-	return &Catalog{sync.OnceValues(func() (all []*Schemas, err error) {
-		protos := map[string]*protoTypes{} // Entries often differ only in their type.
-		for _, entry := range entries {
-			s, err := entry.load(protos)
-			if err != nil {
-				return nil, err
-			}
-			all = append(all, s)
+// Absolute names the same files from any folder.
+func (f SchemaFiles) Absolute() SchemaFiles {
+	absolute := func(path string) string {
+		if full, err := filepath.Abs(path); err == nil && path != "" {
+			return full
 		}
-		return all, nil
-	})}
+		return path
+	}
+	f.Proto, f.ProtoPath, f.Avro = slices.Clone(f.Proto), slices.Clone(f.ProtoPath), absolute(f.Avro)
+	for _, paths := range [][]string{f.Proto, f.ProtoPath} {
+		for i := range paths {
+			paths[i] = absolute(paths[i])
+		}
+	}
+	return f
 }
 
-// Check reads every file. Its error is one of usage.
-func (c *Catalog) Check() (err error) {
-	if c != nil {
-		_, err = c.load()
+// Catalog is the schemas of all queues. For each, the first entry that names it counts.
+type Catalog []*Schemas
+
+// catalogs are those that have been loaded. A job asks for its catalog once for each of its queues.
+var catalogs sync.Map
+
+// LoadCatalog reads every file, once in the life of the process. Its error is one of usage.
+func LoadCatalog(entries ...SchemaFiles) (all Catalog, err error) {
+	key := fmt.Sprintf("%q", entries)
+	if loaded, ok := catalogs.Load(key); ok {
+		return loaded.(Catalog), nil
 	}
-	return err
+	protos := map[string]*protoTypes{} // Entries often differ only in their type.
+	for _, entry := range entries {
+		s, err := entry.load(protos)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, s)
+	}
+	catalogs.Store(key, all)
+	return all, nil
 }
 
-// For returns the schemas of a letter, by the queue that holds it or that in which it failed; or nil. Check comes first.
-func (c *Catalog) For(queue, origin string) *Schemas {
-	if c == nil {
-		return nil
-	}
-	all, _ := c.load()
-	for _, s := range all {
+// For returns the schemas of a letter, by the queue that holds it or that in which it failed; or nil.
+func (c Catalog) For(queue, origin string) *Schemas {
+	for _, s := range c {
 		if s.queues == nil || s.queues.MatchString(queue) || origin != "" && s.queues.MatchString(origin) {
 			return s
 		}
@@ -78,13 +106,7 @@ func (c *Catalog) For(queue, origin string) *Schemas {
 func (f SchemaFiles) load(protos map[string]*protoTypes) (s *Schemas, err error) {
 	s = &Schemas{}
 	if len(f.Queues) > 0 {
-		patterns := make([]string, len(f.Queues))
-		for i, name := range f.Queues {
-			patterns[i] = strings.ReplaceAll(regexp.QuoteMeta(name), `\*`, ".*")
-		}
-		if s.queues, err = regexp.Compile("^(?s:" + strings.Join(patterns, "|") + ")$"); err != nil {
-			return nil, problem.New(problem.Usage, "bad queue name for a schema: %w", err)
-		}
+		s.queues = human.Wildcard(f.Queues...)
 	}
 	if len(f.Proto) > 0 {
 		key := fmt.Sprintf("%q%q", f.Proto, f.ProtoPath)

@@ -23,6 +23,12 @@ func (p *parser) walk(visit func([]Step, Scalar)) error {
 		}
 		return err
 	}
+	return p.within(func() error { return p.walk(visit) })
+}
+
+// within has read take each value of the object or array that comes next, with the path to it.
+func (p *parser) within(read func() error) error {
+	kind := p.PeekKind()
 	if _, err := p.ReadToken(); err != nil {
 		return err
 	}
@@ -37,7 +43,7 @@ func (p *parser) walk(visit func([]Step, Scalar)) error {
 			step = Step{Name: name, Index: -1}
 		}
 		p.path = append(p.path[:depth], step)
-		if err := p.walk(visit); err != nil {
+		if err := read(); err != nil {
 			return err
 		}
 	}

@@ -155,6 +155,13 @@ func (w *writer) bool(b bool) { w.literal(strconv.FormatBool(b)) }
 
 // string writes valid UTF-8.
 func (w *writer) string(text string) {
+	if w.begin(0) {
+		w.quoted(text)
+	}
+}
+
+// quoted is string with no comma before it. It leaves room for a colon.
+func (w *writer) quoted(text string) {
 	escapes := 0
 	for i := range len(text) {
 		if b := text[i]; b < ' ' || b == '"' || b == '\\' {
@@ -162,7 +169,7 @@ func (w *writer) string(text string) {
 		}
 	}
 	switch {
-	case !w.begin(len(text) + escapes*len(`u0000`) + len(`""`)):
+	case !w.room(len(text) + escapes*len(`u0000`) + len(`"":`)):
 	case escapes == 0:
 		w.json = append(append(append(w.json, '"'), text...), '"')
 	default:

@@ -19,8 +19,9 @@ func TwinID(fingerprint string, nth int) string {
 
 // IDSet is a set of letters' ids, small enough for a million. The zero value is empty, and so is nil.
 type IDSet struct {
-	firsts census          // ids that are a bare fingerprint
-	twins  map[string]bool // the others
+	firsts  census          // ids that are a bare fingerprint
+	twins   map[string]bool // the others
+	repeats map[string]int  // see AddRecorded
 }
 
 func bareFingerprint(id string) (f message.Fingerprint, bare bool) {
@@ -43,6 +44,19 @@ func (s *IDSet) Add(id string) {
 	default:
 		s.twins[id] = true
 	}
+}
+
+// AddRecorded adds an id from a journal. A run that takes everything does not number twins, so an id that comes again
+// is of the next one.
+func (s *IDSet) AddRecorded(id string) {
+	if _, bare := bareFingerprint(id); bare && s.Has(id) {
+		if s.repeats == nil {
+			s.repeats = map[string]int{}
+		}
+		s.repeats[id]++
+		id = TwinID(id, 1+s.repeats[id])
+	}
+	s.Add(id)
 }
 
 // Has reports whether an id is in the set.
@@ -78,10 +92,11 @@ func (s *IDSet) clone() *IDSet {
 	if s == nil {
 		return &IDSet{}
 	}
-	return &IDSet{s.firsts.clone(), maps.Clone(s.twins)}
+	return &IDSet{firsts: s.firsts.clone(), twins: maps.Clone(s.twins)}
 }
 
-func (s *IDSet) sorted() []string {
+// Sorted lists the ids.
+func (s *IDSet) Sorted() []string {
 	ids := slices.Collect(maps.Keys(s.twins))
 	for f := range s.firsts.each {
 		ids = append(ids, f.String())

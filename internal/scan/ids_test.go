@@ -57,7 +57,7 @@ func TestAnIDSetHoldsEachIDOnce(t *testing.T) {
 			}
 			delete(want, id)
 		}
-		if got := left.sorted(); !slices.Equal(got, slices.Sorted(maps.Keys(want))) || left.Len() != len(want) {
+		if got := left.Sorted(); !slices.Equal(got, slices.Sorted(maps.Keys(want))) || left.Len() != len(want) {
 			t.Fatalf("it has %v, want %v", got, want)
 		}
 		if set.Len() != before {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,6 +82,7 @@ func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, 
 		return nil, effect.Carry(err, r.effects.List())
 	}
 	r.depth = r.feed.Depth()
+	r.Cover(cmp.Or(req.Within, r.depth))
 	return r, nil
 }
 
@@ -259,6 +261,9 @@ func (r *Reader) passUnreadable(item *Item) bool {
 
 func (r *Reader) selects(item *Item) bool {
 	if r.req.named() && !r.wanted.take(item.ID) {
+		return false
+	}
+	if r.req.Except != nil && r.req.Except(item.ID) || slices.ContainsFunc(r.req.NotSentBy, item.SentBy) {
 		return false
 	}
 	matched, err := r.req.Filter.Match(item.Letter)

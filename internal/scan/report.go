@@ -139,7 +139,7 @@ func (r *Reader) Report() Report {
 			human.Plural(f.count, "message"), name, f.id, f.err)
 	}
 	if missing := r.wanted.Len(); missing > 0 && covered {
-		warn("%s not in %s now: %s", human.Plural(missing, "selected message"), name, human.Few(r.wanted.sorted()))
+		warn("%s not in %s now: %s", human.Plural(missing, "selected message"), name, human.Few(r.wanted.Sorted()))
 	}
 	if gone := r.unfinished(); gone > 0 && r.exhausted {
 		warn("%s left %s meanwhile, by expiry or to another reader", human.Plural(gone, "selected message"), name)

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 )
 
@@ -38,6 +38,12 @@ type Request struct {
 	// Since and Until select the letters that died at or after the one, and before the other.
 	Since, Until time.Time
 
+	// These are for a run that follows an earlier one, and are not among the Flags. Except leaves letters out by their
+	// ids, and NotSentBy the copies that some runs sent. Within, if not 0, is how many at the front are covered.
+	Except    func(id string) bool
+	NotSentBy []string
+	Within    int
+
 	// Scan is the most messages that are looked at. ScanBytes is the most that is held at once. With or without them,
 	// no more is held than the broker can spare.
 	Scan      int
@@ -48,6 +54,10 @@ type Request struct {
 	Rotate    bool   // go on past what a classic queue can hold, by moving what stays to its back
 	From      string // where in a stream to begin
 
+	// Schemas decode the bodies, ahead of those in the client's profile. Redact names fields whose values are hidden in
+	// all that is meant for people, beside those that the profile names.
+	Schemas payload.SchemaFiles
+	Redact  []string
 	// Conventions, if not nil, take the place of those in the client's profile.
 	Conventions []framework.Convention
 	// Progress, if not nil, is called now and then on the scanning goroutine.
@@ -57,7 +67,9 @@ type Request struct {
 }
 
 // Selective reports whether some of the messages that are read may be passed over.
-func (r Request) Selective() bool { return r.Filter != nil || r.named() || r.timed() }
+func (r Request) Selective() bool {
+	return r.Filter != nil || r.named() || r.timed() || r.Except != nil
+}
 
 func (r Request) named() bool { return len(r.IDs) > 0 || r.Only != nil }
 
@@ -84,6 +96,10 @@ func (r Request) Flags() (flags []string) {
 	add(r.ScanBytes > 0, "--scan-bytes", strconv.FormatInt(r.ScanBytes, 10))
 	add(r.MaxBody > 0 && r.MaxBody != letter.DefaultMaxBody, "--max-body", strconv.FormatInt(r.MaxBody, 10))
 	add(r.From != "", "--from", r.From)
+	add(true, r.Schemas.Flags()...)
+	for _, field := range r.Redact {
+		add(true, "--redact", field)
+	}
 	add(r.Rotate, "--rotate")
 	add(r.Force, "--force")
 	return flags
@@ -105,15 +121,4 @@ func (r Request) check() error {
 		return problem.New(problem.Usage, "a limit or a bound is negative")
 	}
 	return nil
-}
-
-func (r Request) conventions(c *broker.Client) []framework.Convention {
-	if r.Conventions != nil {
-		return r.Conventions
-	}
-	var all []framework.Convention
-	for _, convention := range c.Profile().Conventions {
-		all = append(all, framework.Convention(convention))
-	}
-	return all
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/broker/stream"
-	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -38,30 +37,32 @@ type Source struct {
 // Copies reports whether reading can only copy messages, and never remove them.
 func (s *Source) Copies() bool { return s.copies != nil }
 
-func newSource(ctx context.Context, c *broker.Client, name string, req Request) *Source {
-	s := &Source{Name: name, client: c}
+func newSource(ctx context.Context, c *broker.Client, name string, req Request) (s *Source, err error) {
+	if err := req.check(); err != nil {
+		return nil, err
+	}
+	s = &Source{Name: name, client: c}
 	s.Topology = sync.OnceValues(func() (*topology.Topology, error) { return topology.Load(ctx, c) })
-	s.Parser = letter.Parser{Frameworks: framework.NewReader(routes{s}, req.conventions(c)...), MaxBody: req.MaxBody}
-	s.Parser.Vhost = c.Vhost()
-	return s
+	s.Parser, err = NewParser(c, req, routes{s})
+	return s, err
 }
 
 // OpenQueue looks up the request's queue or stream. It reads no message.
 func OpenQueue(ctx context.Context, c *broker.Client, req Request) (*Source, error) {
-	if err := req.check(); err != nil {
+	s, err := newSource(ctx, c, req.Queue, req)
+	if err != nil {
 		return nil, err
 	}
 	from, err := stream.ParseStart(cmp.Or(req.From, "first"))
 	if err != nil {
 		return nil, err
 	}
-	s := newSource(ctx, c, req.Queue, req)
 	s.Queue, err = mgmt.Of(c).Queue(ctx, req.Queue)
 	if errors.Is(err, broker.ErrNoAPI) {
 		noAPI := err
 		s.Queue = mgmt.Queue{Name: req.Queue}
 		s.Topology = func() (*topology.Topology, error) { return nil, noAPI }
-		s.Parser.Frameworks = framework.NewReader(nil, req.conventions(c)...)
+		s.Parser, _ = NewParser(c, req, nil) // It has just worked.
 	} else if err != nil {
 		return nil, err
 	}
@@ -84,7 +85,8 @@ var errEnough = errors.New("enough")
 
 // OpenFile checks all of a file or a folder, so that a fault late in it stops an import before it begins.
 func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSeeker, req Request) (*Source, error) {
-	if err := req.check(); err != nil {
+	s, err := newSource(ctx, c, name, req)
+	if err != nil {
 		return nil, err
 	}
 	input, err := message.Open(file)
@@ -103,7 +105,6 @@ func OpenFile(ctx context.Context, c *broker.Client, name string, file io.ReadSe
 		}
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	s := newSource(ctx, c, name, req)
 	s.size.Known = true
 	s.strays = input.Strays
 	if err := read(ctx, func(message.Record) bool { s.size.Value++; return true }); err != nil {

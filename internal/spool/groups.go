@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/letter"
+	"github.com/bolthole-dev/bolthole/internal/packed"
 )
 
 // mostRemembered bounds the values that Groups knows it has written.
@@ -74,8 +75,8 @@ func (g *Groups) Add(value string, l *letter.Letter) error {
 	} else if len(g.written) < mostRemembered {
 		g.written[hash] = true
 	}
-	data := appendText(appendText(appendNumber(append(g.scratch[:0], 0, 0, 0, 0), int64(hash)), l.ID), value)
-	data = appendNumber(appendNumber(data, l.DiedAt.Unix()), int64(l.DiedAt.Nanosecond()))
+	data := packed.AppendText(packed.AppendText(packed.AppendNumber(append(g.scratch[:0], 0, 0, 0, 0), int64(hash)), l.ID), value)
+	data = packed.AppendNumber(packed.AppendNumber(data, l.DiedAt.Unix()), int64(l.DiedAt.Nanosecond()))
 	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
 	g.scratch = data
 	err := g.buffer.Add(func(w io.Writer) error {
@@ -162,9 +163,9 @@ func (g *Groups) read(at int64) record {
 		_, err = io.ReadFull(g.window, data)
 	}
 	g.next = at + 4 + int64(len(data))
-	d := decoder{rest: data}
-	r := record{hash: uint64(d.number()), id: d.bytes(), value: d.bytes(), died: time.Unix(d.number(), d.number())}
-	if err = cmp.Or(err, d.err); err != nil && g.err == nil {
+	d := packed.Decoder{Rest: data}
+	r := record{hash: uint64(d.Number()), id: d.Bytes(), value: d.Bytes(), died: time.Unix(d.Number(), d.Number())}
+	if err = cmp.Or(err, d.Err); err != nil && g.err == nil {
 		g.err = fmt.Errorf("cannot read the groups back from the spool: %w", err)
 	}
 	return r

@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"time"
 
-	amqp "github.com/rabbitmq/amqp091-go"
-
 	"github.com/bolthole-dev/bolthole/internal/framework"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/packed"
 )
 
 // head is all of a letter that parsing does not give, but its body.
@@ -29,50 +28,27 @@ type parsed struct {
 	Failure               framework.Failure
 }
 
-func textsOf(m *message.Message) [11]*string {
-	return [...]*string{
-		&m.Exchange, &m.Key, &m.ContentType, &m.ContentEncoding, &m.CorrelationId, &m.ReplyTo, &m.Expiration,
-		&m.MessageId, &m.Type, &m.UserId, &m.AppId,
-	}
-}
-
 func appendHead(buf []byte, source int, l *letter.Letter) []byte {
 	var doc []byte
 	if len(l.Message.Body) > outlineBody {
 		// Only a time beyond the year 9999 can fail, and the outline then goes without these.
 		doc, _ = json.Marshal(parsed{l.Origin, l.Exchange, l.Key, l.Reason, l.DiedAt, l.Failure})
 	}
-	buf = appendText(appendText(appendNumber(buf, int64(source)), l.ID), doc)
+	buf = packed.AppendText(packed.AppendText(packed.AppendNumber(buf, int64(source)), l.ID), doc)
 	for _, n := range [...]opt.Opt[int64]{l.ReturnsLeft, l.Offset} {
-		buf = appendNumber(appendFlag(buf, n.Known), n.Value)
+		buf = packed.AppendNumber(packed.AppendFlag(buf, n.Known), n.Value)
 	}
-	m := &l.Message
-	for _, text := range textsOf(m) {
-		buf = appendText(buf, *text)
-	}
-	buf = appendNumber(appendNumber(buf, int64(m.DeliveryMode)), int64(m.Priority))
-	buf = appendNumber(appendFlag(buf, !m.Timestamp.IsZero()), m.Timestamp.Unix())
-	return appendValue(appendFlag(buf, m.Headers != nil), m.Headers)
+	return packed.AppendEnvelope(buf, &l.Message)
 }
 
 func decodeHead(data []byte) (h head, err error) {
-	d := decoder{rest: data}
-	h.source, h.id, h.parsed = int(uint32(d.number())), d.text(), d.text()
+	d := packed.Decoder{Rest: data}
+	h.source, h.id, h.parsed = int(uint32(d.Number())), d.Text(), d.Text()
 	for _, n := range [...]*opt.Opt[int64]{&h.returnsLeft, &h.offset} {
-		n.Known, n.Value = d.flag(), d.number()
+		n.Known, n.Value = d.Flag(), d.Number()
 	}
-	m := &h.message
-	for _, text := range textsOf(m) {
-		*text = d.text()
-	}
-	m.DeliveryMode, m.Priority = uint8(d.number()), uint8(d.number())
-	if stamped, seconds := d.flag(), d.number(); stamped {
-		m.Timestamp = time.Unix(seconds, 0)
-	}
-	if has, headers := d.flag(), d.value(); has {
-		m.Headers, _ = headers.(amqp.Table)
-	}
-	return h, d.err
+	h.message = d.Envelope()
+	return h, d.Err
 }
 
 func (h head) withoutParsing() *letter.Letter {

@@ -7,13 +7,17 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bolthole-dev/bolthole/internal/letter"
 )
+
+var errDamaged = errors.New("the spool is damaged; read the queue again")
 
 // Ref stands for a letter in a Spool. Later letters have greater refs.
 type Ref int64
@@ -23,6 +27,8 @@ type Spool struct {
 	store   *store
 	scratch []byte
 	known   map[place]int // an index into sources
+
+	redacted atomic.Bool
 
 	mu      sync.RWMutex
 	sources []source
@@ -51,6 +57,7 @@ func (s *Spool) Add(l *letter.Letter) (Ref, error) {
 	index, ok := s.known[from]
 	if !ok {
 		index, s.known[from] = len(s.known), len(s.known)
+		s.redacted.CompareAndSwap(false, l.Redacted())
 		s.mu.Lock()
 		s.sources = append(s.sources, source{from, l.Parser()})
 		s.mu.Unlock()
@@ -84,14 +91,27 @@ func (s *Spool) Letters(ctx context.Context, refs []Ref) iter.Seq2[*letter.Lette
 // outlineBody is as much of a body as an Outline has.
 const outlineBody = 16 << 10
 
-// Outline is a letter that is only for showing: its body may be just the start of the real one.
+// Outline is a letter that is only for showing: it has no redacted value, and its body may be just the start of the real one.
 type Outline struct {
 	*letter.Letter
 	Size int // of the whole body
+	Cut  bool
 }
 
-// Outline reads what a list shows of a letter. It takes no longer for a large one.
-func (s *Spool) Outline(ref Ref) (Outline, error) { return s.read(ref, true) }
+// Outline reads what a list shows of a letter. It takes no longer for a large one, unless that must be redacted.
+func (s *Spool) Outline(ref Ref) (Outline, error) {
+	if !s.redacted.Load() {
+		return s.read(ref, true)
+	}
+	o, err := s.read(ref, false)
+	if err != nil {
+		return o, err
+	}
+	o.Letter = o.Shown()
+	body := o.Message.Body
+	o.Message.Body, o.Cut = slices.Clone(body[:min(len(body), outlineBody)]), len(body) > outlineBody
+	return o, nil
+}
 
 func (s *Spool) read(ref Ref, outline bool) (Outline, error) {
 	record, size, err := s.record(ref, outline)
@@ -115,7 +135,7 @@ func (s *Spool) read(ref Ref, outline bool) (Outline, error) {
 		l = from.parser.Parse(from.queue, h.message)
 	}
 	l.ID, l.Vhost, l.Queue, l.ReturnsLeft, l.Offset = h.id, from.vhost, from.queue, h.returnsLeft, h.offset
-	return Outline{l, size}, nil
+	return Outline{l, size, len(h.message.Body) < size}, nil
 }
 
 // record reads a record, or as much of it as an outline needs, and gives the size of its whole body.

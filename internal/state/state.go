@@ -71,6 +71,17 @@ func NewID() string {
 	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:5])
 }
 
+// Find returns the path of a file that is there. Otherwise its error wraps fs.ErrNotExist.
+func Find(kind, name string) (path string, err error) {
+	for _, dir := range Folders(kind) {
+		path = filepath.Join(dir, name)
+		if _, err = os.Lstat(path); err == nil {
+			break
+		}
+	}
+	return path, err
+}
+
 // Touch returns the path of a file that can be written, and makes it if it is not there.
 func Touch(kind, name string) (string, error) {
 	file, err := open(kind, name, 0)

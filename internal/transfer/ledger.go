@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bolthole-dev/bolthole/internal/journal"
+	"github.com/bolthole-dev/bolthole/internal/originals"
 	"github.com/bolthole-dev/bolthole/internal/state"
 )
 
@@ -32,7 +33,8 @@ type record struct {
 	journal    *journal.Writer // nil if it could not be begun
 	journalErr error
 	backup     *state.Backup
-	current    journal.Place // the source that the journal's lines now tell of
+	originals  *originals.Writer // nil until a move has one
+	current    journal.Place     // the source that the journal's lines now tell of
 	movedInAll int
 }
 

@@ -1,6 +1,6 @@
 // Package transfer is the one way to write. For each message it journals, saves
 // what must be saved, publishes, awaits the confirm, and only then acks.
-// Redrives, drops, imports and renewals differ only in the moves that they send.
+// Redrives, drops, imports, undos and renewals differ only in the moves that they send.
 package transfer
 
 import (
@@ -16,6 +16,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/publish"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/message"
+	"github.com/bolthole-dev/bolthole/internal/originals"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/state"
 )
@@ -35,10 +36,11 @@ type Original interface {
 // Move is one message on its way. It has a Copy, a Backup or both.
 type Move struct {
 	ID        string
-	MessageID string           // the publisher's, for the journal
-	Copy      *message.Message // published to its Exchange with its Key
-	Backup    *message.Message // synced to the backup first
-	Original  Original         // nil where the source keeps its messages
+	MessageID string            // the publisher's, for the journal
+	Copy      *message.Message  // published to its Exchange with its Key
+	Backup    *message.Message  // synced to the backup first
+	Original  Original          // nil where the source keeps its messages
+	Undo      *originals.Record // written before the copy is sent, if not nil
 	// Settled, if not nil, is told the outcome of a move that was sent, on another goroutine.
 	Settled func(publish.Outcome)
 	// Forks says that the copy may reach several queues, so that a refusal by one leaves it in doubt.
@@ -133,6 +135,7 @@ func (t *Transfer) BackupPath() string { return t.backup.Path() }
 // Send starts a chunk of moves, and returns how many it started. After an error, the rest stay where they are.
 func (t *Transfer) Send(ctx context.Context, chunk []*Move) (started int, err error) {
 	t.sending(chunk)
+	t.keepOriginals(chunk)
 	err = t.checkJournal()
 	if err == nil {
 		err = t.save(chunk)
@@ -154,14 +157,37 @@ func (t *Transfer) Send(ctx context.Context, chunk []*Move) (started int, err er
 	return started, err
 }
 
-func (t *Transfer) save(chunk []*Move) error {
-	var originals []message.Message
+// keepOriginals counts a failure as one of the journal, since the moves can do without it.
+func (t *Transfer) keepOriginals(chunk []*Move) {
+	var records []*originals.Record
 	for _, m := range chunk {
-		if m.Backup != nil {
-			originals = append(originals, *m.Backup)
+		if m.Undo != nil {
+			records, m.Undo = append(records, m.Undo), nil
 		}
 	}
-	if len(originals) == 0 {
+	if len(records) == 0 || t.JournalErr() != nil {
+		return
+	}
+	var err error
+	if t.originals == nil {
+		t.originals, err = originals.Create(t.opts.Run.Run)
+	}
+	if err == nil {
+		err = t.originals.Write(records)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.noteJournalErr(err)
+}
+
+func (t *Transfer) save(chunk []*Move) error {
+	var saved []message.Message
+	for _, m := range chunk {
+		if m.Backup != nil {
+			saved = append(saved, *m.Backup)
+		}
+	}
+	if len(saved) == 0 {
 		return nil
 	}
 	if err := t.OpenBackup(); err != nil {
@@ -169,7 +195,7 @@ func (t *Transfer) save(chunk []*Move) error {
 	}
 	first := t.backup.Path() == ""
 	t.backup.Queue, t.backup.Vhost = t.source.Name, t.source.Vhost
-	if err := t.backup.Save(originals); err != nil {
+	if err := t.backup.Save(saved); err != nil {
 		return fmt.Errorf("stopped before removing anything unsaved: %w", err)
 	}
 	if first {
@@ -222,6 +248,7 @@ func (t *Transfer) Flush() error {
 // its outcome.
 func (t *Transfer) Finish(end journal.End) {
 	t.backup.Close()
+	t.originals.Close()
 	end.Backup = t.backup.Path()
 	t.mu.Lock()
 	defer t.mu.Unlock()

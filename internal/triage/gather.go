@@ -90,7 +90,7 @@ func (g *gathered) body(l *letter.Letter, most int) (all bool) {
 	})
 	if err != nil {
 		g.clear()
-		return errors.Is(err, payload.ErrNotJSON)
+		return errors.Is(err, payload.ErrNotJSON) && !errors.Is(err, payload.ErrBinary)
 	}
 	return all
 }
@@ -155,7 +155,8 @@ func (g *gathered) whole(field []byte, n int64) {
 }
 
 func (g *gathered) text(field, text []byte) {
-	if len(text) <= longestValue && !startsWithDate(text) && utf8.Valid(text) {
+	if len(text) <= longestValue && !startsWithDate(text) && utf8.Valid(text) &&
+		!bytes.Contains(text, []byte(letter.Hidden)) {
 		g.add(field, textValue, text)
 	}
 }

@@ -59,6 +59,7 @@ type cause struct {
 
 // Add counts a letter, and returns the name of its cause.
 func (t *Tally) Add(l *letter.Letter) string {
+	l = l.Shown()
 	c := t.causeOf(l)
 	t.letters++
 	c.count++

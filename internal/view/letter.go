@@ -1,7 +1,6 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
@@ -30,7 +28,9 @@ func Journey(l *letter.Letter) (steps []Step) {
 		steps = append(steps, Step{At: d.Time, What: string(d.Reason), Count: d.Count, Queue: d.Queue})
 	}
 	slices.SortStableFunc(steps, func(a, b Step) int { return a.At.Compare(b.At) })
-	if f := l.Failure; f.Origin != "" && l.Reason == "" {
+	if f := l.Failure; f.Moved && f.Reason != "" {
+		steps = slices.Insert(steps, 0, Step{At: f.At, What: string(f.Reason), Count: 1, Queue: f.Origin})
+	} else if f.Origin != "" && l.Reason == "" {
 		steps = append(steps, Step{At: f.At, What: "failed", Count: 1, Queue: f.Origin, ParkedBy: f.Framework})
 	}
 	return steps
@@ -88,27 +88,4 @@ func Value(value any) string {
 		return fmt.Sprint(plain)
 	}
 	return string(doc)
-}
-
-// BodyForm is a way to show a body.
-type BodyForm int
-
-// The forms, the most telling first.
-const (
-	AsJSON BodyForm = iota
-	AsText
-	AsHex
-)
-
-func (f BodyForm) String() string { return [...]string{"JSON", "text", "hex"}[f] }
-
-// FormOf is the most telling form in which a body can be shown.
-func FormOf(body []byte) BodyForm {
-	switch {
-	case !utf8.Valid(body) || bytes.Contains(body, []byte{0}):
-		return AsHex
-	case json.Valid(body):
-		return AsJSON
-	}
-	return AsText
 }

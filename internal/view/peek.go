@@ -87,7 +87,7 @@ func MessageOf(l *letter.Letter) Message {
 		Retries: opt.Opt[int64]{Value: f.Retries, Known: f.HasRetries}, Redrives: l.Redrives,
 		ReturnsLeft: l.ReturnsLeft, Offset: l.Offset,
 		Deaths: l.Deaths, Properties: l.Message.Properties(), Headers: message.Plain(l.Message.Headers),
-		Size: len(l.Message.Body),
+		Size: l.Size(),
 	}
 	for name, value := range m.Properties {
 		m.Properties[name] = message.Plain(value)

@@ -16,6 +16,18 @@ type Run = journal.Run
 // Share is what a run did with one of its sources.
 type Share = journal.Share
 
+// Transformed counts what a transform did to the selected messages.
+type Transformed struct {
+	Changed   int `json:"changed"`
+	Unchanged int `json:"unchanged"`
+	Failed    int `json:"failed"`
+}
+
+// Add counts more.
+func (t *Transformed) Add(more Transformed) {
+	t.Changed, t.Unchanged, t.Failed = t.Changed+more.Changed, t.Unchanged+more.Unchanged, t.Failed+more.Failed
+}
+
 // RunOutcome says in a word or two how a run ended, or that it has not.
 func RunOutcome(r *Run) string {
 	switch r.State {
@@ -83,6 +95,8 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 		facts.Add("action", fmt.Sprintf("%s from %s to %s", r.Action, r.Source, r.Target))
 		facts.Add("selection", cmp.Or(r.Selection, "all"))
 	}
+	facts.Add("resumes", r.Resumes)
+	facts.Add("undoes", r.Undoes)
 	facts.Add("reason", r.Reason)
 	facts.Add("by", fmt.Sprintf("%s on %s, as broker user %s",
 		cmp.Or(r.User, "?"), cmp.Or(r.Host, "?"), cmp.Or(r.BrokerUser, "?")))
@@ -98,6 +112,7 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 		known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
 	facts.Add("backup", r.Backup)
 	facts.Add("restore", r.Restore.Value)
+	facts.Add("resume", r.Resume.Value)
 	facts.Add("queues", runSources(r)...)
 	facts.Add("warnings", r.Warnings...)
 	facts.Add("in doubt", inDoubt(r)...)

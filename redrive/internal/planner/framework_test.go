@@ -27,7 +27,8 @@ func decideParked(t *testing.T, order planner.Order, work, headers amqp.Table) p
 	order.Source, order.ToQueue, order.Frameworks = "work.XQ", "work", framework.NewReader(nil)
 
 	parked := message.Message{Publishing: amqp.Publishing{Headers: headers}, Key: "work"}
-	m := planner.New(order, &facts).Decide(letter.Parser{Frameworks: order.Frameworks}.Parse("work.XQ", parked))
+	m := planner.New(order, &facts).Decide(letter.Parser{Frameworks: order.Frameworks}.Parse("work.XQ", parked),
+		planner.Given{})
 	if m.Stay != "" || len(m.Questions) > 0 {
 		t.Fatalf("it stays because %q, and asks %v", m.Stay, m.Questions)
 	}

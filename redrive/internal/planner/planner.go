@@ -13,6 +13,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/payload"
 )
 
 // MaxName is the most bytes in an AMQP name, routing key or header name.
@@ -25,6 +26,7 @@ type Order struct {
 	Source   string
 	Copies   bool // the source is a stream or a file, and keeps its messages
 	FromFile bool
+	AsIs     bool // each message is published as it is, to its own exchange with its own key
 	Lane     bool // the source is a retry lane, whose messages are waiting to go on
 
 	Drop                bool
@@ -39,6 +41,17 @@ type Order struct {
 	MaxDepth                          bool // targets must be countable
 }
 
+// Given is what has been settled about a letter before its route is.
+type Given struct {
+	Stay    string
+	Warning string
+	Body    []byte // from a transform, if that has changed it
+
+	// An undo returns a copy's Original to its queue. A Spare copy has none to return, and goes to the backup.
+	Original *letter.Letter
+	Spare    bool
+}
+
 // Move is what becomes of one letter. While it has Questions, its other fields are provisional.
 type Move struct {
 	Letter    *letter.Letter
@@ -49,7 +62,8 @@ type Move struct {
 	Copy              message.Message // addressed; zero for a drop
 	Changes, Warnings []string
 	Backup            bool // the original is saved before it leaves
-	Restores          bool // an import that puts a message back as it was
+	Restores          bool // an import or an undo that puts a message back as it was
+	home              bool // and in the queue that it was read from
 }
 
 // Planner decides by one set of facts. Answers may be added to them; after any other change, make a new Planner.
@@ -64,19 +78,39 @@ func New(order Order, facts *Facts) *Planner {
 	return &Planner{order: order, facts: facts, routes: map[destination]*Route{}}
 }
 
-var toBackup = &Route{Label: "a backup file, which is synced before any is removed"}
+var (
+	toBackup    = &Route{Label: "a backup file, which is synced before any is removed"}
+	spareCopies = &Route{Label: "a backup file, since their source has the original"}
+)
+
+// Publishes reports whether the letter is sent anywhere but to the backup.
+func (m *Move) Publishes() bool { return m.Route != toBackup && m.Route != spareCopies }
 
 // Decide plans one letter's move.
-func (p *Planner) Decide(l *letter.Letter) Move {
-	m := Move{Letter: l}
-	if p.order.Drop {
+func (p *Planner) Decide(l *letter.Letter, given Given) Move {
+	m := Move{Letter: l, Stay: given.Stay}
+	var to destination
+	switch back := given.Original; {
+	case m.Stay != "":
+	case p.order.Drop:
 		m.Route, m.Backup = toBackup, true
+	case given.Spare:
+		m.Route, m.Backup = spareCopies, true
+	case back != nil:
+		m.Copy, m.Restores, m.home = back.Message, true, true
+		to = destination{key: m.Copy.Key, queue: back.Queue}
+	case p.order.AsIs:
+		m.Copy, to = l.Message.Clone(), destination{exchange: l.Message.Exchange, key: l.Message.Key}
+	default:
+		to = p.prepare(&m, given.Body)
+	}
+	if m.Stay != "" || !m.Publishes() {
 		return m
 	}
-	to := p.prepare(&m)
-	if m.Stay != "" {
-		return m
+	if given.Warning != "" {
+		m.Warnings = append(m.Warnings, given.Warning)
 	}
+	to.expires = m.Copy.Expiration != ""
 	ask := lookup{Facts: p.facts}
 	m.Route = p.route(&ask, to, m.Copy.Headers)
 	m.Stay = m.Route.Stay
@@ -90,7 +124,7 @@ func (p *Planner) Decide(l *letter.Letter) Move {
 }
 
 // prepare makes the copy and returns where it is meant to go, or sets the reason to stay.
-func (p *Planner) prepare(m *Move) destination {
+func (p *Planner) prepare(m *Move, transformed []byte) destination {
 	l, o := m.Letter, p.order
 	queue := cmp.Or(o.ToQueue, l.Origin)
 	onward, released := p.release(l)
@@ -115,8 +149,16 @@ func (p *Planner) prepare(m *Move) destination {
 		to = onward
 	}
 	m.Restores = o.FromFile && queue != "" && (queue != l.Origin || queue == l.Queue)
+	m.Copy, m.home = l.Message, m.Restores && l.Queue == o.ToQueue
+	if transformed != nil {
+		m.Copy.Body, m.Backup = transformed, !o.Copies
+		m.Changes = append(m.Changes, "transforms the body")
+		if m.Backup {
+			m.Changes = append(m.Changes, "saves the original to a backup")
+		}
+	}
 	if m.Restores {
-		m.Copy, to = l.Message, destination{key: l.Message.Key, queue: queue}
+		to = destination{key: l.Message.Key, queue: queue}
 	} else {
 		p.makeCopy(m)
 	}
@@ -126,7 +168,6 @@ func (p *Planner) prepare(m *Move) destination {
 	if len(to.key) > MaxName { // A key that a framework recorded in a header can be longer than a publish allows.
 		m.Stay = fmt.Sprintf("the recorded routing key is longer than %d bytes", MaxName)
 	}
-	to.expires = m.Copy.Expiration != ""
 	to.deadLetters = !m.Restores && (l.Failure.Framework == "" || l.Reason != "" || l.Failure.RetriesByRejecting)
 	return to
 }
@@ -134,15 +175,17 @@ func (p *Planner) prepare(m *Move) destination {
 // makeCopy makes the copy that a consumer will treat as new.
 func (p *Planner) makeCopy(m *Move) {
 	l, o := m.Letter, p.order
-	m.Copy = l.Message.WithoutHistory()
+	m.Copy = m.Copy.WithoutHistory()
 	if o.Lane && m.Copy.Expiration != "" { // It was the wait in the lane, and the broker too would remove it.
 		m.Copy.Expiration, m.Changes = "", append(m.Changes, "removes their expiration")
 	}
 	if o.Body != nil {
 		m.Copy.Body, m.Backup = o.Body, true
 		m.Changes = append(m.Changes, "replaces the body; the original goes to a backup")
-		if l.Compression() != "" {
+		if l.DeclaresCompression() {
 			m.Copy.ContentEncoding, m.Changes = "", append(m.Changes, "sends the body uncompressed")
+		} else { // Nothing would tell its consumer of the difference.
+			m.Copy.Body = payload.Compress(l.Compression(), o.Body)
 		}
 	}
 	if !o.Verbatim {
@@ -155,6 +198,7 @@ func (p *Planner) makeCopy(m *Move) {
 	}
 	m.Copy.Headers[message.RedrivesHeader] = strconv.FormatInt(l.Redrives+1, 10)
 	delete(m.Copy.Headers, framework.TargetHeader)
+	framework.RemoveCarried(m.Copy.Headers)
 	p.addHeaders(m)
 
 	outlook := l.Failure.Outlook(m.Copy, l.DiedAt)
@@ -186,10 +230,19 @@ func (p *Planner) addHeaders(m *Move) {
 // address gives the copy the exchange, key and headers that its route needs.
 func (p *Planner) address(m *Move) {
 	r := m.Route
+	if p.order.AsIs {
+		return
+	}
 	if m.Restores {
-		m.Copy = m.Letter.Message.CopyFor(r.To[0], !r.bcc)
+		m.Copy = m.Copy.CopyFor(r.To[0], !r.bcc)
 		p.addHeaders(m)
 		return
+	}
+	if l := m.Letter; l.Origin != "" && (len(r.To) != 1 || r.To[0] != l.Origin) {
+		f := l.Failure
+		f.Origin, f.Exchange, f.Key, f.Reason, f.At = l.Origin, l.Exchange, l.Key, l.Reason, l.DiedAt
+		f.Carry(m.Copy.Headers, r.To)
+		m.Changes = append(m.Changes, "records where they failed, in x-bolthole-origin headers")
 	}
 	m.Copy.Exchange, m.Copy.Key = r.exchange, r.key
 	if r.bcc {
@@ -222,12 +275,12 @@ func (p *Planner) refusal(ask *lookup, m *Move) string {
 		case !known:
 			ask.open = append(ask.open, MayActAs{User: user, Via: m.Route.probe})
 		case allowed:
-		case p.order.MoveUserID || m.Restores && m.Letter.Queue == p.order.ToQueue:
+		case p.order.MoveUserID || m.home:
 			m.Copy.MoveUserToHeader()
 			m.Changes = append(m.Changes, "moves another user's user_id to the header "+message.UserHeader)
 		default:
 			return fmt.Sprintf("their user_id is %q, and only that user or an impersonator may publish it; "+
-				"--move-user-id carries it in a header instead", user)
+				"--move-user-id carries it in a header instead", m.Letter.Shown().Message.UserId)
 		}
 	}
 	if size := len(m.Copy.Body); !ask.Sizes.Settles(size) {

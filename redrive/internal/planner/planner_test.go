@@ -49,7 +49,7 @@ func (s system) decide(t *testing.T, facts planner.Facts, expiration string) pla
 	l := &letter.Letter{Queue: "dlq", Origin: "work", Exchange: "events", Key: "order.paid", Reason: message.Rejected}
 	l.Message.Expiration, l.Message.Body = expiration, []byte("body")
 	for range 10 {
-		m := p.Decide(l)
+		m := p.Decide(l, planner.Given{})
 		if len(m.Questions) == 0 {
 			return m
 		}

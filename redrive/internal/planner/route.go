@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -187,7 +188,8 @@ func (f *router) follow() topology.Route {
 
 func (f *router) toExchange() *Route {
 	r := f.checkPermission(&Route{exchange: f.exchange, key: f.key})
-	r.Way = "exchange " + f.exchange + ", and from there to queues that are unknown"
+	name := cmp.Or(f.exchange, "amq.default")
+	r.Way = "exchange " + name + ", and from there to queues that are unknown"
 	r.Label = r.Way
 	if r.Stay != "" || f.topology == nil {
 		return r
@@ -202,10 +204,10 @@ func (f *router) toExchange() *Route {
 		for i, name := range way.Queues {
 			described[i] = f.describe(name)
 		}
-		r.Way = strings.Join(way.Queues, " and ") + ", through " + f.exchange
-		r.Label = strings.Join(described, " and ") + ", through " + f.exchange
+		r.Way = strings.Join(way.Queues, " and ") + ", through " + name
+		r.Label = strings.Join(described, " and ") + ", through " + name
 	case way.Complete:
-		r.Stay = fmt.Sprintf("exchange %s routes them to no queue", f.exchange)
+		r.Stay = fmt.Sprintf("exchange %s routes them to no queue", name)
 	}
 	if !way.Complete {
 		f.unproven(r, "other queues may be reached, and their limits are unchecked: %s",

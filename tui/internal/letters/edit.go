@@ -11,6 +11,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/state"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
@@ -20,7 +21,11 @@ func (s *Page) CannotEdit() string {
 	switch {
 	case s.body.lines == nil:
 		return "The body is still being decoded."
-	case s.body.err != nil || s.body.best == view.AsHex:
+	case s.Shown.Redacted():
+		return "An editor would show what is redacted. To change the body, plan a redrive and set a transform."
+	case s.body.format == payload.XML && s.body.err == nil && s.body.form == view.AsJSON:
+		return "This body is XML. Show it as text with b, and then edit it."
+	case s.body.err != nil || s.body.best == view.AsHex || s.body.format != "" && s.body.format != payload.XML:
 		return "This body is not text. To change it, export the message, edit the file and import it."
 	}
 	return ""
@@ -68,7 +73,7 @@ func (s *Page) edited(text string, err error, send func(Selection, []byte)) {
 		ui.Refuse("The body is unchanged, so nothing was sent; r redrives it as it is.")
 	case s.draft == "":
 		ui.Refuse("The body is empty, so nothing was sent.")
-	case broken && s.body.best == view.AsJSON:
+	case broken && s.body.best == view.AsJSON && s.body.format == "":
 		ui.Refuse(fmt.Sprintf("Nothing was sent: line %d is no longer JSON (%v). E returns to your draft.",
 			1+strings.Count(s.draft[:syntax.Offset], "\n"), syntax))
 	default:

@@ -74,7 +74,7 @@ var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 func addBodyFields(fields map[string]bool, l *letter.Letter) {
 	// The body limit keeps this quick, and from waiting its turn behind a large body that is being filtered.
 	const mostFields, deepest, largestBody = 500, 8, 64 << 10
-	doc, err := payload.Decode(l.Message.Body, l.Message.ContentEncoding, largestBody)
+	doc, err := l.DecodeUpTo(largestBody)
 	if err != nil {
 		return // any field can still be typed
 	}

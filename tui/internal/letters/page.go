@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/payload"
 	"github.com/bolthole-dev/bolthole/internal/spool"
 	"github.com/bolthole-dev/bolthole/internal/view"
@@ -28,6 +29,7 @@ type Page struct {
 type decoded struct {
 	text       string
 	form, best view.BodyForm
+	format     payload.Format // if it has been converted
 	lines      []draw.Line
 	err        error // it is shown as it came
 }
@@ -62,8 +64,8 @@ func (s *Page) decode(choose func(best view.BodyForm) view.BodyForm) {
 		s.body = body
 		s.compose()
 	}
-	if l.Compression() == "" && len(l.Message.Body) == l.Size {
-		show(layOut(l.Message.Body, choose), nil)
+	if l.Compression() == "" && !l.Cut {
+		show(layOut(l.Letter, choose), nil)
 		return
 	}
 	show(decoded{}, nil)
@@ -81,21 +83,20 @@ func decodeWhole(from *spool.Spool, ref spool.Ref, choose func(best view.BodyFor
 	if err != nil {
 		return decoded{lines: []draw.Line{}, err: err}
 	}
-	doc, err := l.Decode()
-	if err != nil {
-		body := layOut(l.Message.Body, choose)
-		body.err = err
-		return body
-	}
-	defer doc.Close()
-	return layOut(doc.Bytes, choose)
+	return layOut(l.Shown(), choose)
 }
 
-func layOut(body []byte, choose func(best view.BodyForm) view.BodyForm) decoded {
-	best := view.FormOf(body)
-	form := choose(best)
-	text := (&payload.Document{Bytes: body}).Text() // which makes no copy
-	return decoded{text: text, form: form, best: best, lines: bodyLines(body, form, bodyShown)}
+// layOut shows another format's fields as JSON, and its own bytes as text or hex.
+func layOut(l *letter.Letter, choose func(best view.BodyForm) view.BodyForm) (d decoded) {
+	l.Open(func(c letter.Content) {
+		d = decoded{best: view.FormOf(c.Best()), format: c.Format, err: c.Err}
+		body := c.Bytes
+		if d.form = choose(d.best); d.form == view.AsJSON {
+			body = c.Best()
+		}
+		d.text, d.lines = payload.AsJSON(body).Text(), bodyLines(body, d.form, bodyShown) // Text makes no copy.
+	})
+	return d
 }
 
 func (s *Page) ToggleStack() {
@@ -110,8 +111,8 @@ func (s *Page) compose() {
 	if s.body.lines == nil {
 		d.Section("Body", draw.Dim.Of("decoding…"))
 	} else {
-		d.Section("Body", draw.Dim.Of(s.body.form.String()), draw.Dim.Of(human.Bytes(len(s.body.text))),
-			draw.Dim.Of(l.Compression()))
+		form := view.If(s.body.format != "", string(s.body.format)+" as ") + s.body.form.String()
+		d.Section("Body", draw.Dim.Of(form), draw.Dim.Of(human.Bytes(len(s.body.text))), draw.Dim.Of(l.Compression()))
 	}
 	if s.body.err != nil {
 		d.Add(draw.Cat(draw.Gap(2), draw.Caution(s.body.err.Error())))
@@ -138,7 +139,7 @@ func (s *Page) Clipping() shell.Clipping {
 }
 
 func (b decoded) extension() string {
-	if b.best == view.AsJSON {
+	if b.best == view.AsJSON && (b.format == "" || b.form == view.AsJSON) {
 		return ".json"
 	}
 	return ".txt"

@@ -155,10 +155,22 @@ func glimpse(ui *shell.Shell, l spool.Outline) draw.Document {
 	return d
 }
 
+// glimpseBytes is the largest body that is decoded for a row or a preview. It must not wait for the decoding budget.
+const glimpseBytes = 4 << 10
+
+// quickBody is a small body in its best form, and otherwise the start of the body as it came.
+func quickBody(l spool.Outline) (body []byte, small bool) {
+	body = l.Message.Body
+	small = l.Compression() == "" && len(body) <= glimpseBytes
+	if small {
+		l.Open(func(c letter.Content) { body = c.Best() })
+	}
+	return body, small
+}
+
 func bodyGlimpse(l spool.Outline) []draw.Line {
-	const most = 4 << 10
-	if body := l.Message.Body; l.Compression() == "" && len(body) <= most {
-		return bodyLines(body, view.FormOf(body), most)
+	if body, small := quickBody(l); small {
+		return bodyLines(body, view.FormOf(body), glimpseBytes)
 	}
 	return []draw.Line{
 		draw.Dotted(draw.Dim.Of(human.Bytes(l.Size)), draw.Dim.Of(l.Compression()),

@@ -108,8 +108,8 @@ func newMessageTable(s *List) widget.Table[spool.Ref] {
 			} else if name := l.Compression(); name != "" {
 				return draw.Dim.Of("(" + name + ")")
 			}
-			return draw.Dim.Of(
-				string(bytes.Join(bytes.Fields(l.Message.Body[:min(len(l.Message.Body), 200)]), []byte(" "))))
+			body, _ := quickBody(l)
+			return draw.Dim.Of(string(bytes.Join(bytes.Fields(body[:min(len(body), 200)]), []byte(" "))))
 		})},
 	)
 }

@@ -30,8 +30,7 @@ func RedriveEdited(sel letters.Selection, editedBody []byte) {
 	c.req.Body = editedBody
 	c.options = []option{
 		{"target", "origin", c.target, c.askTarget},
-		c.number("rate limit", "Messages a second; empty for no limit", func() int { return int(c.req.Rate) },
-			func(n int) { c.req.Rate = float64(n) }),
+		c.rate(),
 		c.number("canary", "Send this many first, and stop if they fail again", func() int { return c.req.Canary },
 			func(n int) { c.req.Canary = n }),
 		c.number("max depth", "Pause while a target holds this many", func() int { return c.req.MaxDepth },
@@ -39,6 +38,9 @@ func RedriveEdited(sel letters.Selection, editedBody []byte) {
 		c.reason(),
 		{"retries", "reset", c.restoring, c.nextRestoring},
 		{"headers", "none", c.headers, c.askHeader},
+	}
+	if editedBody == nil {
+		c.options = append(c.options, c.transform(), c.skipSent())
 	}
 	if sel.AnyUserID() {
 		c.options = append(c.options, option{"user_id", "kept", c.userID, c.toggleUserID})
@@ -68,13 +70,18 @@ func (c *change) planner() Planner {
 		if err != nil {
 			return Proposal{}, err
 		}
-		return Proposal{
-			Lines: p.Lines(), Command: p.Command(), Count: p.Count(), watch: touchedBy(req, facts),
-			renumbers: facts.Renumbers,
-			Run: func(ctx context.Context, report func(redrive.Progress)) (Outcome, error) {
-				return runChange(ctx, p, report)
-			},
-		}, nil
+		proposal := propose(p)
+		proposal.watch, proposal.renumbers = touchedBy(req, facts), facts.Renumbers
+		return proposal, nil
+	}
+}
+
+func propose(p *redrive.Plan) Proposal {
+	return Proposal{
+		Lines: p.Lines(), Command: p.Command(), Count: p.Count(),
+		Run: func(ctx context.Context, report func(redrive.Progress)) (Outcome, error) {
+			return runChange(ctx, p, report)
+		},
 	}
 }
 

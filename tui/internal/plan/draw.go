@@ -19,7 +19,11 @@ func (s *Page) View(width, height int) []draw.Line {
 	var command []draw.Line
 	switch s.stage {
 	case planning:
-		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", human.Plural(len(s.sel.Chosen), "message")))
+		subject := s.about
+		if s.source != nil {
+			subject = human.Plural(len(s.source.sel.Chosen), "message")
+		}
+		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", subject))
 		if p := s.progress; p.Total > 0 {
 			d.Add(nil, progressBar(p, width), draw.Cat(draw.Gap(2), draw.Dim.Of(cmp.Or(p.Waiting, "Finding the route of each"))))
 		}
@@ -62,6 +66,8 @@ func reportLines(d *draw.Document, lines []string) {
 	for _, text := range lines {
 		if rest, ok := strings.CutPrefix(text, warning); ok {
 			d.Item(draw.Warning.Of("!"), draw.Warning.Of(rest))
+		} else if detail, ok := strings.CutPrefix(text, "  "); ok {
+			d.Add(draw.Cat(draw.Gap(4), draw.Hang, detailLine(detail)))
 		} else if isRoute(text) {
 			d.Item(draw.Good.Of("→"), draw.Plain.Of(text))
 		} else {
@@ -70,14 +76,23 @@ func reportLines(d *draw.Document, lines []string) {
 	}
 }
 
+// detailLine draws what stands under a line of a plan, such as a diff.
+func detailLine(text string) draw.Line {
+	switch {
+	case strings.HasPrefix(text, "- "):
+		return draw.Bad.Of(text)
+	case strings.HasPrefix(text, "+ "):
+		return draw.Good.Of(text)
+	}
+	return draw.Plain.Of(text)
+}
+
 func (s *Page) describePlan(d *draw.Document, width int) {
 	var lead, routes []string
 	if s.err != nil {
 		d.Add(draw.ErrorLines(s.err)...)
 	} else {
-		d.Add(draw.Strong.Of(s.plan.Lines[0]),
-			draw.Cat(draw.Gap(2), draw.Dim.Sprintf("of %s read: %s", human.Count(s.sel.Count()), s.sel.What)).
-				Clip(width-2), nil)
+		d.Add(draw.Strong.Of(s.plan.Lines[0]), draw.Cat(draw.Gap(2), draw.Dim.Of(s.about)).Clip(width-2), nil)
 		lead, routes = setAside(s.plan.Lines[1:], isRoute)
 		reportLines(d, lead)
 	}

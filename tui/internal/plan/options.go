@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/transform"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 	"github.com/bolthole-dev/bolthole/tui/internal/widget"
@@ -33,6 +35,8 @@ var OptionKeys = []OptionKey{
 	{"y", "reason", "say why, for the history"},
 	{"v", "retries", "reset retry counters, keep them, or send verbatim with nothing restored"},
 	{"H", "headers", "set a header on each copy, or take that back"},
+	{"J", "transform", "change each JSON body with a jq program"},
+	{"S", "sent before", "leave out what an earlier run left in doubt or imported, or send it"},
 	{"u", "user_id", "carry another user's user_id in a header"},
 	{"f", "file", "choose an export's file"},
 }
@@ -79,6 +83,31 @@ func (c *change) number(name, hint string, get func() int, set func(int)) option
 	})
 }
 
+func (c *change) rate() option {
+	return c.number("rate limit", "Messages a second; empty for no limit", func() int { return int(c.req.Rate) },
+		func(n int) { c.req.Rate = float64(n) })
+}
+
+func (c *change) transform() option {
+	const hint = "A jq program for each body, such as .amount |= tonumber; empty for none"
+	return c.setting("transform", hint, func() string { return c.req.Transform }, func(text string) (err error) {
+		if text != "" {
+			_, err = transform.Compile(text)
+		}
+		if err == nil {
+			c.req.Transform = text
+		}
+		return err
+	})
+}
+
+func (c *change) skipSent() option {
+	return option{"sent before", "sent", func() string { return view.If(c.req.SkipSent, "left out") }, func() {
+		c.req.SkipSent = !c.req.SkipSent
+		c.Replan()
+	}}
+}
+
 func (c *change) reason() option {
 	return c.setting("reason", "Why, for the history", func() string { return c.req.Reason }, func(text string) error {
 		c.req.Reason = text
@@ -89,7 +118,7 @@ func (c *change) reason() option {
 // setting is an option that is typed.
 func (s *Page) setting(name, hint string, value func() string, set func(string) error) option {
 	return option{name, "none", value, func() {
-		s.sel.UI.Ask(&widget.Prompt{Label: name + ":", Hint: hint, Submit: func(text string) error {
+		s.ui.Ask(&widget.Prompt{Label: name + ":", Hint: hint, Submit: func(text string) error {
 			err := set(text)
 			if err == nil {
 				s.Replan()
@@ -104,7 +133,7 @@ func (c *change) target() string {
 }
 
 func (c *change) askTarget() {
-	ui, vhost := c.sel.UI, c.sel.Client.Vhost() // Across vhosts none is offered: a name that is typed holds in each.
+	ui, vhost := c.ui, c.client.Vhost() // Across vhosts none is offered: a name that is typed holds in each.
 	aim := func(queue, exchange, key string) {
 		c.req.ToQueue, c.req.ToExchange, c.req.Key = queue, exchange, key
 		c.Replan()
@@ -116,7 +145,7 @@ func (c *change) askTarget() {
 		shell.NewChoice("origin", draw.Dim.Of("each message to the queue where it failed"), func() { aim("", "", "") }),
 	}
 	for _, row := range ui.Live.Queues {
-		if row.IsQueue() && row.Vhost == vhost && !slices.Contains(c.sel.Scope.Queues, row.Name) {
+		if row.IsQueue() && row.Vhost == vhost && !slices.Contains(c.source.sel.Scope.Queues, row.Name) {
 			choices = append(choices, toQueue(row.Name))
 		}
 	}
@@ -141,7 +170,7 @@ func (c *change) headers() string {
 
 // askHeader takes one header at a time, so that a value may hold anything.
 func (c *change) askHeader() {
-	c.sel.UI.Ask(&widget.Prompt{
+	c.ui.Ask(&widget.Prompt{
 		Label: "header:", Hint: "NAME=VALUE sets it on each copy, as text; NAME alone takes that back",
 		Submit: func(text string) error {
 			headers := map[string]string{} // a plan that is being checked has the old map

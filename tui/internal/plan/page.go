@@ -1,13 +1,15 @@
-// Package plan takes a redrive, a drop or an export from its plan, through a typed
+// Package plan takes a change or an export from its plan, through a typed
 // confirmation and its progress, to its result.
 package plan
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -52,9 +54,12 @@ const (
 type Page struct {
 	widget.Pager
 	work    shell.Task
-	sel     letters.Selection
-	source  *source
+	ui      *shell.Shell
+	client  *inspect.Client
 	verb    string
+	about   string  // what it is for, in a line
+	noun    string  // of what is counted; the default is messages
+	source  *source // nil unless it is for letters that have been read
 	options []option
 	Prepare func() Planner // copies the options
 
@@ -68,23 +73,21 @@ type Page struct {
 	after    targetWatch
 }
 
-func newPage(sel letters.Selection, verb string) *Page {
-	return &Page{sel: sel, source: &source{sel: sel}, verb: verb}
-}
+func (s *Page) counted() string { return cmp.Or(s.noun, "message") }
 
 func (s *Page) begin() {
 	s.Replan()
-	s.sel.UI.Push(s)
+	s.ui.Push(s)
 }
 
 func (s *Page) Replan() {
-	ctx, prepare := s.work.Restart(s.sel.UI.Ctx), s.Prepare()
+	ctx, prepare := s.work.Restart(s.ui.Ctx), s.Prepare()
 	s.stage, s.typed, s.err, s.progress = planning, "", nil, redrive.Progress{}
-	shell.Background(ctx, s.sel.UI, func() (Proposal, error) {
+	shell.Background(ctx, s.ui, func() (Proposal, error) {
 		const quickPlan = 300 * time.Millisecond // One that takes less needs no bar.
 		checking, done := context.WithCancel(ctx)
 		defer done()
-		return prepare(ctx, shell.RelayAfter(checking, s.sel.UI, quickPlan, func(p redrive.Progress) { s.progress = p }))
+		return prepare(ctx, shell.RelayAfter(checking, s.ui, quickPlan, func(p redrive.Progress) { s.progress = p }))
 	}, func(p Proposal, err error) {
 		s.stage, s.plan, s.folded, s.err, s.typed = confirming, p, folded{}, err, ""
 	})
@@ -114,6 +117,8 @@ func (s *Page) Opens() string {
 		return "go"
 	case s.cameBack():
 		return "read again"
+	case s.stage == finished && s.source == nil:
+		return "back"
 	case s.stage == finished:
 		return "back to the messages"
 	}
@@ -121,9 +126,9 @@ func (s *Page) Opens() string {
 }
 
 func (s *Page) Open() {
-	switch ui := s.sel.UI; {
+	switch ui := s.ui; {
 	case s.cameBack():
-		s.sel.Invalidate()
+		s.source.sel.Invalidate()
 		s.dismissLetter()
 		ui.Pop()
 	case s.stage == finished:
@@ -132,26 +137,26 @@ func (s *Page) Open() {
 		s.start()
 	default:
 		s.typed = ""
-		ui.Refuse("Nothing was done: that is not the number of messages.")
+		ui.Refuse("Nothing was done: that is not the number of " + s.counted() + "s.")
 	}
 }
 
 func (s *Page) cameBack() bool {
-	return s.stage == finished && s.outcome.Removed > 0 && s.after.arrivals(s.outcome.Removed).Value > 0
+	return s.stage == finished && s.source != nil && s.outcome.Removed > 0 && s.after.arrivals(s.outcome.Removed).Value > 0
 }
 
 func (s *Page) start() {
-	ui, ctx, plan := s.sel.UI, s.work.Restart(s.sel.UI.Ctx), s.plan
+	ui, ctx, plan := s.ui, s.work.Restart(s.ui.Ctx), s.plan
 	s.stage, s.progress, ui.Running = running, redrive.Progress{Total: plan.Count}, true
 	report := shell.Relay(ctx, ui, func(p redrive.Progress) { s.progress = p })
 	if len(plan.watch.sources) > 0 {
-		s.after.follow(ui, s.sel.Client, plan.watch)
+		s.after.follow(ui, s.client, plan.watch)
 	}
 	var before opt.Opt[int64]
 	shell.Background(ui.Ctx, ui, func() (Outcome, error) {
 		release := ui.Hold(func(text string) { report(redrive.Progress{Total: plan.Count, Waiting: text}) })
 		defer release()
-		before = readyIn(ctx, s.sel.Client, plan.watch.sources)
+		before = readyIn(ctx, s.client, plan.watch.sources)
 		o, err := plan.Run(ctx, report)
 		ui.ExitSummary.Add(o.Lines...)
 		if err != nil && ctx.Err() == nil {
@@ -175,19 +180,19 @@ func (s *Page) Close() {
 }
 
 func (s *Page) finish(o Outcome, err error) {
-	ui := s.sel.UI
+	ui := s.ui
 	s.work.Close()
 	s.stage, s.outcome, s.err, ui.Running = finished, o, err, false
 	s.Rewind()
 	if len(s.plan.watch.sources) > 0 { // the counts in hand are from before the end
-		s.after.follow(ui, s.sel.Client, s.plan.watch)
+		s.after.follow(ui, s.client, s.plan.watch)
 	}
-	if o.Removed == len(s.sel.Chosen) && !o.unsure && !s.plan.renumbers {
-		s.sel.Forget()
-	} else if o.Removed > 0 || o.unsure {
-		s.sel.Invalidate()
-	}
-	if o.Removed > 0 || o.unsure {
+	if s.source != nil && (o.Removed > 0 || o.unsure) {
+		if sel := s.source.sel; o.Removed == len(sel.Chosen) && !o.unsure && !s.plan.renumbers {
+			sel.Forget()
+		} else {
+			sel.Invalidate()
+		}
 		s.dismissLetter()
 	}
 	ui.Live.PollNow()
@@ -195,7 +200,7 @@ func (s *Page) finish(o Outcome, err error) {
 
 // dismissLetter closes the message under this page, which its list no longer has.
 func (s *Page) dismissLetter() {
-	ui := s.sel.UI
+	ui := s.ui
 	if page, ok := ui.Stack[len(ui.Stack)-2].(*letters.Page); ok {
 		page.Close()
 		ui.Stack = append(ui.Stack[:len(ui.Stack)-2], s)
@@ -226,6 +231,6 @@ func (s *Page) Remarks() []draw.Line {
 		return nil
 	}
 	return []draw.Line{draw.Cat(draw.Plain.Of("Type "), draw.Found.Sprintf(" %d ", s.plan.Count),
-		draw.Plain.Sprintf(" and press enter to %s %s: ", s.verb, human.Plural(s.plan.Count, "message")),
+		draw.Plain.Sprintf(" and press enter to %s %s: ", s.verb, human.Plural(s.plan.Count, s.counted())),
 		draw.Strong.Of(s.typed), draw.Accent.Of("_"))}
 }

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"sync"
 
+	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/letters"
@@ -16,6 +18,11 @@ type source struct {
 
 	mu    sync.Mutex
 	facts *letters.Facts
+}
+
+func newPage(sel letters.Selection, verb string) *Page {
+	about := fmt.Sprintf("of %s read: %s", human.Count(sel.Count()), sel.What)
+	return &Page{ui: sel.UI, client: sel.Client, source: &source{sel: sel}, verb: verb, about: about}
 }
 
 // examine goes through the spool only once, however often the plan's options change.

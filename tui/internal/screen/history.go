@@ -157,6 +157,30 @@ func (s *History) Open() {
 	s.ui.Push(widget.NewPage(r.Run, s.Preview()))
 }
 
+// Run is the one under the cursor.
+func (s *History) Run() view.Run {
+	r, _ := s.Current()
+	return *r
+}
+
+// CannotFollow says why that run can be neither undone nor resumed from here, or returns "".
+func (s *History) CannotFollow() string {
+	r, ok := s.Current()
+	switch client := s.ui.Live.Client; {
+	case !ok:
+		return "Choose a run first."
+	case !r.IsOn(client.Addresses(), s.ui.Base.Context):
+		return "That run was made on " + r.Broker + "; C switches context."
+	}
+	return ""
+}
+
+// Resumable reports whether that run was cut short, and can be finished.
+func (s *History) Resumable() bool {
+	r, ok := s.Current()
+	return ok && r.Resume.Known
+}
+
 func (s *History) Clipping() shell.Clipping {
 	r, ok := s.Current()
 	switch {
