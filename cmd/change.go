@@ -188,7 +188,7 @@ func (a *app) confirm(ctx context.Context, count int) error {
 	}
 	typed, err := a.ask(ctx, fmt.Sprintf("Type %d to go ahead:", count))
 	if err == nil && strings.ReplaceAll(typed, ",", "") != strconv.Itoa(count) {
-		return problem.New(problem.Refused, "declined; no message was moved")
+		return problem.New(problem.Refused, "declined; nothing was done")
 	}
 	return err
 }

@@ -35,7 +35,7 @@ func (f *connectionFlags) register(global *pflag.FlagSet) {
 	f.set.String("key-file", "", "private key `FILE` of the client certificate")
 	f.set.String("server-name", "", "expect `NAME` in the broker's certificate")
 	f.set.Bool("insecure", false, "do not check the broker's certificate")
-	f.set.Bool("read-only", false, "never publish or remove a message, or set a policy")
+	f.set.Bool("read-only", false, "never publish or remove a message, or change a setting")
 	f.set.Duration("timeout", defaultTimeout, "wait at most `DURATION` for each answer from the broker")
 	global.AddFlagSet(f.set)
 }
@@ -64,11 +64,13 @@ func (a *app) connect(ctx context.Context) (*inspect.Client, error) {
 	return inspect.Connect(ctx, flags)
 }
 
+var errEveryVhostAndOne = problem.New(problem.Usage, "--all-vhosts and --vhost contradict each other").
+	Then("Give one of them.")
+
 // connectAcross is connect for a command that has --all-vhosts.
 func (a *app) connectAcross(ctx context.Context, allVhosts bool) (*inspect.Client, error) {
 	if _, named := a.connection.given()["vhost"]; allVhosts && named {
-		return nil, problem.New(problem.Usage, "--all-vhosts and --vhost contradict each other").
-			Then("Give one of them.")
+		return nil, errEveryVhostAndOne
 	}
 	client, err := a.connect(ctx)
 	if err == nil && allVhosts {

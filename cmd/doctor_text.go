@@ -28,6 +28,9 @@ func reportText(r *view.Diagnosis, vhost string) string {
 		text.WriteString("\n")
 		prose(f.Evidence)
 		prose(f.Advice)
+		if f.Apply.Known {
+			fmt.Fprintf(&text, "      %s\n  Or, on a node:\n", safe.Line(f.Apply.Value))
+		}
 		for command := range strings.SplitSeq(f.Fix, "\n") {
 			fmt.Fprintln(&text, "     ", safe.Line(command))
 		}
@@ -48,6 +51,9 @@ func verdict(r *view.Diagnosis, vhost string) string {
 	if len(r.Findings) > 0 {
 		found = fmt.Sprintf("%d critical, %s, %d info", counts[doctor.Critical],
 			human.Plural(counts[doctor.Warning], "warning"), counts[doctor.Info])
+	}
+	if r.Ignored > 0 {
+		found += fmt.Sprintf("; %s ignored", human.Count(r.Ignored))
 	}
 	checks := human.Plural(len(doctor.Checks()), "check")
 	if len(r.Skipped) > 0 {

@@ -17,7 +17,8 @@ import (
 )
 
 func (a *app) graphCommand() *cobra.Command {
-	return &cobra.Command{
+	var file definitionsFlags
+	c := &cobra.Command{
 		Use:   "graph [NAME]",
 		Short: "Draw where messages go when they succeed and when they fail",
 		Long: `Draw where messages go when they succeed and when they fail: bindings as solid
@@ -28,19 +29,31 @@ With the NAME of a queue or an exchange, draw only what feeds it and what it fee
 -o takes text, json, dot or mermaid.`,
 		Example: `  bolthole graph
   bolthole graph orders.dlq
-  bolthole graph -o dot | dot -Tsvg > topology.svg`,
+  bolthole graph --definitions definitions.json -o dot | dot -Tsvg > topology.svg`,
 		Args:        cobra.MaximumNArgs(1),
 		Annotations: map[string]string{extraFormats: "dot mermaid"},
-		RunE:        func(c *cobra.Command, args []string) error { return a.runGraph(c.Context(), args) },
+		RunE:        func(c *cobra.Command, args []string) error { return a.runGraph(c.Context(), &file, args) },
 	}
+	file.register(c)
+	return c
 }
 
-func (a *app) runGraph(ctx context.Context, args []string) error {
+func (a *app) graph(ctx context.Context, flags *definitionsFlags, names []string) (view.Graph, error) {
+	file, err := a.definitions(flags, false)
+	if err != nil {
+		return view.Graph{}, err
+	} else if file != nil {
+		return file.Graph(names...)
+	}
 	client, err := a.connect(ctx)
 	if err != nil {
-		return err
+		return view.Graph{}, err
 	}
-	g, err := inspect.Graph(ctx, client, args...)
+	return inspect.Graph(ctx, client, names...)
+}
+
+func (a *app) runGraph(ctx context.Context, file *definitionsFlags, names []string) error {
+	g, err := a.graph(ctx, file, names)
 	if err != nil {
 		return err
 	}

@@ -36,11 +36,11 @@ func ago(at time.Time) string {
 	return human.Duration(time.Since(at))
 }
 
-func bodyExcerpt(l *letter.Letter) (text string) {
+func bodyExcerpt(l *letter.Letter, width int) (text string) {
 	l.Open(func(c letter.Content) {
 		text = "(" + human.Bytes(l.Size()) + ", not text)"
 		if body := c.Best(); utf8.Valid(body) {
-			text = excerpt(string(body[:min(len(body), 1024)]), 48)
+			text = excerpt(string(body[:min(len(body), 1024)]), width)
 		}
 	})
 	return text
@@ -57,7 +57,7 @@ func letterRow(l *letter.Letter, scope inspect.Scope) []string {
 		view.If(scope.AllVhosts, l.Vhost), view.If(scope.Several(), l.Queue), l.ID,
 		view.If(l.Offset.Known, strconv.FormatInt(l.Offset.Value, 10)), ago(view.AgeFrom(l)), l.Origin,
 		string(l.Reason), positive(l.DeathCount()), positive(l.Redrives), excerpt(l.Key, 40),
-		excerpt(l.ErrorText(), 60), bodyExcerpt(l),
+		excerpt(l.ErrorText(), 60), bodyExcerpt(l, 48),
 	}
 }
 

@@ -85,14 +85,21 @@ With no command, bolthole opens its terminal UI.`,
 
 	registerBodies(root.Flags(), &a.reading)
 
-	root.AddCommand(
-		a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.routeCommand(), a.doctorCommand(),
-		a.triageCommand(), a.peekCommand(), a.findCommand(), a.exportCommand(),
-		a.redriveCommand(), a.dropCommand(), a.importCommand(), a.resumeCommand(), a.undoCommand(),
-		a.historyCommand(),
-		a.contextCommand(), a.demoCommand(), a.versionCommand(),
-	)
+	addGroup(root, "See", a.queuesCommand(), a.describeCommand(), a.graphCommand(), a.peekCommand(), a.tapCommand())
+	addGroup(root, "Understand", a.triageCommand(), a.doctorCommand(), a.findCommand(), a.routeCommand())
+	addGroup(root, "Change", a.fixCommand(), a.redriveCommand(), a.dropCommand(), a.importCommand(), a.publishCommand())
+	addGroup(root, "Review", a.historyCommand(), a.undoCommand(), a.resumeCommand(), a.exportCommand())
+	root.AddCommand(a.contextCommand(), a.demoCommand(), a.versionCommand())
 	addManualCommand(root)
 	a.addCompletions(root)
 	return root
+}
+
+// addGroup adds commands that the help lists under one heading.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, c := range commands {
+		c.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

@@ -1,9 +1,11 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,8 +17,13 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
+type routeOptions struct {
+	file            definitionsFlags
+	headers, expect []string
+}
+
 func (a *app) routeCommand() *cobra.Command {
-	var headers []string
+	var opts routeOptions
 	c := &cobra.Command{
 		Use:   "route EXCHANGE KEY",
 		Short: "Show where a message would go, and why, without publishing it",
@@ -26,25 +33,44 @@ Where it matches no binding, the nearest ones are shown.
 The default exchange is '' or amq.default. A fanout or headers exchange needs no KEY.`,
 		Example: `  bolthole route orders order.created.eu
   bolthole route '' orders.work --header CC=orders.audit
-  bolthole route payments.review --header region=eu --header attempt:=3`,
+  bolthole route payments.review --header region=eu --header attempt:=3
+  bolthole route orders order.paid --definitions definitions.json --expect billing`,
 		Args: cobra.RangeArgs(1, 2),
-		RunE: func(c *cobra.Command, args []string) error { return a.runRoute(c.Context(), args, headers) },
+		RunE: func(c *cobra.Command, args []string) error { return a.runRoute(c.Context(), &opts, args) },
 	}
-	c.Flags().StringArrayVarP(&headers, "header", "H", nil,
-		"a header as `NAME=TEXT`, or NAME:=JSON for a number or a boolean; may be repeated")
+	registerHeaders(c, &opts.headers)
+	c.Flags().StringArrayVar(&opts.expect, "expect", nil,
+		"exit with 5 unless the message is known to reach `QUEUE`; may be repeated")
+	opts.file.register(c)
 	return c
 }
 
-func (a *app) runRoute(ctx context.Context, args, headerPairs []string) error {
-	headers, err := topology.ParseHeaders(headerPairs)
+func registerHeaders(c *cobra.Command, pairs *[]string) {
+	c.Flags().StringArrayVarP(pairs, "header", "H", nil,
+		"a header as `NAME=TEXT`, or NAME:=JSON for a number or a boolean; may be repeated")
+}
+
+func (a *app) route(ctx context.Context, opts *routeOptions, exchange, key string) (r view.Route, err error) {
+	headers, err := topology.ParseHeaders(opts.headers)
+	if err = cmp.Or(err, topology.CheckKey(key)); err != nil {
+		return r, err
+	}
+	file, err := a.definitions(&opts.file, false)
 	if err != nil {
-		return err
+		return r, err
+	} else if file != nil {
+		a.warnEach(file.Warnings)
+		return file.Route(exchange, key, headers)
 	}
 	client, err := a.connect(ctx)
 	if err != nil {
-		return err
+		return r, err
 	}
-	r, err := inspect.Route(ctx, client, args[0], strings.Join(args[1:], ""), headers)
+	return inspect.Route(ctx, client, exchange, key, headers)
+}
+
+func (a *app) runRoute(ctx context.Context, opts *routeOptions, args []string) error {
+	r, err := a.route(ctx, opts, args[0], strings.Join(args[1:], ""))
 	if err != nil {
 		return err
 	}
@@ -54,9 +80,15 @@ func (a *app) runRoute(ctx context.Context, args, headerPairs []string) error {
 			Then("Give the routing key after it; '' is the empty one.")
 	}
 	if a.wantsJSON() {
-		return a.printJSON(r)
+		err = a.printJSON(r)
+	} else {
+		_, err = io.WriteString(a.out, a.drawRoute(r))
 	}
-	_, err = io.WriteString(a.out, a.drawRoute(r))
+	missed := slices.DeleteFunc(opts.expect, func(queue string) bool { return slices.Contains(r.Queues, queue) })
+	if err == nil && len(missed) > 0 {
+		fmt.Fprintf(a.err, "bolthole: it is expected to reach %s, and is not known to\n", safe.Command(missed...))
+		return exitFindings
+	}
 	return err
 }
 

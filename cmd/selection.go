@@ -40,18 +40,23 @@ type selection struct {
 	deadByDefault   bool
 }
 
-// register adds the flags. Those about reading a queue are left out for a file.
-func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
+// registerMatching adds the flags that apply to any message, wherever it comes from.
+func (s *selection) registerMatching(c *cobra.Command, limit int) {
 	s.flags, s.maxBody = c.Flags(), letter.DefaultMaxBody
 	s.flags.StringVar(&s.filter, "filter", "", "select the messages for which `EXPR` is true")
+	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
+	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`; above 64MiB, also the memory for decoding")
+	registerBodies(s.flags, &s.request)
+}
+
+// register adds the flags. Those about reading a queue are left out for a file.
+func (s *selection) register(c *cobra.Command, limit int, ofQueue bool) {
+	s.registerMatching(c, limit)
 	s.flags.StringSliceVar(&s.request.IDs, "id", nil,
 		"select the message with this `ID`, as peek shows it; may be repeated")
 	s.flags.StringVar(&s.since, "since", "",
 		"select what died at or after `TIME`: 04:00, \"2026-03-01 04:00 UTC\", or a duration ago such as 2h")
 	s.flags.StringVar(&s.until, "until", "", "select what died before `TIME`")
-	s.flags.IntVar(&s.request.Limit, "limit", limit, "select at most `N` messages")
-	s.flags.Var(&s.maxBody, "max-body", "decompress a body to at most `SIZE`; above 64MiB, also the memory for decoding")
-	registerBodies(s.flags, &s.request)
 	if ofQueue {
 		s.flags.IntVar(&s.request.Scan, "scan", 0,
 			"look at no more than `N` messages of each queue (default: all that the broker can spare the memory for)")

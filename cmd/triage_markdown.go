@@ -142,7 +142,7 @@ func (m *ticket) runs(runs []view.Run) {
 	for _, r := range runs[earlier:] {
 		m.line("- %s: %s of %s by %s: %s", human.Time(r.Started), safe.Code(r.Action), safe.Code(r.Source),
 			safe.Code(cmp.Or(r.User, "?")), view.Join(
-				safe.Code(view.RunOutcome(&r)), view.If(r.Policy == nil, "moved "+human.Count(r.Moved)),
+				safe.Code(view.RunOutcome(&r)), view.If(len(r.Changes) == 0, "moved "+human.Count(r.Moved)),
 				view.If(r.InDoubt > 0, "**"+human.Count(r.InDoubt)+" in doubt**"),
 				view.If(r.Selection != "", "selection "+safe.Code(r.Selection)),
 				view.If(r.Reason != "", "reason "+safe.Code(r.Reason)), "run "+safe.Code(r.Run)))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bolthole-dev/bolthole/inspect"
+	"github.com/bolthole-dev/bolthole/internal/fix"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
@@ -72,6 +73,9 @@ func (a *app) followUp(ctx context.Context, ch *change, name string, undo bool) 
 	client, err := a.connectToBrokerOf(ctx, run)
 	if err != nil {
 		return err
+	}
+	if undo && len(run.Changes) > 0 {
+		return a.reconfigure(ctx, client, ch, func() (*fix.Plan, error) { return fix.PrepareUndo(ctx, client, run) })
 	}
 	build := redrive.Resume
 	if undo {

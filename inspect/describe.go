@@ -27,7 +27,7 @@ func Describe(ctx context.Context, c *Client, name string) (view.Description, er
 		return view.Description{}, err
 	}
 	t := each[c.Vhost()].WithMovers(c.Vhost(), mgmt.Of(c).Movers(ctx))
-	nodes, err := findNodes(ctx, c, t, name, topology.QueueKind, topology.ExchangeKind)
+	nodes, err := mapOf(ctx, c, t).find(name, topology.QueueKind, topology.ExchangeKind)
 	d := view.Description{Warnings: view.RouteWarnings(t), Topology: t}
 	if !overview.Statistics {
 		d.Warnings = append(d.Warnings, view.StatisticsOff)

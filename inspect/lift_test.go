@@ -11,6 +11,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/broker"
+	"github.com/bolthole-dev/bolthole/internal/fix"
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/problem"
 	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
@@ -70,15 +71,19 @@ func TestLiftingTheLimitKeepsTheRestOfThePolicyAndIsRecorded(t *testing.T) {
 	}
 	runs, err := journal.List()
 	bt.Must(t, err)
-	if !slices.ContainsFunc(runs, func(r journal.Run) bool {
+	at := slices.IndexFunc(runs, func(r journal.Run) bool {
 		return r.Vhost == v.Name && r.Action == "lift-limit" && r.Outcome == journal.Done &&
-			r.Policy.Displaced == "shared"
-	}) {
-		t.Errorf("no lift is among %+v", runs)
+			r.Changes[0].Policy.Displaced.Name == "shared"
+	})
+	if at < 0 || !strings.Contains(strings.Join(s.Warnings, "\n"), "bolthole undo "+runs[at].Run) {
+		t.Fatalf("no lift is among %+v", runs)
 	}
 	unlimited(v)
 
-	v.Shell(rabbitmqctl.FindString(strings.Join(s.Warnings, "\n")))
+	undo, err := fix.PrepareUndo(t.Context(), v.Client(), runs[at])
+	bt.Must(t, err)
+	_, err = undo.Run(t.Context(), "", nil)
+	bt.Must(t, err)
 	v.Publish("", "dlq", bt.Numbered(1)...)
 	fails(t, v.Client(), problem.Refused, "delivery limit 0")
 }

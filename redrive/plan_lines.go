@@ -8,6 +8,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/redrive/internal/planner"
 )
 
 const changesOnALine = 4
@@ -128,12 +129,30 @@ func (p *Plan) warningLines() (lines []string) {
 		add(p.inVhost(pt.place.Vhost, pt.report.Warnings...))
 	}
 	add(p.warnings)
+	lines = foldUnattended(lines)
 	for _, pt := range p.parts {
 		if pt.failure != nil {
 			lines = append(lines, skipLines(pt.label(), pt.failure)...)
 		}
 	}
 	return lines
+}
+
+// foldUnattended makes one warning of many that a target has no consumers, which would hide the graver ones.
+func foldUnattended(lines []string) []string {
+	var rest, targets []string
+	for _, line := range lines {
+		if target, _, found := strings.Cut(line, planner.Unattended); found {
+			targets = append(targets, strings.TrimPrefix(target, "warning: "))
+		} else {
+			rest = append(rest, line)
+		}
+	}
+	if len(targets) <= human.AFew {
+		return lines
+	}
+	return append(rest, fmt.Sprintf("warning: %s targets have no consumers, so messages will wait there: %s",
+		human.Count(len(targets)), human.Few(targets)))
 }
 
 // cautions are what could go wrong with the messages that do move.

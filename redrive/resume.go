@@ -35,7 +35,7 @@ type sequel struct {
 // be run on the same broker.
 func Resume(run view.Run) (Request, error) {
 	all, _ := journal.List() // A journal that cannot be read is of another run, or of none.
-	if run.Undoes != "" {
+	if run.Undoes != "" && len(run.Changes) == 0 {
 		undone, err := journal.Read(run.Undoes)
 		if err != nil {
 			return Request{}, err

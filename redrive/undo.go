@@ -34,7 +34,7 @@ func Undo(run view.Run) (req Request, err error) {
 	case slices.ContainsFunc(s.before, going):
 		return req, cannotUndo(run, "another undo of it is going")
 	case !slices.Contains([]action{redriving, dropping, importing}, action(run.Action)):
-		return req, cannotUndo(run, "only a redrive, a drop, an import or a change of policy can be, and it is a "+run.Action)
+		return req, cannotUndo(run, "only a redrive, a drop, an import or a fix can be, and it is a "+run.Action)
 	case run.Moved+run.InDoubt == 0:
 		s.over, s.remark, req.Queue = true, fmt.Sprintf("run %s moved no message", run.Run), run.Source
 		return req, nil

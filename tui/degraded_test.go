@@ -69,7 +69,10 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 	s.sees("node up").press("2j", "▸ work")
 	v.Queue("a-new-first-row")
 	s.press(strings.Repeat(terminal.Reload, 20), "a-new-first-row", "▸ work")
-	brokertest.Eventually(t, "it has polled again", func() bool { return polls.Load() > 2 })
+	brokertest.Eventually(t, "it has polled again", func() bool {
+		s.press(terminal.Reload)
+		return polls.Load() > 2
+	})
 	for _, d := range holds(t, v, "dlq", "0", "1", "2") {
 		if v.WasRead(d) {
 			t.Error("polling read a message")

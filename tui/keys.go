@@ -17,7 +17,7 @@ func actionTable(extra []Action) []actionGroup {
 		}},
 		{"A plan and its run", planActions()},
 		{"Messages", messageActions()},
-		{"History", historyActions()},
+		{"Findings and history", findingActions()},
 		{"The graph and routes", graphActions()},
 		{"Lists and pages", listActions()},
 		{"Moving", movingActions()},
@@ -89,9 +89,13 @@ func messageActions() []action {
 	}
 }
 
-func historyActions() []action {
+func findingActions() []action {
 	elsewhere := because((*screen.History).CannotFollow)
+	fixable := func(s screen.Finder) bool { return s.Finding() != nil && s.Finding().Apply.Known }
 	return []action{
+		with("F", "fix", "plan to apply this finding's fix",
+			func(ui *shell.Shell, s screen.Finder) { plan.Fix(ui, s.Finding()) }).
+			only(where(fixable)).unless(readOnly).greyed(),
 		with("u", "undo", "plan to put back what this run moved, dropped or set",
 			func(ui *shell.Shell, s *screen.History) { plan.Undo(ui, s.Run()) }).unless(readOnly, elsewhere),
 		with("r", "resume", "plan to finish this run, which was cut short",
@@ -108,6 +112,14 @@ func graphActions() []action {
 		on("z", "", "fold every tree, or unfold everything", (*screen.Graph).ToggleAll),
 		on("t", "key", "try another routing key", (*screen.Route).AskKey),
 		on("H", "headers", "give the message headers", (*screen.Route).AskHeaders),
+		with("P", "publish", "plan to publish one message this way", func(ui *shell.Shell, s *screen.Route) {
+			vhost, m := s.Message()
+			plan.Publish(ui, vhost, m)
+		}).unless(readOnly),
+		with("T", "tap", "watch copies of what flows through this exchange", atSubject(letters.OpenTap)).
+			only(where(func(s shell.Pointer) bool { return noExchange(s) == "" })).unless(readOnly, noTopology),
+		on("t", "key", "tap only some routing keys", (*letters.Tap).AskKey),
+		on("/", "filter", "tap only some messages, by text or an expression", (*letters.Tap).AskFilter),
 	}
 }
 
@@ -125,7 +137,7 @@ func listActions() []action {
 			s.Rewind()
 		}
 	}
-	canSort := func(s shell.Screen) bool { return is[sortable](s) && !is[*screen.History](s) }
+	canSort := func(s shell.Screen) bool { return is[sortable](s) && !is[*screen.History](s) && !is[*letters.Tap](s) }
 	type searchable interface{ NextMatch(int) }
 	searching := func(s shell.Screen) bool { return is[searchable](s) && s.(shell.Filterable).Filter() != "" }
 	pointsElsewhere := func(s shell.Screen) bool { return is[shell.Pointer](s) && !is[*screen.Details](s) }

@@ -20,6 +20,13 @@ func noQueue(s shell.Pointer) string {
 	return ""
 }
 
+func noExchange(s shell.Pointer) string {
+	if p, ok := s.Subject(); !ok || p.IsQueue() {
+		return "Choose an exchange first."
+	}
+	return ""
+}
+
 func noTopology(a *app) string {
 	switch {
 	case a.Live.NoAPI != nil:
@@ -46,7 +53,7 @@ func nothingToOpen(o shell.Opener) string {
 
 func readOnly(a *app) string {
 	if a.Live.Client.ReadOnly() {
-		return "This session is read-only: nothing can be published or removed."
+		return "This session is read-only: nothing can be published, removed or reconfigured."
 	}
 	return ""
 }

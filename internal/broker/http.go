@@ -66,6 +66,12 @@ func (c *Client) Get(ctx context.Context, path string, query url.Values, into an
 	return nil
 }
 
+// Delete is for a call that rabbit-hole lacks. path is already escaped.
+func (c *Client) Delete(ctx context.Context, path string) error {
+	_, err := c.send(ctx, request{method: http.MethodDelete, path: path})
+	return err
+}
+
 // send is the one way to the management API. It returns the body of the answer.
 func (c *Client) send(ctx context.Context, r request) (answer []byte, err error) {
 	if err := c.MayChange(); err != nil && r.writes() {
@@ -200,7 +206,7 @@ func (c *Client) sendTo(ctx context.Context, address string, r request) ([]byte,
 	defer resp.Body.Close()
 	if !r.answeredBy(resp) {
 		what, _, _ := strings.Cut(r.path, "?")
-		return nil, c.explainReply(address, what, resp)
+		return nil, c.explainReply(address, what, r.writes(), resp)
 	}
 	c.learned.apiHost.Store(&req.URL.Host)
 	answer, err := io.ReadAll(resp.Body)

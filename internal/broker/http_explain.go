@@ -91,7 +91,7 @@ func (c *Client) explainTransport(address string, err error) *unreachable {
 }
 
 // explainReply names the cause of any reply but a JSON document with status 200.
-func (c *Client) explainReply(address, what string, resp *http.Response) error {
+func (c *Client) explainReply(address, what string, writes bool, resp *http.Response) error {
 	var reply struct{ Error, Reason string }
 	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<16)).Decode(&reply) // a proxy's page leaves it empty
 	fromRabbit := reply.Error != "" && reply.Reason != ""
@@ -100,7 +100,10 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 	case code == http.StatusNotFound, code == http.StatusNotAcceptable: // the second for a path that no plugin serves
 		return fmt.Errorf("%s: %w", what, ErrNotFound)
 	case fromRabbit && (code == http.StatusUnauthorized || code == http.StatusForbidden):
-		return c.explainRefusal(address, what, reply.Reason)
+		if writes {
+			return c.explainRefusal(address, "change "+what, reply.Reason)
+		}
+		return c.explainRefusal(address, "read "+what, reply.Reason)
 	case code == http.StatusInternalServerError:
 		return withKind(errCrashed, "the management API answered %s for %s: %s", status, what,
 			cmp.Or(reply.Reason, "see the broker's log"))
@@ -126,25 +129,32 @@ func (c *Client) explainReply(address, what string, resp *http.Response) error {
 	return &unreachable{address: address, cause: "something other than RabbitMQ answers " + status, next: bypassProxy}
 }
 
-// explainRefusal tells RabbitMQ's refusals apart. All are status 401, so only the reason does.
-func (c *Client) explainRefusal(address, what, reason string) error {
-	user := c.opts.APIUser
-	needs := func(tag string) (lack, next string) {
-		if c.token() != "" {
-			return "the token has no " + tag + " tag", "Add the scope rabbitmq.tag:" + tag + " to it."
-		}
-		return fmt.Sprintf("user %q has no %s tag", user, tag),
-			"Grant it (this replaces the user's tags):  " + safe.Command("rabbitmqctl", "set_user_tags", user, tag)
+// lacks words the absence of a tag, and how to grant it.
+func (c *Client) lacks(tag string) (lack, next string) {
+	if c.token() != "" {
+		return "the token has no " + tag + " tag", "Add the scope rabbitmq.tag:" + tag + " to it."
 	}
+	return fmt.Sprintf("user %q has no %s tag", c.opts.APIUser, tag),
+		"Grant it (this replaces the user's tags):  " + safe.Command("rabbitmqctl", "set_user_tags", c.opts.APIUser, tag)
+}
+
+// LacksTag is the ErrForbidden of a deed that needs a tag.
+func (c *Client) LacksTag(deed, tag string) error {
+	lack, next := c.lacks(tag)
+	return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot %s: %s", deed, lack)).Then("%s", next)
+}
+
+// explainRefusal tells RabbitMQ's refusals apart. All are status 401, so only the reason does.
+func (c *Client) explainRefusal(address, deed, reason string) error {
+	user := c.opts.APIUser
 	switch reason {
 	case "Not management user":
-		lack, next := needs("management")
+		lack, next := c.lacks("management")
 		return c.failure(withKind(ErrNoAPI, "cannot use the management API: %s", lack), next, worksWithoutAPI)
-	case "Not monitor user", "Not administrator user":
-		tag := map[string]string{"Not monitor user": "monitoring", "Not administrator user": "administrator"}[reason]
-		lack, next := needs(tag)
-		return problem.New(problem.Failed, "%w", withKind(ErrForbidden, "cannot read %s: %s", what, lack)).
-			Then("%s", next)
+	case "Not monitor user":
+		return c.LacksTag(deed, "monitoring")
+	case "Not administrator user":
+		return c.LacksTag(deed, "administrator")
 	case "User not authorised to access virtual host":
 		return c.vhostClosed(user)
 	case "User can only log in via localhost":
@@ -153,7 +163,13 @@ func (c *Client) explainRefusal(address, what, reason string) error {
 		return c.failure(withKind(ErrNoAPI, "the management API at %s takes only OAuth 2 tokens", address),
 			"Give one with --token-file or BOLTHOLE_TOKEN.", worksWithoutAPI)
 	case "User not authorised to access object":
-		return withKind(ErrForbidden, "cannot read %s: %s", what, reason)
+		if strings.HasPrefix(deed, "change connections/") {
+			return c.LacksTag("close another user's connection", "administrator")
+		}
+		return withKind(ErrForbidden, "cannot %s: %s", deed, reason)
+	}
+	if strings.Contains(reason, "refused for user") { // It names the queue or the exchange.
+		return withKind(ErrForbidden, "cannot %s for lack of a permission: %s", deed, reason)
 	}
 	return c.loginRefused(address, user)
 }

@@ -87,8 +87,8 @@ func (v *vhostRun) reportFullTarget(d *draft, target *queue) {
 			needed += source.HeldDeadBytes.Value
 		}
 	}
-	if command, newLimit, ok := v.raisingPolicy(target, needed); ok {
-		d.fix("raises its limit to "+newLimit, command)
+	if policy, newLimit, ok := v.raisingPolicy(target, needed); ok {
+		d.repair("raises its limit to "+newLimit, policy)
 	} else {
 		d.advice("No policy of yours can raise its limit, so redrive or drop what it holds.").
 			fix("only groups those by error", v.commandAbout("peek", target.Name, "--group-by", "error"))

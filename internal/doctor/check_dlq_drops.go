@@ -90,9 +90,9 @@ func (v *vhostRun) quorumQueueBefore(q *queue) (name string, found bool) {
 }
 
 func (v *vhostRun) keepDeadLetters(d *draft, q *queue, limits []topology.Limit) {
-	command, obstacle := v.liftingPolicy(q, limits)
-	if command != "" {
-		d.fix("lifts the limits for this queue", command)
+	policy, obstacle := v.liftingPolicy(q, limits)
+	if policy != nil {
+		d.repair("lifts the limits for this queue", policy)
 		if limits[0].Key == "message-ttl" && q.Messages().Value > 0 {
 			d.advice("Messages that are already in it keep their time of expiry, so export or redrive them.")
 		}

@@ -24,8 +24,8 @@ func dlxMissing(v *vhostRun) {
 			v.fixByDescribing(d.advice("Name another exchange: this name cannot be declared."), q.Name)
 			continue
 		}
-		d.advice("If an application declares that exchange later, give it the application's type in the command.").
-			fix("declares it as a fanout with a new queue, "+dlq, v.declareRoute(exchange, dlq, ""))
+		d.advice("An application that declares that exchange later, with another type, will be refused.").
+			repair("declares it as a fanout with a new queue, "+dlq, v.declareRoute(exchange, dlq, ""))
 	}
 }
 

@@ -65,12 +65,12 @@ func (v *vhostRun) routeDeadLetters(d *draft, q *queue, lost []string, all bool)
 	switch {
 	case exchange == "" && q.DeadLetterKey.Value != "" && !strings.HasPrefix(q.DeadLetterKey.Value, "amq."):
 		d.causedBy("queue "+q.DeadLetterKey.Value).
-			fix("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
+			repair("declares the queue that the key names", v.declareRoute("", q.DeadLetterKey.Value))
 	case q.role == topology.RetryLane && len(v.DeadLetterSources(q.Name)) > 0:
 		v.returnToSource(d, q, lost)
 	case exchange != "" && all && len(bindings) > 0 && v.RoutesByKey(exchange):
 		dlq := v.deadLetterQueueFor(q, bindings)
-		d.fix("binds "+dlq+" with those keys", v.declareRoute(exchange, dlq, lost...))
+		d.repair("binds "+dlq+" with those keys", v.declareRoute(exchange, dlq, lost...))
 	case !v.fixByCatching(d, exchange, ".dlq") && !v.fixByParking(d, q, ".dlq"):
 		v.fixByDescribing(d, q.Name)
 	}
@@ -81,12 +81,12 @@ func (v *vhostRun) routeDeadLetters(d *draft, q *queue, lost []string, all bool)
 func (v *vhostRun) returnToSource(d *draft, lane *queue, lost []string) {
 	exchange, sources := lane.DeadLetterExchange.Value, v.DeadLetterSources(lane.Name)
 	if len(sources) == 1 && len(lost) > 0 && exchange != "" && v.RoutesByKey(exchange) {
-		d.fix("binds "+sources[0]+" with those keys", v.declareRoute(exchange, sources[0], lost...))
+		d.repair("binds "+sources[0]+" with those keys", v.declareRoute(exchange, sources[0], lost...))
 		return
 	}
 	policy, ok := v.queuePolicy(lane, table{"dead-letter-routing-key": sources[0]})
 	if ok && len(sources) == 1 && exchange == "" && lane.DeadLetterKey.Source != mgmt.FromArgument {
-		d.fix("gives them the name of "+sources[0]+" as their key", policy)
+		d.repair("gives them the name of "+sources[0]+" as their key", policy)
 	} else if !v.fixByCatching(d, exchange, ".dlq") && !v.fixByParking(d, lane, ".dlq") {
 		v.fixByDescribing(d, lane.Name)
 	}

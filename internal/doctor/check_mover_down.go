@@ -6,6 +6,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/human"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -67,6 +68,11 @@ func (e *run) reportShovel(m mgmt.Mover, waiting *queue) {
 	default:
 		d.advice("Check the host, login and vhost in its URIs; the node's log has the whole error. It starts again " +
 			"by itself unless its reconnect-delay is 0.")
+	}
+	if m.State == "terminated" && m.Vhost != "" {
+		d.repair("restarts it, which helps once the cause is gone",
+			repair.RestartShovel{Vhost: m.Vhost, Name: m.Name, State: m.State})
+		return
 	}
 	// rabbitmqctl 3.10 has no shovel_status where only the management plugin has enabled the shovel plugin.
 	d.fix("only shows the shovels that the node reports",

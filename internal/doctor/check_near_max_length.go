@@ -35,8 +35,8 @@ func nearMaxLength(v *vhostRun) {
 			v.backlogExplained[q.Name] = true
 			d.evidence("It has %s.", human.Plural(q.Consumers.Value, "consumer")).advice("Get consumers to drain it.")
 		}
-		if command, newLimit, ok := v.raisingPolicy(q, f.Used); ok {
-			d.fix("raises the limit for this queue to "+newLimit, command)
+		if policy, newLimit, ok := v.raisingPolicy(q, f.Used); ok {
+			d.repair("raises the limit for this queue to "+newLimit, policy)
 			continue
 		}
 		d.advice("No policy of yours can raise this limit.")

@@ -69,8 +69,8 @@ func (v *vhostRun) boundRedeliveries(d *draft, q *queue) {
 		if unbounded {
 			d.advice("A message goes there after %d returns.", attempts)
 		}
-	} else if command, ok := v.queuePolicy(q, also); ok && unbounded {
-		d.fix(fmt.Sprintf("dead-letters a message after %d returns", attempts), command)
+	} else if policy, ok := v.queuePolicy(q, also); ok && unbounded && len(v.DeadLetterRoute(q.Name).Queues) > 0 {
+		d.repair(fmt.Sprintf("dead-letters a message after %d returns", attempts), policy)
 	} else {
 		v.fixByDescribing(d, q.Name)
 	}

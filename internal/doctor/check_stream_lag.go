@@ -131,8 +131,8 @@ func (v *vhostRun) reportLag(q *queue, behind []reader, inflow float64) {
 	if q.MaxBytes.Set() {
 		longer["max-length-bytes"] = 2 * q.MaxBytes.Value
 	}
-	if command, ok := v.queuePolicy(q, longer); ok && len(longer) > 0 && q.Policies.OperatorName == "" {
-		d.fix("buys it time by doubling the retention, which takes more disk", command)
+	if policy, ok := v.queuePolicy(q, longer); ok && len(longer) > 0 && q.Policies.OperatorName == "" {
+		d.repair("buys it time by doubling the retention, which takes more disk", policy)
 	} else {
 		v.fixByDescribing(d, q.Name)
 	}

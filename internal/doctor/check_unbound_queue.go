@@ -58,7 +58,7 @@ func unfedDeadLetterQueues(v *vhostRun) {
 			advice("If a consumer publishes its failures here by name, all is well.")
 		route := v.freeName(q.Name, ".dlx")
 		if policy, ok := v.queuePolicy(v.queueNamed(owner), table{"dead-letter-exchange": route}); ok {
-			d.fix("sends the dead letters of "+owner+" here", andThen(v.declareRoute(route, q.Name, ""), policy))
+			d.repair("sends the dead letters of "+owner+" here", v.declareRoute(route, q.Name, ""), policy)
 		} else {
 			v.fixByDescribing(d, owner)
 		}

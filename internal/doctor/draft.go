@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/bolthole-dev/bolthole/internal/repair"
 )
 
 // mostFixed is the most subjects of one finding that its fix covers.
@@ -15,6 +17,8 @@ type draft struct {
 	Finding
 	cause named // drafts of one check that share it become one finding
 	size  int64 // of the trouble, in messages; the largest comes first
+
+	counted bool // a size of 0 is a count, and not the lack of one
 }
 
 func (d *draft) summary(format string, args ...any) *draft {
@@ -38,6 +42,12 @@ func (d *draft) advice(format string, args ...any) *draft {
 func (d *draft) fix(does string, commands ...string) *draft {
 	d.Fix = strings.Join(commands, "\n")
 	return d.advice("The fix %s.", does)
+}
+
+// repair sets a fix that bolthole can apply, and says what it does.
+func (d *draft) repair(does string, steps ...repair.Step) *draft {
+	d.Steps, d.Fixes = steps, []string{d.Subject}
+	return d.fix(does, d.Steps.Command())
 }
 
 // causedBy names a cause that lies in the draft's vhost, such as a policy or an exchange.
@@ -85,6 +95,9 @@ func merge(group []*draft) Finding {
 			if d.Kind == worst.Kind {
 				worst.Also = append(worst.Also, d.Subject)
 			}
+		}
+		if i < mostFixed && len(d.Steps) > 0 && d.Vhost == worst.Vhost && !slices.Contains(worst.Fixes, d.Subject) {
+			worst.Fixes = append(worst.Fixes, d.Subject)
 		}
 		for line := range strings.Lines(d.Fix + "\n") {
 			if i < mostFixed && !slices.Contains(lines, line) {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bolthole-dev/bolthole/config"
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/opt"
@@ -33,11 +34,14 @@ type Facts struct {
 	Nodes       Listing[mgmt.Node]
 	Movers      mgmt.Movers
 
+	Ignore []config.Ignore // the findings that are only counted
+
 	policies         Listing[mgmt.Policy]
 	operatorPolicies []mgmt.Policy
 	alarmed          opt.Opt[bool] // asked only when the nodes do not tell
 	suspectFacts
 
+	fromFile bool
 	now      time.Time
 	patience time.Duration
 	flags    map[string][]string // that lead bolthole to each vhost
@@ -47,6 +51,7 @@ type Facts struct {
 // history of what looks suspect in them. It fails only if the topology cannot be read.
 func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 	f := &Facts{now: time.Now(), patience: defaultPatience, flags: map[string][]string{}}
+	f.Ignore = client.Profile().Ignore
 	var lists sync.WaitGroup
 	lists.Go(func() {
 		f.Consumers.Items, f.Consumers.Err = mgmt.Of(client).Consumers(ctx)
@@ -75,6 +80,21 @@ func Gather(ctx context.Context, client *broker.Client) (*Facts, error) {
 	}
 	f.fetchSuspects(ctx, client)
 	return f, ctx.Err()
+}
+
+// FactsOf are those of a definitions file, of which the topologies have been made.
+func FactsOf(d *mgmt.Definitions, topologies map[string]*topology.Topology) *Facts {
+	f := &Facts{
+		Overview: mgmt.Overview{Version: d.Version}, Topologies: topologies, Movers: d.Movers,
+		policies: Listing[mgmt.Policy]{Items: d.Policies}, operatorPolicies: d.OperatorPolicies,
+		fromFile: true, flags: map[string][]string{},
+	}
+	for vhost := range topologies {
+		if vhost != "/" {
+			f.flags[vhost] = []string{"--vhost", vhost}
+		}
+	}
+	return f
 }
 
 // Subscribers lists the consumers of every protocol, as API.Subscribers would.

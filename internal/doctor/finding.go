@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 )
 
 // Severity says how soon a person should act.
@@ -56,6 +58,10 @@ type Finding struct {
 	Evidence  string   `json:"evidence"`  // sentences, with the numbers
 	Advice    string   `json:"advice"`    // what to do, and what Fix does towards it
 	Fix       string   `json:"fix"`       // shell commands to paste, one a line
+
+	Apply opt.Opt[string] `json:"apply"` // the bolthole command that does what Fix does, if there is one
+	Fixes []string        `json:"-"`     // the subjects that Apply names
+	Steps repair.Steps    `json:"-"`     // of Subject's own fix
 }
 
 // Place is a subject in a vhost.
@@ -74,6 +80,7 @@ type Skip struct {
 type Report struct {
 	Findings []Finding `json:"findings"` // worst first
 	Skipped  []Skip    `json:"skipped"`
+	Ignored  int       `json:"ignored"` // findings that are left out
 
 	stuck map[mgmt.ConsumerID]bool
 }

@@ -2,10 +2,12 @@ package doctor
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -50,8 +52,7 @@ func (v *vhostRun) fixByParkingWith(d *draft, q *queue, suffix string, also tabl
 	maps.Copy(changes, also)
 	policy, ok := v.queuePolicy(q, changes)
 	if ok {
-		d.fix("sends its dead letters to a new queue, "+parking,
-			andThen(v.declareRoute(exchange, parking, keys...), policy))
+		d.repair("sends its dead letters to a new queue, "+parking, v.declareRoute(exchange, parking, keys...), policy)
 	}
 	return ok
 }
@@ -71,7 +72,7 @@ func (v *vhostRun) fixByCatching(d *draft, exchange, suffix string) bool {
 		x, exists := v.Exchange(exchange)
 		switch {
 		case !exists, x.Type == "fanout" && len(seen) > 2:
-			d.fix(does, v.declareRoute(exchange, catchAll, ""))
+			d.repair(does, v.declareRoute(exchange, catchAll, ""))
 			return true
 		case x.Alternate.Set():
 			exchange = x.Alternate.Value
@@ -80,7 +81,7 @@ func (v *vhostRun) fixByCatching(d *draft, exchange, suffix string) bool {
 				"alternate-exchange": catchAll,
 			})
 			if ok {
-				d.fix(does+", through an alternate exchange", andThen(v.declareRoute(catchAll, catchAll, ""), policy))
+				d.repair(does+", through an alternate exchange", v.declareRoute(catchAll, catchAll, ""), policy)
 			}
 			return ok
 		}
@@ -95,24 +96,26 @@ func (v *vhostRun) fixByDescribing(d *draft, name string) {
 
 // fixByDisconnecting gives a finding the fix that takes their messages back from consumers.
 func (v *vhostRun) fixByDisconnecting(d *draft, q *queue, culprits []consumer) {
-	var all []string
+	var all repair.Steps
 	for _, c := range culprits {
 		// Closing an MQTT connection would delete the queue of a clean session, and requeue nothing.
 		if c.Connection != "" && c.protocol != mgmt.MQTT {
-			all = append(all, closeConnection(c))
+			all = all.With(repair.Steps{repair.CloseConnection{
+				Vhost: v.vhost, Name: c.Connection, Client: c.label, ThroughPlugin: c.throughPlugin(),
+			}})
 		}
 	}
-	all = sorted(all)
+	slices.SortFunc(all, func(a, b repair.Step) int { return strings.Compare(a.Command(), b.Command()) })
 	if len(all) == 0 {
 		v.fixByDescribing(d, q.Name)
 		return
 	}
-	commands := all[:min(len(all), mostFixed)]
+	steps := all[:min(len(all), mostFixed)]
 	what := "the connection"
 	if len(all) > 1 {
-		what = strconv.Itoa(len(commands)) + " of the " + strconv.Itoa(len(all)) + " connections"
+		what = strconv.Itoa(len(steps)) + " of the " + strconv.Itoa(len(all)) + " connections"
 	}
-	d.fix("closes "+what+", which requeues the messages; any that were half done will be done again", commands...)
+	d.repair("closes "+what+", which requeues the messages; any that were half done will be done again", steps...)
 	if q.AutoDelete || q.Exclusive {
 		d.advice("This queue is deleted, messages and all, when its last consumer goes.")
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/guard"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 )
 
@@ -51,21 +52,21 @@ func (q *queue) yieldsToPolicy(l topology.Limit) bool {
 		l.Source == mgmt.FromPolicy && q.Arguments["x-"+l.Key] == nil && q.Policies.Operator[l.Key] == nil
 }
 
-// liftingPolicy writes the command that takes these limits from a queue. For a delivery limit it is the policy that
+// liftingPolicy takes these limits from a queue. For a delivery limit it is the policy that
 // a refused read proposes, less the other limits. If no policy can do it, obstacle may say what can.
-func (v *vhostRun) liftingPolicy(q *queue, limits []topology.Limit) (command, obstacle string) {
+func (v *vhostRun) liftingPolicy(q *queue, limits []topology.Limit) (step repair.Step, obstacle string) {
 	changes := table{}
 	for _, l := range limits {
 		if l.Key != deliveryLimit && !q.yieldsToPolicy(l) {
-			return "", ""
+			return nil, ""
 		}
 		changes[l.Key] = nil
 	}
 	if !slices.ContainsFunc(limits, isDeliveryLimit) {
-		if command, ok := v.queuePolicy(q, changes); ok {
-			return command, ""
+		if policy, ok := v.queuePolicy(q, changes); ok {
+			return policy, ""
 		}
-		return "", ""
+		return nil, ""
 	}
 	without := *q.Queue
 	without.Policies.Own = maps.Clone(q.Policies.Own)
@@ -75,17 +76,17 @@ func (v *vhostRun) liftingPolicy(q *queue, limits []topology.Limit) (command, ob
 	})
 	lift := guard.PlanLift(without, v.Version(), v.policiesIn[v.vhost], v.operatorPoliciesIn[v.vhost])
 	if lift.Obstacle != "" {
-		return "", lift.Obstacle
+		return nil, lift.Obstacle
 	}
-	return lift.Command(), ""
+	return lift.SetPolicy, ""
 }
 
 func isDeliveryLimit(l topology.Limit) bool { return l.Key == deliveryLimit }
 
-// raisingPolicy writes the command that gives a queue twice the room that it needs.
-func (v *vhostRun) raisingPolicy(q *queue, needed int64) (command, newLimit string, ok bool) {
+// raisingPolicy gives a queue twice the room that it needs.
+func (v *vhostRun) raisingPolicy(q *queue, needed int64) (policy repair.SetPolicy, newLimit string, ok bool) {
 	f := v.Fullness(q.Name)
 	raised := 2 * max(f.Most, needed, 1)
-	command, ok = v.queuePolicy(q, table{f.Key: raised})
-	return command, f.Format(raised), ok && q.yieldsToPolicy(f.Limit)
+	policy, ok = v.queuePolicy(q, table{f.Key: raised})
+	return policy, f.Format(raised), ok && q.yieldsToPolicy(f.Limit)
 }

@@ -169,7 +169,7 @@ func (v *vhostRun) about(severity Severity, kind Kind, subject string) *draft {
 
 func (v *vhostRun) aboutQueue(severity Severity, q *queue) *draft {
 	d := v.about(severity, OfQueue, q.Name)
-	d.size = q.Messages().Value
+	d.size, d.counted = q.Messages().Value, q.Messages().Known
 	return d
 }
 

@@ -1,29 +1,26 @@
 package guard
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/broker"
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/message"
-	"github.com/bolthole-dev/bolthole/internal/safe"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 )
 
 const limitKey = "delivery-limit"
 
 // Lift is the way to take a queue's delivery limit away.
 type Lift struct {
-	// Obstacle says why no policy can do it, and what can. Policy is then zero.
+	// Obstacle says why no policy can do it, and what can. The step is then zero.
 	Obstacle string
-	Policy   mgmt.Policy
+	repair.SetPolicy
 }
 
 // PlanLift works out the policy that lifts the limit, given those of the vhost.
@@ -44,12 +41,15 @@ func PlanLift(q mgmt.Queue, version broker.Version, policies, operatorPolicies [
 		// The filler is a key that RabbitMQ 3.10 and later ignore.
 		over := unlimited(q, version, p.Operator, amqp.Table{"max-in-memory-length": 0}, operatorPolicies)
 		return Lift{Obstacle: fmt.Sprintf("No policy can lift the limit: operator policy %s sets it. "+
-			"An administrator can exempt this queue:  %s", p.OperatorName, command("set_operator_policy", over))}
+			"An administrator can exempt this queue:  %s", p.OperatorName,
+			repair.PolicyCommand("set_operator_policy", over))}
 	}
 	// The filler is the default strategy, so it changes nothing.
-	return Lift{
-		Policy: unlimited(q, version, q.Policies.Own, amqp.Table{"dead-letter-strategy": "at-most-once"}, policies),
-	}
+	policy := unlimited(q, version, q.Policies.Own, amqp.Table{"dead-letter-strategy": "at-most-once"}, policies)
+	return Lift{SetPolicy: repair.SetPolicy{
+		Policy: policy, Kind: "queue", Name: q.Name,
+		Displaces: repair.Named(policies, q.Policies.Name), Replaces: repair.Named(policies, policy.Name),
+	}}
 }
 
 // unlimited returns a policy for this queue alone that outranks the others, and has the keys of present but no limit. A
@@ -80,14 +80,4 @@ func unlimited(q mgmt.Queue, version broker.Version, present, filler amqp.Table,
 		}
 	}
 	return p
-}
-
-// Command is the rabbitmqctl line that sets the policy.
-func (l Lift) Command() string { return command("set_policy", l.Policy) }
-
-func command(verb string, p mgmt.Policy) string {
-	definition, _ := json.Marshal(p.Definition) // it came from JSON
-	return safe.Command("rabbitmqctl", verb, "-p", cmp.Or(p.Vhost, "/"),
-		"--priority", strconv.FormatInt(p.Priority, 10), "--apply-to", p.ApplyTo,
-		"--", p.Name, p.Pattern, string(definition))
 }

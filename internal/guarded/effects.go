@@ -10,7 +10,6 @@ import (
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 )
 
@@ -60,8 +59,8 @@ func (e Effects) StillDelayed() int {
 
 // Lifted is a delivery limit that was taken away.
 type Lifted struct {
-	Run string
-	journal.PolicyChange
+	Name, Displaced string // the policy that was set, and the one that applied before
+	Undo            string // the command
 }
 
 // Rescued are messages that went back with too few returns.
@@ -124,7 +123,7 @@ func (e Effects) List() (list effect.List) {
 			keeps = fmt.Sprintf(", which has the keys of policy %s and will not follow changes to it", l.Displaced)
 		}
 		add(true, effect.LimitLifted, 0, "lifted the delivery limit of %s with policy %s%s. To undo:  %s",
-			e.Queue, l.Name, keeps, safe.Command("rabbitmqctl", "clear_policy", "-p", e.vhost, "--", l.Name))
+			e.Queue, l.Name, keeps, l.Undo)
 	}
 	add(e.Renewed > 0, effect.Renewed, e.Renewed, "renewed %s in %s (published a copy, then removed the original), "+
 		"so that delivery limit %d does not delete them", messages(e.Renewed), e.Queue, e.Limit)

@@ -9,8 +9,8 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/broker/mgmt"
 	"github.com/bolthole-dev/bolthole/internal/guard"
 	"github.com/bolthole-dev/bolthole/internal/human"
-	"github.com/bolthole-dev/bolthole/internal/journal"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/repair"
 	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
@@ -60,30 +60,15 @@ func (r *Read) lift(ctx context.Context) error {
 
 	start := transfer.NewRun(r.client, "lift-limit", r.name())
 	start.Target, start.Reason = "policy "+lift.Policy.Name, "the delivery limit made reading unsafe"
-	start.Policy = &journal.PolicyChange{
-		Name: lift.Policy.Name, Definition: lift.Policy.Definition,
-		Displaced: before.Policies.Name, DisplacedDefinition: before.Policies.Own,
-	}
-	run := transfer.New(transfer.Options{Run: start})
-	err := run.Begin()
-	if err == nil {
-		err = mgmt.Of(r.client).PutPolicy(ctx, lift.Policy)
-	}
-	if err == nil {
-		r.effects.Lifted = &Lifted{Run: start.Run, PolicyChange: *start.Policy}
-		err = r.awaitNoLimit(ctx)
-	}
-	end := journal.End{Outcome: journal.Done}
+	did, err := repair.Steps{lift.SetPolicy}.Run(ctx, r.client, start, func() error {
+		r.effects.Lifted = &Lifted{Name: lift.Policy.Name, Displaced: before.Policies.Name, Undo: start.UndoCommand()}
+		return r.awaitNoLimit(ctx)
+	})
+	r.effects.unrecorded(did.Unrecorded)
 	if err != nil {
-		err = fmt.Errorf("lift the delivery limit of %s: %w", r.name(), err)
-		end.Outcome, end.Error = journal.Failed, err.Error()
+		return fmt.Errorf("lift the delivery limit of %s: %w", r.name(), err)
 	}
-	if err != nil && r.effects.Lifted != nil {
-		end.Outcome = journal.Partial
-	}
-	run.Finish(end)
-	r.effects.unrecorded(run.JournalErr())
-	return err
+	return nil
 }
 
 // awaitNoLimit waits until the queue itself reports that it has no limit, on brokers that show this. A policy is

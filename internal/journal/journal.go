@@ -5,6 +5,7 @@ package journal
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/bolthole-dev/bolthole/internal/effect"
@@ -34,9 +35,9 @@ type Start struct {
 	Target     string    `json:"target"`
 	Reason     string    `json:"reason"`
 
-	Sources []Place       `json:"sources,omitempty"` // of a run that has several
-	Flags   []string      `json:"flags,omitempty"`   // with which a command reaches the same broker; they hold no secret
-	Policy  *PolicyChange `json:"policy,omitempty"`  // of a run that sets one
+	Sources []Place  `json:"sources,omitempty"` // of a run that has several
+	Flags   []string `json:"flags,omitempty"`   // with which a command reaches the same broker; they hold no secret
+	Changes []Change `json:"changes,omitempty"` // of a run that changes settings, and no message
 
 	Resumes string `json:"resumes,omitempty"` // the first of the runs that this one goes on with
 	Undoes  string `json:"undoes,omitempty"`
@@ -74,24 +75,36 @@ type Message struct {
 	Vhost     string `json:"vhost"`
 }
 
-// PolicyChange is a policy that a run sets, and the one that applied to the queue before.
-type PolicyChange struct {
-	Name                string         `json:"name"`
-	Definition          map[string]any `json:"definition"`
-	Displaced           string         `json:"displaced"`
-	DisplacedDefinition map[string]any `json:"displaced_definition"`
+// Change is a setting that a run changes, in words.
+type Change struct {
+	Subject string        `json:"subject"`
+	Before  string        `json:"before"`
+	After   string        `json:"after"`
+	Policy  *PolicyChange `json:"policy,omitempty"` // if undo can put it back
 }
 
-// Lines are the change in words.
-func (p PolicyChange) Lines() []string {
-	named := func(name string, definition map[string]any) string {
-		text, _ := json.Marshal(definition) // it came from JSON
-		return name + " " + string(text)
-	}
-	if p.Displaced == "" {
-		return []string{named(p.Name, p.Definition), "where none applied"}
-	}
-	return []string{named(p.Name, p.Definition), "in place of " + named(p.Displaced, p.DisplacedDefinition)}
+// PolicyChange is a policy that a run sets for one queue or exchange.
+type PolicyChange struct {
+	Vhost     string  `json:"vhost"`
+	Kind      string  `json:"kind"`
+	Name      string  `json:"name"`
+	Set       *Policy `json:"set"`
+	Replaced  *Policy `json:"replaced"`  // the one that had its name, if any
+	Displaced *Policy `json:"displaced"` // the one that applied, if any
+}
+
+// Policy is a policy, whole. Its definition stays as JSON, so that large numbers do too.
+type Policy struct {
+	Name       string          `json:"name"`
+	Pattern    string          `json:"pattern"`
+	ApplyTo    string          `json:"apply_to"`
+	Priority   int64           `json:"priority"`
+	Definition json.RawMessage `json:"definition"`
+}
+
+// SetsPolicy reports whether undo has a policy to put back.
+func (s Start) SetsPolicy() bool {
+	return slices.ContainsFunc(s.Changes, func(c Change) bool { return c.Policy != nil })
 }
 
 // Outcome says how a run ended.

@@ -23,6 +23,9 @@ func (s Start) ResumeCommand() string {
 	return safe.Command("bolthole", "resume", s.Run)
 }
 
+// UndoCommand takes the run back.
+func (s Start) UndoCommand() string { return safe.Command("bolthole", "undo", s.Run) }
+
 // restoreAnywhere is RestoreCommand for later, when another context or vhost may be the default.
 func (s Start) restoreAnywhere(backup string) string {
 	s.Flags = slices.Clone(s.Flags)

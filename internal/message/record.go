@@ -169,6 +169,18 @@ func (m *Message) decodeFields(exchange, key any, properties map[string]any) (er
 	return nil
 }
 
+// Persistent is the delivery mode of a message that outlasts a restart.
+const Persistent = 2
+
+// SetProperty sets a property, by its AMQP name, from its value as a person types it.
+func (m *Message) SetProperty(name, value string) error {
+	var in any = value
+	if name == "delivery_mode" || name == "priority" {
+		in = json.Number(value)
+	}
+	return m.decodeProperty(name, in, m.textProperties())
+}
+
 func (m *Message) decodeProperty(name string, in any, texts map[string]*string) (err error) {
 	var value any
 	switch name {

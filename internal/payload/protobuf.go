@@ -31,7 +31,8 @@ func (protobufCodec) claim(d *Document) claim {
 		return declared
 	case s != nil && s.protoType != nil && len(d.Bytes) > 0:
 		return assumed
-	case (s == nil || s.avro == nil) && len(d.Bytes) >= shortestGuess && !opensJSON(d.Bytes) && hasControl(d.Bytes):
+	case (s == nil || s.avro == nil) && (len(d.Bytes) >= shortestGuess || d.labels.Type != "") &&
+		!opensJSON(d.Bytes) && hasControl(d.Bytes):
 		return guessed
 	}
 	return unclaimed

@@ -3,6 +3,7 @@ package topology
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -58,14 +59,38 @@ func LoadEach(
 	if client.Vhost() != broker.AllVhosts {
 		vhosts[client.Vhost()] = true
 	}
+	queues = slices.DeleteFunc(queues, func(q mgmt.Queue) bool { return isTap(q.Name) })
+	bindings = slices.DeleteFunc(bindings, func(b mgmt.Binding) bool { return !b.ToExchange && isTap(b.Destination) })
+	return overview, buildEach(overview.Version, vhosts, queues, exchanges, bindings), nil
+}
+
+// TapPrefix begins the names of a tap's queues. No topology has them, since they only take copies and soon go.
+const TapPrefix = "bolthole.tap."
+
+func isTap(queue string) bool { return strings.HasPrefix(queue, TapPrefix) }
+
+// OfDefinitions returns the topology of each vhost in a definitions file.
+func OfDefinitions(d *mgmt.Definitions) map[string]*Topology {
+	each := buildEach(d.Version, map[string]bool{}, d.Queues, d.Exchanges, d.Bindings)
+	for vhost, t := range each {
+		each[vhost] = t.WithMovers(vhost, d.Movers)
+	}
+	return each
+}
+
+// buildEach makes a topology of each of the vhosts, and of any other that the lists have.
+func buildEach(
+	version broker.Version, vhosts map[string]bool, queues []mgmt.Queue, exchanges []mgmt.Exchange,
+	bindings []mgmt.Binding,
+) map[string]*Topology {
 	queuesIn := byVhost(queues, vhosts, func(q mgmt.Queue) string { return q.Vhost })
 	exchangesIn := byVhost(exchanges, vhosts, func(e mgmt.Exchange) string { return e.Vhost })
 	bindingsIn := byVhost(bindings, vhosts, func(b mgmt.Binding) string { return b.Vhost })
 	each := make(map[string]*Topology, len(vhosts))
 	for vhost := range vhosts {
-		each[vhost] = build(overview.Version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])
+		each[vhost] = build(version, queuesIn[vhost], exchangesIn[vhost], bindingsIn[vhost])
 	}
-	return overview, each, nil
+	return each
 }
 
 func byVhost[T any](items []T, seen map[string]bool, vhostOf func(T) string) map[string][]T {

@@ -34,7 +34,7 @@ func keysTakenBy(e mgmt.Exchange, b mgmt.Binding) key {
 	if !routesByKey(e) {
 		return anyKey
 	}
-	return key{text: b.Key, wild: e.Type == "topic" && hasWildcard(b.Key)}
+	return key{text: b.Key, wild: e.Type == "topic" && IsPattern(b.Key)}
 }
 
 func (t *Topology) buildTries() map[string]*trie {

@@ -45,7 +45,7 @@ func (t *Topology) Nearest(exchange, routingKey string, headers amqp.Table, limi
 			}
 		default:
 			m.distance = editDistance(b.Key, routingKey)
-			if hasWildcard(b.Key) {
+			if IsPattern(b.Key) {
 				m.distance = min(m.distance, topicDistance(words(b.Key), words(routingKey)))
 				m.Why = "wildcards mean nothing to a direct exchange"
 			}

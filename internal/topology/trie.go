@@ -31,7 +31,8 @@ func words(s string) []string {
 	return strings.Split(s, ".")
 }
 
-func hasWildcard(pattern string) bool {
+// IsPattern reports whether a topic exchange would read a wildcard in a binding key.
+func IsPattern(pattern string) bool {
 	return slices.ContainsFunc(words(pattern), func(w string) bool { return w == "*" || w == "#" })
 }
 
@@ -117,4 +118,14 @@ func (n *trie) match(k key) (found []*bindingGroup, work int) {
 	visit(n, 0)
 	slices.SortFunc(found, func(a, b *bindingGroup) int { return a.bindings[0] - b.bindings[0] })
 	return found, len(seen)
+}
+
+// Pattern returns the test that a topic exchange makes of routing keys for one binding.
+func Pattern(pattern string) func(routingKey string) bool {
+	var one trie
+	one.add(key{text: pattern, wild: IsPattern(pattern)}, 0)
+	return func(routingKey string) bool {
+		found, _ := one.match(key{text: routingKey})
+		return len(found) > 0
+	}
 }

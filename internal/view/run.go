@@ -79,6 +79,14 @@ func inDoubt(r *Run) (lines []string) {
 	return lines
 }
 
+// ChangeLines show settings before and after, as a diff does.
+func ChangeLines(changes []journal.Change) (lines []string) {
+	for _, c := range changes {
+		lines = append(lines, c.Subject, "  - "+c.Before, "  + "+c.After)
+	}
+	return lines
+}
+
 // RunFacts is all that a journal says of its run. clock writes a time.
 func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 	known := func(n *int) string {
@@ -88,9 +96,9 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 		return human.Count(*n)
 	}
 	facts.Add("run", r.Run)
-	if r.Policy != nil {
+	if len(r.Changes) > 0 {
 		facts.Add("action", fmt.Sprintf("%s on %s", r.Action, r.Source))
-		facts.Add("policy", r.Policy.Lines()...)
+		facts.Add("changes", ChangeLines(r.Changes)...)
 	} else {
 		facts.Add("action", fmt.Sprintf("%s from %s to %s", r.Action, r.Source, r.Target))
 		facts.Add("selection", cmp.Or(r.Selection, "all"))
@@ -108,8 +116,10 @@ func RunFacts(r *Run, clock func(time.Time) string) (facts Facts) {
 	}
 	outcome := RunOutcome(r) + If(r.State == journal.Unknown, ": it was killed, or is still going")
 	facts.Add("outcome", strings.Split(outcome+"\n"+r.Error, "\n")...)
-	facts.Add("counts", fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
-		known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
+	if len(r.Changes) == 0 {
+		facts.Add("counts", fmt.Sprintf("scanned %s, matched %s, moved %s, kept %s, in doubt %s",
+			known(r.Scanned), known(r.Matched), human.Count(r.Moved), known(r.Kept), human.Count(r.InDoubt)))
+	}
 	facts.Add("backup", r.Backup)
 	facts.Add("restore", r.Restore.Value)
 	facts.Add("resume", r.Resume.Value)

@@ -96,7 +96,7 @@ func TestTabCompletesNames(t *testing.T) {
 	u.run(exitDone, "context", "add", "prod", "--api", v.API)
 	for line, want := range map[string]string{
 		"peek d": "dlq", "redrive dlq --to-queue w": "work", "route d": "dlx", "describe d": "dlq dlx",
-		"peek dlq w":    "",
+		"peek dlq w": "work", "describe dlq w": "",
 		"context use p": "prod", "queues --context p": "prod", "queues --vhost " + v.Name: v.Name,
 		"peek --api http://" + refusingPort(t) + " d": "",
 	} {

@@ -2,6 +2,7 @@ package mgmt
 
 import (
 	"context"
+	"net/url"
 	"slices"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -26,16 +27,7 @@ type Exchange struct {
 // Exchanges lists the exchanges, with alternate exchanges set by policy too.
 // rabbit-hole's ExchangeInfo lacks the policy's name.
 func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
-	exchanges, err := getList(ctx, api, api.scoped("exchanges"), nil, func(o object) Exchange {
-		arguments := o.table("arguments")
-		return Exchange{
-			Name: o.text("name"), Vhost: o.text("vhost"), Type: o.text("type"),
-			Durable: o.flag("durable"), AutoDelete: o.flag("auto_delete"), Internal: o.flag("internal"),
-			Arguments: arguments, Policy: o.text("policy"),
-			Alternate: textSetting(arguments["alternate-exchange"], FromArgument),
-			PublishIn: o.flow("publish_in"), PublishOut: o.flow("publish_out"),
-		}
-	})
+	exchanges, err := getList(ctx, api, api.scoped("exchanges"), nil, readExchange)
 	needsPolicy := func(e Exchange) bool { return e.Policy != "" && e.Name != "" && !e.Alternate.Set() }
 	if !slices.ContainsFunc(exchanges, needsPolicy) {
 		return exchanges, err
@@ -45,11 +37,26 @@ func (api API) Exchanges(ctx context.Context) ([]Exchange, error) {
 	for i, e := range exchanges {
 		if needsPolicy(e) {
 			policy, found := named(index.byVhost[e.Vhost], e.Policy)
-			exchanges[i].Alternate = textSetting(policy.Definition["alternate-exchange"], FromPolicy)
+			exchanges[i].Alternate = alternateBy(policy)
 			exchanges[i].AlternateUnknown = !found
 		}
 	}
 	return exchanges, nil
+}
+
+func readExchange(o object) Exchange {
+	arguments := o.table("arguments")
+	return Exchange{
+		Name: o.text("name"), Vhost: o.text("vhost"), Type: o.text("type"),
+		Durable: o.flag("durable"), AutoDelete: o.flag("auto_delete"), Internal: o.flag("internal"),
+		Arguments: arguments, Policy: o.text("policy"),
+		Alternate: textSetting(arguments["alternate-exchange"], FromArgument),
+		PublishIn: o.flow("publish_in"), PublishOut: o.flow("publish_out"),
+	}
+}
+
+func alternateBy(p Policy) Setting[string] {
+	return textSetting(p.Definition["alternate-exchange"], FromPolicy)
 }
 
 // Binding leads from an exchange to a queue or to another exchange.
@@ -67,15 +74,22 @@ type Binding struct {
 // cannot say what a headers exchange matches.
 func (api API) Bindings(ctx context.Context) ([]Binding, error) {
 	query := columns("source,vhost,destination,destination_type,routing_key,arguments")
-	bindings, err := getList(ctx, api, api.scoped("bindings"), query, func(o object) Binding {
-		if o.text("source") == "" {
-			return Binding{}
-		}
-		return Binding{
-			Vhost: o.text("vhost"), Source: o.text("source"), Destination: o.text("destination"),
-			ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"),
-			Arguments: o.tableOrNil("arguments"),
-		}
-	})
+	bindings, err := getList(ctx, api, api.scoped("bindings"), query, readBinding)
 	return slices.Clone(slices.DeleteFunc(bindings, func(b Binding) bool { return b.Source == "" })), err
+}
+
+// BindingsFrom lists those of one exchange.
+func (api API) BindingsFrom(ctx context.Context, exchange string) ([]Binding, error) {
+	return getList(ctx, api, api.scoped("exchanges")+"/"+url.PathEscape(exchange)+"/bindings/source", nil, readBinding)
+}
+
+func readBinding(o object) Binding {
+	if o.text("source") == "" {
+		return Binding{}
+	}
+	return Binding{
+		Vhost: o.text("vhost"), Source: o.text("source"), Destination: o.text("destination"),
+		ToExchange: o.text("destination_type") == "exchange", Key: o.text("routing_key"),
+		Arguments: o.tableOrNil("arguments"),
+	}
 }

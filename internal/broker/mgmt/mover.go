@@ -154,6 +154,9 @@ func (r *moverReader) endpointAt(uri string) Endpoint {
 // isThisBroker reports whether an address, as a node would dial it, leads to this cluster.
 func (r *moverReader) isThisBroker(host, port string) bool {
 	loopback := host == "" || host == "localhost" || net.ParseIP(host).IsLoopback()
+	if r.client == nil { // A definitions file has no broker to ask.
+		return loopback && port == "5672"
+	}
 	if !loopback && slices.ContainsFunc(r.client.Options().AMQP, func(own string) bool {
 		u, err := url.Parse(own)
 		return err == nil && u.Hostname() == host && cmp.Or(u.Port(), "5672") == port

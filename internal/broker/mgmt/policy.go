@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"net/http"
 	"regexp"
 	"slices"
 	"sync"
 
-	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/bolthole-dev/bolthole/internal/message"
@@ -34,7 +32,7 @@ type Policy struct {
 	Priority    int64
 	Definition  amqp.Table
 
-	pattern *regexp.Regexp // nil if it needs PCRE, as a lookahead does
+	pattern interface{ MatchString(string) bool } // nil if it needs PCRE, as a lookahead does
 }
 
 // Policies lists the policies, highest priority first.
@@ -48,15 +46,24 @@ func (api API) OperatorPolicies(ctx context.Context) ([]Policy, error) {
 // policies does without rabbit-hole, which reads a definition's numbers as float64.
 // Lifting a limit writes the definition back, and would change an integer above 2^53.
 func (api API) policies(ctx context.Context, kind string) ([]Policy, error) {
-	list, err := getList(ctx, api, api.scoped(kind), nil, func(o object) Policy {
-		pattern, _ := regexp.Compile(o.text("pattern"))
-		return Policy{
-			Name: o.text("name"), Vhost: o.text("vhost"), Pattern: o.text("pattern"), ApplyTo: o.text("apply-to"),
-			Priority: o.count("priority").Value, Definition: o.table("definition"), pattern: pattern,
-		}
-	})
-	slices.SortStableFunc(list, func(a, b Policy) int { return cmp.Compare(b.Priority, a.Priority) })
+	list, err := getList(ctx, api, api.scoped(kind), nil, readPolicy)
+	sortByPriority(list)
 	return list, err
+}
+
+func readPolicy(o object) Policy {
+	p := Policy{
+		Name: o.text("name"), Vhost: o.text("vhost"), Pattern: o.text("pattern"), ApplyTo: o.text("apply-to"),
+		Priority: o.count("priority").Value, Definition: o.table("definition"),
+	}
+	if pattern, err := regexp.Compile(p.Pattern); err == nil {
+		p.pattern = pattern
+	}
+	return p
+}
+
+func sortByPriority(list []Policy) {
+	slices.SortStableFunc(list, func(a, b Policy) int { return cmp.Compare(b.Priority, a.Priority) })
 }
 
 // policyIndex holds the definitions as they are now. Statistics carry them too,
@@ -215,20 +222,4 @@ func (p Policy) allKeysSupported(kind QueueType) bool {
 		}
 	}
 	return true
-}
-
-// PutPolicy sets a policy in the client's vhost. Read-only mode refuses it.
-func (api API) PutPolicy(ctx context.Context, p Policy) error {
-	return api.client.Change(ctx, func(admin *rabbithole.Client) (*http.Response, error) {
-		return admin.PutPolicy(api.client.Vhost(), p.Name, rabbithole.Policy{
-			Pattern: p.Pattern, ApplyTo: p.ApplyTo, Priority: int(p.Priority),
-			Definition: rabbithole.PolicyDefinition(p.Definition),
-		})
-	})
-}
-
-// MaySetPolicies reports whether the user has a tag that permits PutPolicy.
-func (api API) MaySetPolicies(ctx context.Context) (bool, error) {
-	tags, err := api.client.Tags(ctx)
-	return slices.Contains(tags, "policymaker") || slices.Contains(tags, "administrator"), err
 }

@@ -290,3 +290,14 @@ func (api API) QueueNames(ctx context.Context) func(key string) bool {
 // IsReplyAddress reports whether a key names a direct reply-to consumer, which
 // the default exchange reaches although no such queue is listed.
 func IsReplyAddress(key string) bool { return strings.HasPrefix(key, "amq.rabbitmq.reply-to") }
+
+// ExclusiveTo names the queues that are deleted when a connection closes.
+func (api API) ExclusiveTo(ctx context.Context, connection string) ([]string, error) {
+	names, err := getList(ctx, api, api.scoped("queues"), columns("name,vhost,owner_pid_details"), func(o object) string {
+		if o.child("owner_pid_details").text("name") != connection {
+			return ""
+		}
+		return o.text("name")
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" }), err
+}

@@ -184,9 +184,10 @@ func (o object) flow(name string) Flow {
 }
 
 // table reads arguments or a policy definition; numbers become int64 or float64.
-func (o object) table(name string) amqp.Table {
-	return TableValue(map[string]any(o.child(name))).(amqp.Table)
-}
+func (o object) table(name string) amqp.Table { return Table(o.child(name)) }
+
+// Table is TableValue for an object.
+func Table(members map[string]any) amqp.Table { return TableValue(members).(amqp.Table) }
 
 // tableOrNil spares each of many queues and bindings an empty map.
 func (o object) tableOrNil(name string) amqp.Table {

@@ -52,9 +52,12 @@ func (r *Route) warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
+// Unattended follows a target's name in the warning that nothing consumes it.
+const Unattended = " has no consumers, so messages will wait there"
+
 func (f *router) noteWait(r *Route, queue string) {
 	if consumers := f.count(queue).Consumers; consumers.Known && consumers.Value == 0 {
-		r.warn("%s has no consumers, so messages will wait there", queue)
+		r.warn("%s%s", queue, Unattended)
 	}
 }
 

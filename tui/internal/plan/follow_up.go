@@ -3,13 +3,23 @@ package plan
 import (
 	"context"
 
+	"github.com/bolthole-dev/bolthole/internal/fix"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/shell"
 )
 
 // Undo opens the plan to take back what a run did.
-func Undo(ui *shell.Shell, run view.Run) { followUp(ui, run, "undo", redrive.Undo) }
+func Undo(ui *shell.Shell, run view.Run) {
+	if len(run.Changes) == 0 {
+		followUp(ui, run, "undo", redrive.Undo)
+		return
+	}
+	client := ui.Live.Client
+	reconfigure(ui, client, "undo", "run "+run.Run, func(ctx context.Context) (*fix.Plan, error) {
+		return fix.PrepareUndo(ctx, client, run)
+	})
+}
 
 // Resume opens the plan to finish a run.
 func Resume(ui *shell.Shell, run view.Run) { followUp(ui, run, "resume", redrive.Resume) }

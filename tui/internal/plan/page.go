@@ -12,6 +12,7 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
+	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/letters"
@@ -209,7 +210,7 @@ func (s *Page) dismissLetter() {
 
 func (s *Page) Title() (string, draw.Line) {
 	return s.verb, [...]draw.Line{
-		planning: nil, confirming: draw.Dim.Of("the plan: nothing has moved yet"),
+		planning: nil, confirming: draw.Dim.Of("the plan: nothing has " + cmp.Or(view.If(s.noun != "", "changed"), "moved") + " yet"),
 		running: draw.Warning.Of("running"), stopping: draw.Warning.Of("stopping"), finished: nil,
 	}[s.stage]
 }

@@ -48,7 +48,13 @@ func describeFinding(f *doctor.Finding) (d draw.Document) {
 	}
 	d.Paragraph("Evidence", draw.Plain, f.Evidence)
 	d.Paragraph("What to do", draw.Plain, f.Advice)
-	d.Paragraph("Fix", draw.Literal, f.Fix)
+	if f.Apply.Known {
+		d.Section("Fix", draw.KeyHint("F", "shows its plan"))
+		d.Add(draw.Cat(draw.Gap(2), draw.Hang, draw.Literal.Of(f.Apply.Value)))
+		d.Paragraph("Or, on a node", draw.Dim, f.Fix)
+	} else {
+		d.Paragraph("Fix", draw.Literal, f.Fix)
+	}
 	return d
 }
 
@@ -59,6 +65,12 @@ func describeSkips(diagnosis *view.Diagnosis) (d draw.Document) {
 			draw.Cat(draw.Strong.Of(strings.Join(group.Checks, ", ")), draw.Plain.Of(": "+group.Reason)))
 	}
 	return d
+}
+
+// Finder is a screen on which a finding may be in hand.
+type Finder interface {
+	// Finding is nil if none is.
+	Finding() *doctor.Finding
 }
 
 // findingPage follows one finding, and says so when it is gone.
@@ -84,6 +96,13 @@ func (s *findingPage) Title() (string, draw.Line) {
 		return s.finding.Check, draw.Good.Of("✓ no longer found")
 	}
 	return s.finding.Check, s.ui.SurveyAge()
+}
+
+func (s *findingPage) Finding() *doctor.Finding {
+	if s.gone {
+		return nil
+	}
+	return &s.finding
 }
 
 func (s *findingPage) Subject() (live.Place, bool) { return live.PlaceOf(&s.finding) }

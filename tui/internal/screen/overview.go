@@ -98,6 +98,11 @@ func (s *Overview) Subject() (live.Place, bool) {
 	return live.Place{}, false
 }
 
+func (s *Overview) Finding() *doctor.Finding {
+	row, _ := s.Current()
+	return row.finding
+}
+
 func (s *Overview) Opens() string {
 	if row, _ := s.Current(); row.finding != nil || row.skipped {
 		return "explain"
@@ -153,6 +158,9 @@ func (s *Overview) Title() (string, draw.Line) {
 		} else if n > 0 {
 			tally = append(tally, draw.SeverityTones[severity].Sprintf("%s %s", human.Count(n), severity))
 		}
+	}
+	if n := l.Survey.Ignored; n > 0 {
+		tally = append(tally, draw.Dim.Sprintf("%s ignored", human.Count(n)))
 	}
 	return "Overview", draw.Dotted(append(tally, s.ui.SurveyAge())...)
 }

@@ -3,6 +3,7 @@ package screen
 import (
 	"strings"
 
+	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/topology"
 	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
@@ -68,6 +69,15 @@ func (s *Route) AskHeaders() {
 			}
 			return err
 		}}, strings.Join(s.typed, " "))
+}
+
+// Message has the traced exchange and key, and the headers that were typed.
+func (s *Route) Message() (vhost string, m message.Message) {
+	m.Exchange, m.Key = s.exchange.Name, s.key
+	if len(s.typed) > 0 {
+		m.Headers = s.headers
+	}
+	return s.exchange.Vhost, m
 }
 
 func (s *Route) Refresh() {
