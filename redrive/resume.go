@@ -3,7 +3,6 @@ package redrive
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,7 +101,7 @@ func requestOf(run journal.Run) (req Request, err error) {
 }
 
 // openAgain leaves it to the garbage collector to close the file, since a request has no end.
-func openAgain(path string) (io.ReadSeeker, error) {
+func openAgain(path string) (*os.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, problem.New(problem.Refused, "the run's file is needed: %w", err)
@@ -121,7 +120,7 @@ func (p *Plan) options() *journal.Options {
 		Canary: r.Canary, CanaryWait: r.CanaryWait, SetHeaders: r.SetHeaders, KeepRetries: r.KeepRetries,
 		Verbatim: r.Verbatim, MoveUserID: r.MoveUserID, Transform: r.Transform,
 	}
-	switch file, named := r.File.(*os.File); {
+	switch file, named := r.File.(interface{ Name() string }); {
 	case r.Body != nil:
 		o.Obstacle = "it sent a body that was edited by hand"
 	case p.chosen > 0:

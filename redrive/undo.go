@@ -1,10 +1,14 @@
 package redrive
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -13,6 +17,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/letter"
 	"github.com/bolthole-dev/bolthole/internal/message"
 	"github.com/bolthole-dev/bolthole/internal/problem"
+	"github.com/bolthole-dev/bolthole/internal/state"
 	"github.com/bolthole-dev/bolthole/internal/view"
 )
 
@@ -22,7 +27,8 @@ func Undo(run view.Run) (req Request, err error) {
 	all, _ := journal.List() // A journal that cannot be read is of another run, or of none.
 	s := &sequel{named: run.Run, undoes: run.Run, vhost: run.Vhost}
 	s.before = slices.DeleteFunc(all, func(r journal.Run) bool {
-		return r.Undoes != run.Run && (run.Backup == "" || r.Options == nil || r.Options.File != run.Backup)
+		return r.Undoes != run.Run && (run.Backup == "" || r.Options == nil ||
+			filepath.Base(r.Options.File) != filepath.Base(run.Backup))
 	})
 	req.sequel = s
 	if run.Options != nil {
@@ -52,7 +58,7 @@ func (r *Request) restoreBackup(run journal.Run) (err error) {
 	if run.Backup == "" {
 		return cannotUndo(run, "its journal names no backup")
 	}
-	r.Queue, r.Restore = run.Backup, len(run.Sources) > 0
+	r.Restore = len(run.Sources) > 0
 	if !r.Restore {
 		r.ToQueue = run.Source
 	}
@@ -60,8 +66,38 @@ func (r *Request) restoreBackup(run journal.Run) (err error) {
 	if len(r.sequel.before) > 0 {
 		r.sequel.remark += ", but for those that have been restored already"
 	}
-	r.File, err = openAgain(run.Backup)
+	r.File, r.Queue, err = openBackup(run.Backup)
 	return err
+}
+
+// wholeLines is a backup up to its last line break.
+type wholeLines struct {
+	*io.SectionReader
+	file *os.File
+}
+
+func (w wholeLines) Name() string { return w.file.Name() }
+
+// openBackup follows a state folder that has moved. It leaves out a line that a kill has cut short, whose message was
+// never removed.
+func openBackup(path string) (backup io.ReadSeeker, found string, err error) {
+	if moved, err := state.Find("backups", filepath.Base(path)); err == nil {
+		path = moved
+	}
+	file, err := openAgain(path)
+	if err != nil {
+		return nil, path, err
+	}
+	end, err := file.Seek(0, io.SeekEnd)
+	for block := make([]byte, 64<<10); err == nil && end > 0; {
+		start := max(end-int64(len(block)), 0)
+		_, err = file.ReadAt(block[:end-start], start)
+		last := bytes.LastIndexByte(block[:end-start], '\n')
+		if end = start + int64(last+1); last >= 0 {
+			break
+		}
+	}
+	return wholeLines{io.NewSectionReader(file, 0, end), file}, path, err
 }
 
 func (r *Request) takeBack(run journal.Run) (err error) {

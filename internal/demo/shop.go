@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 	amqp "github.com/rabbitmq/amqp091-go"
 )
 
@@ -50,7 +51,11 @@ type shopOrder struct {
 }
 
 func shop() System {
-	t := topology{exchanges: []exchange{{shopExchange, "fanout", nil}}}
+	t := topology{exchanges: []exchange{{shopExchange, "fanout", nil}}, policies: []rabbithole.Policy{{
+		// Somebody once tidied up, and a long incident will now push the oldest letters out.
+		Name: "tidy", Pattern: "^billing_error$", ApplyTo: "queues",
+		Definition: rabbithole.PolicyDefinition{"max-length": 1000},
+	}}}
 	for _, name := range shopServices {
 		parking := name + errorSuffix
 		t.exchanges = append(t.exchanges, exchange{parking, "fanout", nil})

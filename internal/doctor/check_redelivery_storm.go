@@ -66,7 +66,7 @@ func (v *vhostRun) boundRedeliveries(d *draft, q *queue) {
 	}
 	if q.lacksDLX() && v.fixByParkingWith(d.advice("Without a dead-letter exchange a rejected message is lost."),
 		q, ".dlq", also) {
-		if unbounded {
+		if d.Eases = !unbounded; unbounded {
 			d.advice("A message goes there after %d returns.", attempts)
 		}
 	} else if policy, ok := v.queuePolicy(q, also); ok && unbounded && len(v.DeadLetterRoute(q.Name).Queues) > 0 {

@@ -132,7 +132,7 @@ func (v *vhostRun) reportLag(q *queue, behind []reader, inflow float64) {
 		longer["max-length-bytes"] = 2 * q.MaxBytes.Value
 	}
 	if policy, ok := v.queuePolicy(q, longer); ok && len(longer) > 0 && q.Policies.OperatorName == "" {
-		d.repair("buys it time by doubling the retention, which takes more disk", policy)
+		d.repair("buys it time by doubling the retention, which takes more disk", policy).Eases = true
 	} else {
 		v.fixByDescribing(d, q.Name)
 	}

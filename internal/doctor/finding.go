@@ -61,6 +61,7 @@ type Finding struct {
 
 	Apply opt.Opt[string] `json:"apply"` // the bolthole command that does what Fix does, if there is one
 	Fixes []string        `json:"-"`     // the subjects that Apply names
+	Eases bool            `json:"-"`     // the fix limits the harm, and the finding stays
 	Steps repair.Steps    `json:"-"`     // of Subject's own fix
 }
 

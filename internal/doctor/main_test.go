@@ -17,6 +17,7 @@ import (
 	"github.com/bolthole-dev/bolthole/internal/doctor"
 	"github.com/bolthole-dev/bolthole/internal/safe"
 	"github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
+	"github.com/bolthole-dev/bolthole/internal/transfer"
 )
 
 // Under the name bolthole the test binary is the product, so that fixes can be pasted.
@@ -191,10 +192,33 @@ func (c *clinic) shows(f doctor.Finding, phrases ...string) {
 	}
 }
 
-// cures pastes a fix and waits for its finding to go.
+// carryOut pastes a fix, or takes its steps as the fix command would. Which of the two a case does changes with the
+// broker's version, so that CI has both.
+func (c *clinic) carryOut(f doctor.Finding) {
+	c.t.Helper()
+	if !f.Apply.Known || len(f.Elsewhere) > 0 || (len(c.t.Name())%2 == 0) == c.AtLeast(4, 0) {
+		c.paste(f)
+		return
+	}
+	facts, err := doctor.Gather(c.t.Context(), c.client)
+	must(c.t, err)
+	facts.SetPatience(c.patience)
+	steps := f.Steps
+	each, _ := doctor.Examine(facts, f.Check)
+	for _, other := range each {
+		if slices.Contains(f.Fixes, other.Subject) {
+			steps = steps.With(other.Steps)
+		}
+	}
+	must(c.t, steps.Check(c.t.Context(), c.client))
+	_, err = steps.Run(c.t.Context(), c.client, transfer.NewRun(c.client, "fix", f.Subject), func() error { return nil })
+	must(c.t, err)
+}
+
+// cures carries out a fix and waits for its finding to go.
 func (c *clinic) cures(f doctor.Finding) {
 	c.t.Helper()
-	c.paste(f)
+	c.carryOut(f)
 	c.until("the end of "+headline(f), func(r doctor.Report) bool {
 		return !slices.ContainsFunc(r.Findings, func(now doctor.Finding) bool {
 			return now.Check == f.Check && (now.Subject == f.Subject || slices.Contains(f.Also, now.Subject))

@@ -70,6 +70,27 @@ func (c *clinic) requireNoPassword(f doctor.Finding) {
 	}
 }
 
+// shovelThatGaveUp does not reconnect, and has failed for a reason that is gone.
+func (c *clinic) shovelThatGaveUp() doctor.Finding {
+	c.Queue("outbox")
+	c.Queue("ok.target")
+	c.Publish("", "outbox", brokertest.Numbered(3)...)
+	login := c.User(rabbithole.Permissions{})
+	c.Did(c.Admin.PutRuntimeParameter("shovel", c.Name, "once", map[string]any{
+		"src-uri": strings.Replace(c.AMQP(), "guest:guest", login.User+":"+login.Password, 1), "src-queue": "outbox",
+		"dest-uri": c.AMQP(), "dest-queue": "ok.target", "reconnect-delay": 0,
+	}))
+	f := c.finds("critical mover-down outbox", saying("terminated", "restarts it"))
+	c.Did(c.Admin.UpdatePermissionsIn(c.Name, login.User,
+		rabbithole.Permissions{Configure: ".*", Write: ".*", Read: ".*"}))
+	c.consumed("ok.target")
+	return f
+}
+
+func (c *clinic) shovelled() {
+	c.until("the shovel runs", func(r doctor.Report) bool { return len(headlines(r)) == 0 && c.Depth("outbox") == 0 })
+}
+
 var moverCases = cases{
 	"a shovel with a wrong password": func(c *clinic) {
 		c.Queue("ok.source")
@@ -89,7 +110,18 @@ var moverCases = cases{
 		f := c.finds("critical mover-down outbox", phrases)
 		c.requireNoPassword(f)
 		// RabbitMQ 3.13 lists no shovel between two attempts to connect.
-		c.shows(f, "ok.shovel")
+		if !f.Apply.Known {
+			c.shows(f, "ok.shovel")
+		}
+	},
+	"a shovel that has given up is restarted by its command": func(c *clinic) {
+		c.paste(c.shovelThatGaveUp())
+		c.shovelled()
+	},
+	"a shovel that has given up is restarted by fix": func(c *clinic) {
+		c.shovelThatGaveUp()
+		c.applies("mover-down", "outbox", resolved)
+		c.shovelled()
 	},
 	"a shovel that this user may not see is unknown": func(c *clinic) {
 		c.Queue("outbox")

@@ -58,12 +58,17 @@ func Prepare(ctx context.Context, c *broker.Client, req Request) (*Plan, error) 
 			return nil, problem.New(problem.Refused, "no setting that bolthole can change fixes %s on %s",
 				req.Check, subject).Then("%s", own[0].Advice).Then("%s", own[0].Fix)
 		}
+		if own[at].Eases {
+			req.Wait = 0
+			p.warnings = append(p.warnings, "this only limits the harm: the finding on "+subject+" stays until its "+
+				"consumer is changed")
+		}
 		p.steps = p.steps.With(own[at].Steps)
 		p.notes = append(p.notes, subject+": "+own[at].Summary, own[at].Advice)
 	}
 	if p.steps.Lasting() {
-		p.warnings = []string{"a definitions import, an operator or a deployment may put the old settings back, so " +
-			"make the same change where they are kept"}
+		p.warnings = append(p.warnings, "a definitions import, an operator or a deployment may put the old settings "+
+			"back, so make the same change where they are kept")
 	}
 	return p, p.steps.Check(ctx, c)
 }
@@ -108,8 +113,8 @@ func (r Request) await(ctx context.Context, c *broker.Client, gapBefore string) 
 		case at < 0:
 			return fmt.Errorf("whether it has helped is unknown: %s", gap)
 		default:
-			return fmt.Errorf("after %s, %s still finds on %s: %s", human.Duration(r.Wait), r.Check,
-				findings[at].Subject, findings[at].Summary)
+			return fmt.Errorf("the fix is applied, but %s still holds on %s: %s", r.Check, findings[at].Subject,
+				findings[at].Summary)
 		}
 		select {
 		case <-ctx.Done():

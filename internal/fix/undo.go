@@ -18,8 +18,8 @@ func PrepareUndo(ctx context.Context, c *broker.Client, run journal.Run) (*Plan,
 	}
 	c = c.InVhost(run.Vhost)
 	p := &Plan{
-		client: c, title: "Put back what run " + run.Run + " set", done: "Put back what run " + run.Run + " set",
-		command: run.UndoCommand(),
+		client: c, title: "Restore the policy that run " + run.Run + " changed",
+		done: "Restored the policy", command: run.UndoCommand(),
 		start: func() journal.Start {
 			start := transfer.NewRun(c, "undo", run.Source)
 			start.Undoes, start.Target = run.Run, "the old policy"

@@ -4,7 +4,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
+
+	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
 
 	"github.com/bolthole-dev/bolthole/internal/journal"
 	bt "github.com/bolthole-dev/bolthole/internal/testkit/brokertest"
@@ -66,5 +69,26 @@ func TestVersion1ExportsBackupsAndRescueFilesImportWhole(t *testing.T) {
 		if ids[0] == "every" && !reflect.DeepEqual(first, want) {
 			t.Errorf("%s gave\n%#v\nwant\n%#v", file, first, want)
 		}
+	}
+}
+
+func TestVersion1RunsAreUndoneOrSayWhatTheyLack(t *testing.T) {
+	t.Parallel()
+	v := bt.New(t)
+	u := newUser(t, v).withVersion1()
+	var history struct{ Runs []journal.Run }
+	u.run(exitDone, "history", "-o", "json").decode(&history)
+	killed, redriven, dropped := history.Runs[0], history.Runs[1], history.Runs[2]
+	v.Did(v.Admin.PutVhost(dropped.Vhost, rabbithole.VhostSettings{}))
+	t.Cleanup(func() { v.Did(v.Admin.DeleteVhost(dropped.Vhost)) })
+	v.Did(v.Admin.DeclareQueue(dropped.Vhost, dropped.Source, rabbithole.QueueSettings{Durable: true}))
+	here := []string{"--url", v.AMQP(), "--api", v.API, "--yes"}
+
+	u.run(exitRefused, append([]string{"resume", killed.Run}, here...)...).says("did not record a run's options")
+	u.run(exitRefused, append([]string{"undo", redriven.Run}, here...)...).says("recorded neither", "--to-queue")
+	u.run(exitDone, append([]string{"undo", dropped.Run}, here...)...).says("Restored 2 messages")
+	if got := v.Post("queues/"+dropped.Vhost+"/"+dropped.Source+"/get",
+		`{"count":9,"ackmode":"ack_requeue_false","encoding":"auto"}`); strings.Count(string(got), `"payload":`) != 2 {
+		t.Errorf("the queue has %s", got)
 	}
 }

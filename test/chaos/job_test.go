@@ -42,11 +42,12 @@ type job struct {
 	queueType string
 	args      []string
 	steps     []step
-	movesTo   place // "" for a command that only looks
-	filtered  bool  // it leaves every third message
-	renews    bool  // the source's delivery limit is so low that what is given back must be renewed
-	asks      bool  // it reads once for a plan, which is confirmed on a terminal, and again to run
-	imports   bool  // its source is a file
+	movesTo   place   // "" for a command that only looks
+	filtered  bool    // it leaves every third message
+	renews    bool    // the source's delivery limit is so low that what is given back must be renewed
+	asks      bool    // it reads once for a plan, which is confirmed on a terminal, and again to run
+	imports   bool    // its source is a file
+	prelude   prelude // of a job that resumes or undoes a run
 }
 
 func (j job) String() string { return j.name + "," + j.queueType }
@@ -103,6 +104,13 @@ func allJobs() (all []job) {
 	for _, queueType := range brokertest.QueueTypes {
 		for _, j := range changes {
 			add(j, queueType)
+		}
+		for _, j := range []job{
+			{name: "resume", args: []string{"resume", "--yes", "--rate", "1000000"}, prelude: interruptedAtOnce},
+			{name: "undo", args: []string{"undo", "--yes"}, prelude: movedAside},
+		} {
+			j.queueType, j.steps, j.movesTo = queueType, everyStep, target
+			all = append(all, j)
 		}
 		add(job{name: "peek", args: peek, steps: []step{delivery}}, queueType)
 	}

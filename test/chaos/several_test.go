@@ -3,7 +3,9 @@
 package chaos
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"syscall"
@@ -110,7 +112,11 @@ func TestAKilledDropOfSeveralQueuesIsRestoredToEach(t *testing.T) {
 	t.Parallel()
 	tr, run, doubts := killedInTheSecondQueue(t, "drop", fromBroker)
 	tr.command("history", run.Run).start().exits(exitDone).says("killed", "import "+run.Backup+" --restore")
-	tr.command("import", run.Backup, "--restore", "--yes").start().exits(exitDone)
+	backup, err := os.OpenFile(run.Backup, os.O_APPEND|os.O_WRONLY, 0)
+	brokertest.Must(t, err)
+	_, err = backup.WriteString(`{"version":1,"body":"the kill came in the middle of a li`)
+	brokertest.Must(t, errors.Join(err, backup.Close()))
+	tr.command("undo", run.Run, "--yes").start().exits(exitDone)
 	for i, queue := range severalSources {
 		eachOnceUnlessInDoubt(t, tr.v.Drain(queue, tr.v.Depth(queue)), i*lettersEach, (i+1)*lettersEach, doubts)
 	}

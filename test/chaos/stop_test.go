@@ -62,7 +62,7 @@ func TestARunWhoseTerminalIsGoneStillSettles(t *testing.T) {
 	}
 }
 
-func TestAKilledRunIsInTheHistoryAndASecondFinishesIt(t *testing.T) {
+func TestAKilledRunIsInTheHistoryAndResumeFinishesIt(t *testing.T) {
 	t.Parallel()
 	tr := staged(t, sigkill.name, "redrive,classic", 2000, ack, 1000)
 	tr.start(brokertest.Patience)
@@ -79,7 +79,7 @@ func TestAKilledRunIsInTheHistoryAndASecondFinishesIt(t *testing.T) {
 	tr.command("history", first.Run).start().exits(exitDone).says("unfinished", first.InDoubtIDs[0])
 
 	tr.v.WaitDepth(sourceQueue, tr.count-first.Moved)
-	tr.command(tr.job.args...).start().exits(exitDone)
+	tr.command("resume", first.Run, "--yes").start().exits(exitDone).says("in doubt")
 	tr.takeCensus()
 	repeated := 0
 	for n := range tr.count {

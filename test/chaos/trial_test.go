@@ -34,6 +34,9 @@ type trial struct {
 	wire *wire
 	run  *process
 
+	earlier string         // the run of its prelude
+	ids     map[int]string // of the letters, if a prelude has changed them
+
 	census     census
 	order      []int // of the source
 	targetGone bool
@@ -86,8 +89,10 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 		tr.at = job{}.moment(delivery, tr.at.message) // nothing is renewed there, so it has no other step
 	}
 	tr.wire = newWire(t, door.AMQPPort, tr.at)
-	tr.operator = newOperator(t, "BOLTHOLE_API="+door.API(),
-		fmt.Sprintf("BOLTHOLE_URL=amqp://%s:%s@%s/%s", login.User, login.Password, tr.wire.proxy.Listen, tr.v.Name))
+	urlOf := func(host string) string {
+		return fmt.Sprintf("amqp://%s:%s@%s/%s", login.User, login.Password, host, tr.v.Name)
+	}
+	tr.operator = newOperator(t, "BOLTHOLE_API="+door.API(), "BOLTHOLE_URL="+urlOf(tr.wire.proxy.Listen))
 
 	args := map[string]amqp.Table{sourceQueue: {}, targetQueue: {}}
 	if tr.job.renews {
@@ -112,9 +117,12 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	}
 	tr.v.Exchange(originExchange, "direct", nil)
 	tr.v.Bind(originExchange, targetQueue, targetQueue)
-	if tr.job.imports {
+	switch {
+	case tr.job.imports:
 		tr.writeImportFile()
-	} else {
+	case tr.job.prelude != nil:
+		tr.playPrelude([]string{"--api", door.API()}, urlOf(fmt.Sprint("127.0.0.1:", door.AMQPPort)), urlOf(tr.wire.proxy.Listen))
+	default:
 		tr.v.Publish("", sourceQueue, deadLetters(tr.count)...)
 	}
 	return tr

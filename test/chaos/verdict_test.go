@@ -32,7 +32,7 @@ func (tr *trial) report() (r report) {
 	for _, run := range tr.history() {
 		if run.Action == "renew" {
 			renewed = append(renewed, run.InDoubtIDs...)
-		} else if run.Action != "rescue" {
+		} else if run.Action != "rescue" && run.Run != tr.earlier {
 			r = run
 		}
 	}
@@ -68,7 +68,7 @@ func (tr *trial) verify() report {
 			lost = append(lost, n)
 		case arrived && !tr.job.selects(n):
 			strayed = append(strayed, n)
-		case tr.census.duplicates(n) > 0 && len(r.InDoubtIDs) == r.InDoubt && !slices.Contains(r.InDoubtIDs, idOf(n)):
+		case tr.census.duplicates(n) > 0 && len(r.InDoubtIDs) == r.InDoubt && !slices.Contains(r.InDoubtIDs, tr.idOf(n)):
 			unnamed = append(unnamed, n)
 		case !arrived && tr.job.selects(n):
 			left = append(left, n)
