@@ -85,7 +85,8 @@ func (a *app) prune(ctx context.Context, before time.Time, ch change) error {
 	if a.wantsJSON() {
 		err = a.printJSON(result)
 	} else {
-		_, err = fmt.Fprintf(a.out, "Removed %s, %s.\n", human.Plural(len(result.Runs), "run"), human.Bytes(result.Bytes))
+		_, err = fmt.Fprintf(a.out, "Removed %s, %s.\n", human.Plural(len(result.Runs), "run"),
+			human.Bytes(result.Bytes))
 	}
 	if len(failures) > 0 {
 		return &problem.Error{Kind: problem.Partial, Cause: errors.Join(failures...)}

@@ -32,7 +32,7 @@ func (a *app) publishCommand() *cobra.Command {
 		Use:   "publish EXCHANGE KEY",
 		Short: "Send one message, after showing where it will go",
 		Long: `Send one message, from --body or standard input, and wait for its confirm. Its
-route is shown first. If no queue takes it, the exit code is 1.
+route is shown first. If no queue takes it, the command fails.
 
 The default exchange is '' or amq.default. The message is persistent, unless
 -P delivery_mode=1 says otherwise. The properties are content_type,

@@ -109,7 +109,8 @@ func (m *ticket) cause(c triage.Cause) {
 	}
 	when := ""
 	if c.First.Known {
-		when = human.Time(c.First.Value) + " " + safe.Code(view.Bars(c.Timeline.Counts)) + " " + human.Time(c.Last.Value)
+		when = human.Time(c.First.Value) + " " + safe.Code(view.Bars(c.Timeline.Counts)) + " " +
+			human.Time(c.Last.Value)
 	}
 	m.line("- **When:** %s", view.Join(when, view.CauseState(c, m.Time)))
 

@@ -34,7 +34,8 @@ func incident(causes int, text string) *view.Triage {
 			Name: fmt.Sprint("cause ", n, " ", text), Error: opt.Some(text), Count: 10,
 			First: opt.Some(now.Add(-time.Hour)), Last: opt.Some(now.Add(-time.Minute)), Stopped: opt.Some(true),
 			Timeline: triage.Timeline{Counts: make([]int, triage.TimelineSteps)},
-			Queues:   []triage.Place{place}, Origins: []triage.Origin{{Place: place}, {Place: triage.Place{Vhost: "/"}}},
+			Queues:   []triage.Place{place}, Origins: []triage.Origin{{Place: place},
+				{Place: triage.Place{Vhost: "/"}}},
 			Common:  []triage.Common{{Field: text, Value: text, Share: 1, Rest: opt.Some(0.0)}},
 			Command: safe.Command("bolthole", "redrive", "--dead", "--filter", text),
 		})
@@ -54,7 +55,8 @@ func TestTriageFitsTheScreenAndAccountsForEveryCause(t *testing.T) {
 			if m := more.FindStringSubmatch(out); m != nil {
 				hidden, _ = strconv.Atoi(m[1])
 			}
-			if strings.Count(out, "  cause ")+hidden != causes || causes > 0 && !strings.Contains(out, "bolthole redrive") {
+			if strings.Count(out, "  cause ")+hidden != causes || causes > 0 &&
+				!strings.Contains(out, "bolthole redrive") {
 				t.Fatalf("%d causes are shown as:\n%s", causes, out)
 			}
 		}

@@ -57,7 +57,8 @@ func randomDefinitions(dice *rand.Rand) map[string][]entry {
 	for _, name := range queues {
 		arguments := some("x-")
 		arguments["x-queue-type"] = oneOf(dice, "classic", "classic", "classic", "quorum")
-		d["queues"] = append(d["queues"], entry{"name": name, "durable": true, "auto_delete": false, "arguments": arguments})
+		d["queues"] = append(d["queues"], entry{"name": name, "durable": true, "auto_delete": false,
+			"arguments": arguments})
 	}
 	for range 8 {
 		kind, to := "queue", oneOf(dice, queues...)
@@ -118,7 +119,8 @@ func TestAFileAndTheBrokerThatImportedItAgree(t *testing.T) {
 			var live *view.Diagnosis
 			defer func() {
 				if t.Failed() && live != nil {
-					t.Logf("%s\nfile:   %q\nbroker: %q", doc, findingsBeside(offline, offline), findingsBeside(live, offline))
+					t.Logf("%s\nfile:   %q\nbroker: %q", doc, findingsBeside(offline, offline),
+						findingsBeside(live, offline))
 				}
 			}()
 			bt.Eventually(t, "the findings agree", func() bool { // The broker applies a policy in the background.
@@ -132,7 +134,8 @@ func TestAFileAndTheBrokerThatImportedItAgree(t *testing.T) {
 				fromBroker, err := inspect.Route(t.Context(), v.Client(), exchange, key, headers)
 				bt.Must(t, err)
 				if !reflect.DeepEqual(fromFile.Hops, fromBroker.Hops) || !fromFile.Complete {
-					t.Errorf("%s %s: the file gives %v, and the broker %v", exchange, key, fromFile.Hops, fromBroker.Hops)
+					t.Errorf("%s %s: the file gives %v, and the broker %v", exchange, key, fromFile.Hops,
+						fromBroker.Hops)
 				}
 			}
 		})
@@ -151,7 +154,8 @@ func TestAFaultInDefinitionsIsNamedWithItsPlace(t *testing.T) {
 		`{"policies":[{"name":"p","pattern":"("}]}`:       "policies[0]: its pattern",
 		`{"vhosts":[{"name":"a"},{"name":"b"}]}`:          "Name one with --vhost: a, b",
 	} {
-		if _, err := inspect.ReadDefinitions(writeDefinitions(t, text), nil, ""); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := inspect.ReadDefinitions(writeDefinitions(t, text), nil, ""); !strings.Contains(fmt.Sprint(err),
+			want) {
 			t.Errorf("%s: %v, want %q", text, err, want)
 		}
 	}

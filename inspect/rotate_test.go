@@ -39,10 +39,12 @@ func TestARotationReadsPastTheBoundAndKeepsTheOrder(t *testing.T) {
 	req.Rotate = true
 	s = peek(t, v.Client(), req)
 	shows(t, s, []string{"every", "7", "1999"})
-	if !s.Complete || s.Scanned != 2001 || len(s.Did) != 1 || s.Did[0].Kind != effect.Rotated || s.Did[0].Count != 2001 {
+	if !s.Complete || s.Scanned != 2001 || len(s.Did) != 1 || s.Did[0].Kind != effect.Rotated ||
+		s.Did[0].Count != 2001 {
 		t.Fatalf("%+v", s.Report)
 	}
-	if after := peek(t, v.Client(), inspect.Request{Limit: 1}).Letters[0]; after.ID != before.ID || after.Origin != "work" {
+	if after := peek(t, v.Client(), inspect.Request{Limit: 1}).Letters[0]; after.ID != before.ID ||
+		after.Origin != "work" {
 		t.Errorf("the first was %+v, and is %+v", before, after)
 	}
 	v.Expect("dlq", append([]string{"every"}, bt.Count(0, 2000)...)...)

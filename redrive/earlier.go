@@ -76,7 +76,8 @@ func (p *Plan) recall(run journal.Run, parts []*part) {
 		place := key(pt.place.Name, pt.place.Vhost)
 		pt.earlier = slices.DeleteFunc(append(pt.earlier,
 			sentBefore{imported[place], fmt.Sprintf("run %s has imported them already%s", run.Run, advice)},
-			sentBefore{doubted[place], fmt.Sprintf("run %s left them in doubt, so they may arrive twice%s", run.Run, advice)},
+			sentBefore{doubted[place], fmt.Sprintf("run %s left them in doubt, so they may arrive twice%s", run.Run,
+				advice)},
 		), func(sent sentBefore) bool { return sent.ids == nil })
 	}
 }

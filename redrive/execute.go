@@ -157,7 +157,7 @@ func (j *job) moveFromAll(ctx context.Context) error {
 // attempt does some work on a source that has any. If the failure is that source's alone, the job goes on without it.
 func (j *job) attempt(ctx context.Context, r *run, work func(context.Context) error) error {
 	if !r.part.hasWork() || r.failure != nil {
-		return nil
+		return nil //nolint:nilerr // That failure is the source's alone, and is already on record.
 	}
 	reads := r.reads
 	err := work(ctx)

@@ -42,18 +42,19 @@ type Result struct {
 	Transformed opt.Opt[view.Transformed] // known if there was a transform
 	Consumed    opt.Opt[int]              // of an undo: the copies that were no longer waiting
 
-	verb     string
-	fromFile bool
-	source   string
-	several  bool
-	shares   []share
-	shown    []string // warnings that the plan has given already
+	verb      string
+	fromFile  bool
+	publishes bool // one typed message
+	source    string
+	several   bool
+	shares    []share
+	shown     []string // warnings that the plan has given already
 }
 
 // newResult begins with all that the plan has found and done, but for its counts.
 func (p *Plan) newResult() Result {
 	r := Result{
-		fromFile: p.asked.File != nil, source: p.source(), several: p.several,
+		fromFile: p.asked.File != nil, publishes: p.asked.message != nil, source: p.source(), several: p.several,
 		Warnings: []string{}, InDoubtIDs: []string{}, Queues: []journal.Share{},
 		Copied: len(p.parts) > 0 && !slices.ContainsFunc(p.parts, func(pt *part) bool { return !pt.copies }),
 	}
@@ -110,6 +111,8 @@ func (r Result) verdict(moved int) error {
 	case skipped > 0:
 		return problem.New(problem.Partial, "%s of %s could not be done: %s",
 			human.Count(skipped), human.Plural(len(r.shares), "queue"), skippedIn)
+	case r.Stayed > 0 && r.publishes:
+		return problem.New(problem.Failed, "no queue took the message")
 	case r.Stayed > 0 && moved == 0:
 		return problem.New(problem.Refused, "none of the selected messages can be sent, so %s", r.Effects.Nothing())
 	case r.Stayed > 0:

@@ -87,9 +87,9 @@ func requestOf(run journal.Run) (req Request, err error) {
 			ScanBytes: o.ScanBytes, MaxBody: o.MaxBody, Rotate: o.Rotate, Schemas: o.Schemas, Redact: o.Redact,
 		},
 		Drop: run.Action == string(dropping), Restore: o.Restore, ToQueue: o.ToQueue, ToExchange: o.ToExchange,
-		Key: o.Key, EmptyKey: o.EmptyKey, Rate: o.Rate, MaxDepth: o.MaxDepth, Canary: o.Canary, CanaryWait: o.CanaryWait,
-		SetHeaders: o.SetHeaders, KeepRetries: o.KeepRetries, Verbatim: o.Verbatim, MoveUserID: o.MoveUserID,
-		Transform: o.Transform, SkipSent: o.SkipSent, Reason: run.Reason,
+		Key: o.Key, EmptyKey: o.EmptyKey, Rate: o.Rate, MaxDepth: o.MaxDepth, Canary: o.Canary,
+		CanaryWait: o.CanaryWait, SetHeaders: o.SetHeaders, KeepRetries: o.KeepRetries, Verbatim: o.Verbatim,
+		MoveUserID: o.MoveUserID, Transform: o.Transform, SkipSent: o.SkipSent, Reason: run.Reason,
 	}
 	if o.Filter != "" {
 		req.Filter, err = letter.NewFilter(o.Filter)
@@ -228,7 +228,8 @@ func (p *Plan) leaveOutConfirmed() error {
 		if !slices.ContainsFunc(p.parts, (*part).keepsSource) {
 			return nil
 		}
-		if err := run.EachMoved(func(from journal.Place, id string) { sent.add(key(from.Name, from.Vhost), id) }); err != nil {
+		err := run.EachMoved(func(from journal.Place, id string) { sent.add(key(from.Name, from.Vhost), id) })
+		if err != nil {
 			return err
 		}
 		for _, pt := range p.parts {

@@ -105,7 +105,7 @@ func (r *Request) takeBack(run journal.Run) (err error) {
 	r.takingBack, err = loadCopies(run)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && run.Options == nil:
-		return cannotUndo(run, "its journal is of a release that recorded neither where each copy went nor its history").
+		return cannotUndo(run, "its journal is of a release that recorded neither where copies went nor their history").
 			Then("To send the copies back without their history, for each queue that has some:").
 			Then("bolthole redrive QUEUE --filter '%s' --to-queue SOURCE", marked)
 	case errors.Is(err, fs.ErrNotExist):
@@ -153,8 +153,8 @@ func (p *Plan) undoRemarks() (remarks []string) {
 		cmp.Or(view.If(known, "already consumed, or in a consumer's hands"), "consumed, or out of reach"))
 	remarks = append(remarks, remark+view.If(c.takenBack > 0, "; "+human.Count(c.takenBack)+" taken back before"))
 	if c.inDoubt > 0 {
-		remarks = append(remarks, fmt.Sprintf("warning: it left %s in doubt, whose originals may still be in the source; "+
-			"those would be there twice", human.Plural(c.inDoubt, "message")))
+		remarks = append(remarks, fmt.Sprintf("warning: it left %s in doubt, whose originals may still be in the "+
+			"source; those would be there twice", human.Plural(c.inDoubt, "message")))
 	}
 	return remarks
 }

@@ -57,7 +57,7 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 		if r.Method != http.MethodGet {
 			t.Errorf("polling sent a %s", r.Method)
 		}
-		if columns := r.URL.Query().Get("columns"); strings.HasPrefix(columns, "name,vhost,messages_ready") {
+		if columns := r.URL.Query().Get("columns"); strings.Contains(columns, "consumers,message_stats") {
 			polls.Add(1)
 			if under.Add(1) > 1 {
 				t.Error("two polls at once")
@@ -69,10 +69,7 @@ func TestPollingReadsNoMessageAndNeverOverlapsOrMovesTheCursor(t *testing.T) {
 	s.sees("node up").press("2j", "▸ work")
 	v.Queue("a-new-first-row")
 	s.press(strings.Repeat(terminal.Reload, 20), "a-new-first-row", "▸ work")
-	brokertest.Eventually(t, "it has polled again", func() bool {
-		s.press(terminal.Reload)
-		return polls.Load() > 2
-	})
+	brokertest.Eventually(t, "it has polled again", func() bool { return polls.Load() > 2 })
 	for _, d := range holds(t, v, "dlq", "0", "1", "2") {
 		if v.WasRead(d) {
 			t.Error("polling read a message")

@@ -41,7 +41,8 @@ func TestALongCommandIsShownAndCopiedWhole(t *testing.T) {
 
 func TestManyRoutesPushNoWarningOffTheScreen(t *testing.T) {
 	t.Parallel()
-	lines := slices.Concat([]string{"Redrive"}, slices.Repeat([]string{"3 to a queue"}, 30), []string{"warning: it is full"})
+	lines := slices.Concat([]string{"Redrive"}, slices.Repeat([]string{"3 to a queue"}, 30),
+		[]string{"warning: it is full"})
 	s := shop(t, shopClient(t))
 	s.proposes(plan.Proposal{Count: 90, Lines: lines})
 	if text := s.text(); !strings.Contains(text, "! it is full") || !strings.Contains(text, "→ 3 to a queue") {

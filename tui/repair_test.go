@@ -53,7 +53,8 @@ func TestAMessageIsPublishedAndSeenInATap(t *testing.T) {
 	sender.confirm()
 	sender.sees("Published 1 message")
 	watcher.sees("order.paid", "[redacted]").press(enter, "copy 1", "application/json", "[redacted]")
-	if d := v.Drain("work", 1)[0]; !strings.Contains(string(d.Body), "4111") || strings.Contains(watcher.Screen(), "4111") {
+	if d := v.Drain("work", 1)[0]; !strings.Contains(string(d.Body), "4111") ||
+		strings.Contains(watcher.Screen(), "4111") {
 		t.Errorf("the queue has %s, and the screen:\n%s", d.Body, watcher.Screen())
 	}
 	watcher.press(esc, "BODY").press(esc, "T tap")
@@ -67,7 +68,7 @@ func TestATransformShowsItsDiffAndIsUndoneFromHistory(t *testing.T) {
 	t.Parallel()
 	v := deadLetters(t, "classic", 1)
 	s := open(t, Options{Client: v.Client()}).goTo("dlq", "timeout").press("r", "Redrive 1").
-		press(`J.tenant = "z"`+enter, "1 changed", `+   "tenant": "z"`)
+		press(`J.tenant = "z"`+enter, "1 changed", `+ "tenant": "z"`)
 	s.confirm()
 	s.sees("Moved 1 message")
 	v.WaitDepth("work", 1)

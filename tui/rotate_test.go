@@ -19,7 +19,8 @@ func TestARotationReachesWhatHoldingCannotAndKeepsTheOrder(t *testing.T) {
 	v.WorkAndDLQ(brokertest.Type("classic"))
 	messages := brokertest.Numbered(total)
 	for n := range messages {
-		messages[n].Body, messages[n].Headers = []byte(strings.Repeat("x", 1<<10)), amqp.Table{"x-last-error": "timeout"}
+		messages[n].Body, messages[n].Headers = []byte(strings.Repeat("x",
+			1<<10)), amqp.Table{"x-last-error": "timeout"}
 	}
 	messages[wanted].Headers["x-last-error"] = "a deep one"
 	v.Fail("", "work", messages...)

@@ -193,7 +193,9 @@ func TestRotationIsAskedForEachTimeAndNeverWhenReadOnly(t *testing.T) {
 	t.Parallel()
 	s := shop(t, shopClient(t)).readAPart()
 	r, each, rotations := s.reading(), s.reading().Each, 0
-	r.Each = func(ctx context.Context, req inspect.Request, visit func(*letter.Letter) error) (*inspect.Snapshot, error) {
+	r.Each = func(
+		ctx context.Context, req inspect.Request, visit func(*letter.Letter) error,
+	) (*inspect.Snapshot, error) {
 		if req.Rotate {
 			rotations++
 		}

@@ -134,8 +134,9 @@ func (c *Client) lacks(tag string) (lack, next string) {
 	if c.token() != "" {
 		return "the token has no " + tag + " tag", "Add the scope rabbitmq.tag:" + tag + " to it."
 	}
-	return fmt.Sprintf("user %q has no %s tag", c.opts.APIUser, tag),
-		"Grant it (this replaces the user's tags):  " + safe.Command("rabbitmqctl", "set_user_tags", c.opts.APIUser, tag)
+	user := c.opts.APIUser
+	return fmt.Sprintf("user %q has no %s tag", user, tag),
+		"Grant it (this replaces the user's tags):  " + safe.Command("rabbitmqctl", "set_user_tags", user, tag)
 }
 
 // LacksTag is the ErrForbidden of a deed that needs a tag.
@@ -167,9 +168,12 @@ func (c *Client) explainRefusal(address, deed, reason string) error {
 			return c.LacksTag("close another user's connection", "administrator")
 		}
 		return withKind(ErrForbidden, "cannot %s: %s", deed, reason)
-	}
-	if strings.Contains(reason, "refused for user") { // It names the queue or the exchange.
-		return withKind(ErrForbidden, "cannot %s for lack of a permission: %s", deed, reason)
+	case "Access refused.":
+		needed := "the configure permission on that name"
+		if strings.HasPrefix(deed, "change bindings/") {
+			needed = "the read permission on the exchange, or write on the queue"
+		}
+		return withKind(ErrForbidden, "cannot %s: user %q lacks %s", deed, user, needed)
 	}
 	return c.loginRefused(address, user)
 }

@@ -38,9 +38,11 @@ func deadLetterCycle(v *vhostRun) {
 			continue
 		}
 		d := v.aboutQueue(Warning, subject).summary("its dead letters go round in a ring").
-			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it. The "+
-				"ring holds %s.",
-				nameList(cycle.Queues), cmp.Or(nameList(cycle.Exchanges), "the default exchange"), messages(held))
+			evidence("Dead letters circle through %s, by way of %s, and none leaves for a queue that keeps it.",
+				nameList(cycle.Queues), cmp.Or(nameList(cycle.Exchanges), "the default exchange"))
+		if !v.fromFile {
+			d.evidence("The ring holds %s.", messages(held))
+		}
 		if subject.MessageTTL.Set() {
 			d.evidence("Each goes round again after %s.", human.Duration(subject.MessageTTL.Value))
 		}

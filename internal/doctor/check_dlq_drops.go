@@ -25,7 +25,7 @@ func dlqDrops(v *vhostRun) {
 			}
 		}
 		d := v.aboutQueue(criticalIf(losing), q).summary("its %s can delete dead letters", worst.Name)
-		d.evidence("It holds %s. It has %s.", q.holding(), q.describeLimits(d, limits))
+		d.evidence("%s It has %s.", v.holds(q), q.describeLimits(d, limits))
 		if losing {
 			d.summary("its %s deletes dead letters", worst.Name)
 		}

@@ -12,8 +12,8 @@ func dlxMissing(v *vhostRun) {
 		exchange := q.DeadLetterExchange.Value
 		dlq := v.freeName(exchange, ".dlq")
 		d := v.aboutQueue(Critical, q).causedBy(exchange).summary("its dead-letter exchange does not exist").
-			evidence("It holds %s and dead-letters to %s, from %s, but there is no such exchange.",
-				q.holding(), exchange, q.setBy(q.DeadLetterExchange.Source))
+			evidence("%s It dead-letters to %s, from %s, but there is no such exchange.",
+				v.holds(q), exchange, q.setBy(q.DeadLetterExchange.Source))
 		v.describeUnrouted(d, q)
 		if !v.tooManyForHints() {
 			if similar := v.Similar(exchange, topology.ExchangeKind); len(similar) > 0 {

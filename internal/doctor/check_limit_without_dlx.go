@@ -22,7 +22,7 @@ func limitWithoutDLX(v *vhostRun) {
 		d := v.aboutQueue(warningIf(limits[0].Source != mgmt.FromDefault), q)
 		d.summary("its %s deletes messages unseen", limits[0].Name).
 			evidence("It has %s, and no dead-letter exchange, so a message past the limit is deleted without a "+
-				"trace. It holds %s.", q.describeLimits(d, limits), q.holding()).
+				"trace. %s", q.describeLimits(d, limits), v.holds(q)).
 			advice("Unless these messages may be lost, give it a dead-letter exchange.")
 		if !v.fixByParking(d, q, ".dlq") {
 			v.fixByDescribing(d, q.Name)

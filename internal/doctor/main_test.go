@@ -211,7 +211,9 @@ func (c *clinic) carryOut(f doctor.Finding) {
 		}
 	}
 	must(c.t, steps.Check(c.t.Context(), c.client))
-	_, err = steps.Run(c.t.Context(), c.client, transfer.NewRun(c.client, "fix", f.Subject), func() error { return nil })
+	_, err = steps.Run(c.t.Context(), c.client, transfer.NewRun(c.client, "fix", f.Subject), func() error {
+		return nil
+	})
 	must(c.t, err)
 }
 

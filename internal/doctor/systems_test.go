@@ -38,7 +38,9 @@ func (c *clinic) keeps(queue string) func() {
 	return func() {
 		brokertest.Eventually(c.t, queue+" has all that it had", func() bool {
 			now := c.holding(queue)
-			return len(before) > 0 && !slices.ContainsFunc(before, func(id string) bool { return !slices.Contains(now, id) })
+			return len(before) > 0 && !slices.ContainsFunc(before, func(id string) bool {
+				return !slices.Contains(now, id)
+			})
 		})
 	}
 }

@@ -72,6 +72,14 @@ func (q *queue) setBy(source mgmt.Source) string {
 	return "a " + string(source)
 }
 
+// holds is a sentence, or "" for a queue that is only defined.
+func (e *run) holds(q *queue) string {
+	if e.fromFile {
+		return ""
+	}
+	return "It holds " + q.holding() + "."
+}
+
 func (q *queue) holding() string {
 	if count := q.Messages(); count.Known {
 		return messages(count.Value)

@@ -90,12 +90,13 @@ func notFound(c *broker.Client, check, subject string, findings []doctor.Finding
 		others = append(others, f.Subject)
 	}
 	if len(others) > 0 {
-		err.Then("It does on: %s", human.Few(others))
+		err = err.Then("It does on: %s", human.Few(others))
 	}
 	if gap != "" {
-		err.Then("It could not see everything: %s", gap)
+		err = err.Then("It could not see everything: %s", gap)
 	}
-	return err.Then("See what is wrong: %s", safe.Command(append([]string{"bolthole", "doctor"}, c.CommandFlags()...)...))
+	command := append([]string{"bolthole", "doctor"}, c.CommandFlags()...)
+	return err.Then("See what is wrong: %s", safe.Command(command...))
 }
 
 // await runs the check again until its findings are gone. They do not count as gone if it can see less than before.

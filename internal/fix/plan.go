@@ -65,7 +65,9 @@ type Result struct {
 
 // Forecast is the result of a dry run.
 func (p *Plan) Forecast() Result {
-	return Result{DryRun: true, Changes: p.steps.Changes(), Plan: p.Lines(), Warnings: append([]string{}, p.warnings...)}
+	return Result{
+		DryRun: true, Changes: p.steps.Changes(), Plan: p.Lines(), Warnings: append([]string{}, p.warnings...),
+	}
 }
 
 // Run makes the changes, provided that a fresh plan has the same ones, and then waits for the findings to go. It

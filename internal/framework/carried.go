@@ -49,7 +49,8 @@ func (f Failure) Carry(headers amqp.Table, to []string) {
 	texts := map[string]string{
 		originHeader: f.Origin, exchangeHeader: f.Exchange, keyHeader: f.Key, reasonHeader: string(f.Reason),
 		errorHeader: shortened(f.Error), errorTypeHeader: shortened(f.ErrorType), frameworkHeader: f.Framework,
-		traitsHeader: strings.Join(traits, " "), movedToHeader: strings.Join(to[:min(len(to), mostCarriedQueues)], "\n"),
+		traitsHeader:  strings.Join(traits, " "),
+		movedToHeader: strings.Join(to[:min(len(to), mostCarriedQueues)], "\n"),
 	}
 	if !f.At.IsZero() {
 		texts[diedHeader] = f.At.UTC().Format(time.RFC3339Nano)

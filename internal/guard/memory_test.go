@@ -30,7 +30,8 @@ func TestWhatAReadMayTakeOfTheBrokersMemory(t *testing.T) {
 		"unseen, and the user has said": {Memory{}, Memory{}, true, all, all},
 		"an alarm, whatever was said":   {Memory{}, Memory{Alarm: true}, true, least, least},
 	} {
-		for kind, want := range map[mgmt.QueueType]int64{mgmt.Classic: c.classic, "": c.classic, mgmt.Quorum: c.quorum} {
+		for kind, want := range map[mgmt.QueueType]int64{mgmt.Classic: c.classic, "": c.classic,
+			mgmt.Quorum: c.quorum} {
 			if got := Allow(kind, c.atStart, c.now, c.bounded); got.Bytes != want || (got.Why == "") != (want == all) {
 				t.Errorf("%s, %q: %+v, want %d", name, kind, got, want)
 			}
@@ -69,7 +70,8 @@ func TestARotationNeedsTheProofOfARenewal(t *testing.T) {
 		change(&f)
 		return f
 	}
-	for _, f := range []Facts{with(amqp.Table{"x-queue-mode": "lazy"}), changed(func(f *Facts) { f.Version = "4.3.5" })} {
+	for _, f := range []Facts{with(amqp.Table{"x-queue-mode": "lazy"}),
+		changed(func(f *Facts) { f.Version = "4.3.5" })} {
 		if why := RotationObstacle(f); why != "" {
 			t.Errorf("%+v is refused: %s", f, why)
 		}

@@ -62,7 +62,8 @@ func undoChain(r Run) string {
 func (r Run) stored() Stored {
 	s, name := Stored{Run: r}, r.name()
 	for _, file := range [][2]string{
-		{"backups", name + extension}, {"rescued", filepath.Base(cmp.Or(r.Backup, name))}, {originals.Folder, originals.FileName(name)},
+		{"backups", name + extension}, {"rescued", filepath.Base(cmp.Or(r.Backup, name))},
+		{originals.Folder, originals.FileName(name)},
 		{lockFolder, name + ".lock"}, {folder, name + extension},
 	} {
 		if path, err := state.Find(file[0], file[1]); err == nil {

@@ -73,8 +73,9 @@ func TestMessagesInDoubtAreNamedWithTheirQueueAndMessageID(t *testing.T) {
 func TestTheRestoreCommandNamesItsContextAndVhost(t *testing.T) {
 	for want, start := range map[string]Start{
 		"--to-queue 'a b' --context prod --vhost shop": {Source: "a b", Context: "prod", Vhost: "shop"},
-		"--to-queue dlq --vhost shop":                  {Source: "dlq", Vhost: "shop", Flags: []string{"--vhost", "shop"}},
-		"--restore":                                    {Source: "2 queues", Sources: make([]Place, 2)},
+		"--to-queue dlq --vhost shop": {Source: "dlq", Vhost: "shop",
+			Flags: []string{"--vhost", "shop"}},
+		"--restore": {Source: "2 queues", Sources: make([]Place, 2)},
 	} {
 		if got := start.restoreAnywhere("f"); got != "bolthole import f "+want {
 			t.Errorf("it is %s, want %s", got, want)

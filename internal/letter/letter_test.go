@@ -131,7 +131,8 @@ func TestAGroupingTellsLettersApartByItsField(t *testing.T) {
 	for _, text := range []string{"disk full", "order 17 not found", "order 4211 not found"} {
 		letters = append(letters, parse(amqp.Publishing{Headers: amqp.Table{"x-exception-message": text}}))
 	}
-	for field, want := range map[string]int{"error": 2, "headers.x-exception-message": 3, "json.missing": 1, "retries": 1} {
+	for field, want := range map[string]int{"error": 2, "headers.x-exception-message": 3, "json.missing": 1,
+		"retries": 1} {
 		valueOf, err := NewGrouping(field)
 		if err != nil {
 			t.Fatal(err)

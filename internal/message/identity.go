@@ -55,7 +55,8 @@ func (m Message) Likeness() uint64 {
 	scratch := scratchBuffers.Get().(*[]byte)
 	defer scratchBuffers.Put(scratch)
 	buf := (*scratch)[:0]
-	for _, s := range [...]string{m.ContentType, m.ContentEncoding, m.CorrelationId, m.ReplyTo, m.MessageId, m.Type, m.AppId} {
+	for _, s := range [...]string{m.ContentType, m.ContentEncoding, m.CorrelationId, m.ReplyTo, m.MessageId, m.Type,
+		m.AppId} {
 		buf = appendText(buf, s)
 	}
 	*scratch = appendTable(buf, m.Headers, func(name string) bool {

@@ -33,7 +33,7 @@ func (r *avroReader) container() {
 	}
 	schema, err := carriedSchema(schemaText)
 	if err != nil {
-		r.fail(fmt.Errorf("its own schema is bad: %.200s", err))
+		r.fail(fmt.Errorf("its own schema is bad: %.200s", err.Error()))
 		return
 	}
 	var records int64

@@ -56,7 +56,8 @@ var (
 	ErrNotJSON = errors.New("the body is not JSON")
 	// ErrText and ErrBinary wrap ErrNotJSON, for a body that no format claims.
 	ErrText   = fmt.Errorf("%w", ErrNotJSON)
-	ErrBinary = fmt.Errorf("%w, and is binary in no format that is recognised (give --proto or --avro-schema)", ErrNotJSON)
+	ErrBinary = fmt.Errorf("%w, and is binary in no format that is recognised (give --proto or --avro-schema)",
+		ErrNotJSON)
 )
 
 // FormatError says that a body could not be read as the format that it declares, or with the schema that was given.

@@ -67,7 +67,7 @@ func (protobufCodec) convert(w *writer, body []byte) error {
 		return errUnlikely
 	}
 	r.message(of, wireField{data: body})
-	if of == nil && w.guessing && r.words == 0 {
+	if of == nil && w.guessing && r.words == 0 && w.doc.labels.Type == "" {
 		return errUnlikely
 	}
 	if of != nil {

@@ -75,7 +75,8 @@ func (t *protoTypes) addSource(path string, importPaths []string) error {
 			}
 		}
 		if errors.Is(err, fs.ErrNotExist) {
-			err = fmt.Errorf("the import %q is in no folder of or above the file; name its folder with --proto-path", name)
+			err = fmt.Errorf("the import %q is in no folder of or above the file; name its folder with --proto-path",
+				name)
 		}
 		return io.NopCloser(bytes.NewReader(text)), err
 	}

@@ -141,7 +141,8 @@ func readSchema(path string) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, largestSchema+1))
 	if len(data) > largestSchema {
-		return nil, fmt.Errorf("%s is larger than %s; check that it is the right file", path, human.Bytes(largestSchema))
+		return nil, fmt.Errorf("%s is larger than %s; check that it is the right file", path,
+			human.Bytes(largestSchema))
 	}
 	return data, err
 }

@@ -60,7 +60,8 @@ func (d Declare) Changes() (changes []journal.Change) {
 	add(d.NewQueue, "queue "+d.Queue, "classic, durable")
 	add(d.NewExchange, "exchange "+d.Exchange, "fanout, durable")
 	for _, key := range d.Keys {
-		add(true, fmt.Sprintf("the binding from exchange %s to queue %s", d.Exchange, d.Queue), fmt.Sprintf("with key %q", key))
+		add(true, fmt.Sprintf("the binding from exchange %s to queue %s", d.Exchange, d.Queue),
+			fmt.Sprintf("with key %q", key))
 	}
 	return changes
 }

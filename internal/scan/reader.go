@@ -71,7 +71,8 @@ type Reader struct {
 // Read begins a scan. Where that could lose a message, it refuses.
 func (s *Source) Read(ctx context.Context, req Request, opts Options) (*Reader, error) {
 	r := &Reader{source: s, req: req, opts: opts, wanted: req.Only.clone(), again: map[message.Fingerprint][]*Item{}}
-	// A run that takes everything needs no distinct ids, and without this census its memory does not grow with the queue.
+	// A run that takes everything needs no distinct ids, and without this census its memory does not grow with the
+	// queue.
 	if opts.Run == "" || req.Selective() {
 		r.twins = &census{}
 	}

@@ -75,7 +75,8 @@ func (g *Groups) Add(value string, l *letter.Letter) error {
 	} else if len(g.written) < mostRemembered {
 		g.written[hash] = true
 	}
-	data := packed.AppendText(packed.AppendText(packed.AppendNumber(append(g.scratch[:0], 0, 0, 0, 0), int64(hash)), l.ID), value)
+	data := packed.AppendNumber(append(g.scratch[:0], 0, 0, 0, 0), int64(hash))
+	data = packed.AppendText(packed.AppendText(data, l.ID), value)
 	data = packed.AppendNumber(packed.AppendNumber(data, l.DiedAt.Unix()), int64(l.DiedAt.Nanosecond()))
 	binary.BigEndian.PutUint32(data, uint32(len(data)-4))
 	g.scratch = data

@@ -91,7 +91,8 @@ func (s *Spool) Letters(ctx context.Context, refs []Ref) iter.Seq2[*letter.Lette
 // outlineBody is as much of a body as an Outline has.
 const outlineBody = 16 << 10
 
-// Outline is a letter that is only for showing: it has no redacted value, and its body may be just the start of the real one.
+// Outline is a letter that is only for showing: it has no redacted value, and its body may be just the start of the
+// real one.
 type Outline struct {
 	*letter.Letter
 	Size int // of the whole body

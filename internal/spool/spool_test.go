@@ -179,7 +179,8 @@ func TestItStopsShortOfFillingTheDisk(t *testing.T) {
 	s, _ := onDisk(t)
 	s.store.floor = 30 << 20
 	s.store.free = func() (int64, error) { return 50<<20 - s.store.written, nil }
-	if kept, err := fill(t, s, 1<<20); kept != 19 || err == nil || !strings.Contains(err.Error(), "left for the broker") {
+	if kept, err := fill(t, s, 1<<20); kept != 19 || err == nil ||
+		!strings.Contains(err.Error(), "left for the broker") {
 		t.Errorf("kept %d: %v", kept, err)
 	}
 }

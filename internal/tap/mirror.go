@@ -42,7 +42,7 @@ func wire(t *topology.Topology, req Request) (w wiring, err error) {
 	case e.Name == "":
 		return w, refuse("nothing can be bound to it").Then("To see what is in a queue: bolthole peek QUEUE")
 	case !builtIn(e):
-		return w, refuse("its type is %s, and a new binding could take a share of the messages from its queues", e.Type).
+		return w, refuse("its type is %s, so a new binding could take a share of its queues' messages", e.Type).
 			Then("Tap an exchange that feeds it, or peek at its queues.")
 	case req.Unrouted && (e.Alternate.Set() || e.AlternateUnknown):
 		return w, refuse("--unrouted would take messages away from its alternate exchange").
@@ -55,8 +55,9 @@ func wire(t *topology.Topology, req Request) (w wiring, err error) {
 	w.follow(t, req)
 	switch {
 	case len(w.mirrors) == 0:
-		return w, refuse("no binding leads such messages to a lasting queue, so a tap would hide from publishers that " +
-			"they reach none").Then("To see them anyway, though a mandatory publisher then gets no return, add --unrouted.")
+		return w, refuse("no binding leads such messages to a lasting queue, so a tap would hide from " +
+			"publishers that they reach none").
+			Then("To see them anyway, though a mandatory publisher then gets no return, add --unrouted.")
 	case len(w.mirrors) > mostMirrors:
 		return w, refuse("it would take more than %s bindings", human.Count(mostMirrors)).Then("Give a narrower KEY.")
 	}
@@ -82,7 +83,8 @@ func (w *wiring) follow(t *topology.Topology, req Request) {
 		e, _ := t.Exchange(pending[0])
 		next := func(name string) {
 			if onward, exists := t.Exchange(name); exists && !builtIn(onward) {
-				w.notes = append(w.notes, fmt.Sprintf("what goes only through %s (%s) may not be shown", name, onward.Type))
+				w.notes = append(w.notes, fmt.Sprintf("what goes only through %s (%s) may not be shown", name,
+					onward.Type))
 			} else if exists && !seen[name] {
 				pending = append(pending, name)
 			}

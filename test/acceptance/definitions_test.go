@@ -19,7 +19,8 @@ const clusterExport = "\ufeff" + `{
     {"vhost": "shop", "component": "shovel", "name": "out", "value": {
       "src-uri": "amqp:///shop", "src-queue": "audit", "dest-uri": "amqp://u:SECRET@SECRET.example", "dest-queue": "in"}}
   ],
-  "policies": [{"vhost": "shop", "name": "dlx", "pattern": "^(?!.*dlq)", "definition": {"dead-letter-exchange": "dead"}}],
+  "policies": [{"vhost": "shop", "name": "dlx", "pattern": "^(?!.*dlq)",
+    "definition": {"dead-letter-exchange": "dead"}}],
   "queues": [
     {"vhost": "shop", "name": "billing", "durable": true}, {"vhost": "shop", "name": "audit", "durable": true},
     {"vhost": "shop", "name": "dlq", "durable": true, "arguments": []},
@@ -28,7 +29,8 @@ const clusterExport = "\ufeff" + `{
   "exchanges": [{"vhost": "shop", "name": "dead", "type": "fanout"}],
   "bindings": [
     {"vhost": "shop", "source": "dead", "destination": "dlq", "destination_type": "queue"},
-    {"vhost": "shop", "source": "amq.topic", "destination": "billing", "destination_type": "queue", "routing_key": "order.*"},
+    {"vhost": "shop", "source": "amq.topic", "destination": "billing", "destination_type": "queue",
+     "routing_key": "order.*"},
     {"vhost": "shop", "source": "amq.topic", "destination": "typo", "destination_type": "queue", "routing_key": "#"}
   ]
 }`
@@ -46,7 +48,7 @@ func TestADefinitionsFileIsAnsweredWithNoBroker(t *testing.T) {
 		}
 		return out
 	}
-	run(exitFindings, "doctor").says("lost: its dead-letter exchange does not exist", "no-consumers", "needs a live")
+	run(exitFindings, "doctor").says("lost: its dead-letter exchange does not exist", "no-consumers", "live broker")
 	run(exitDone, "doctor --vhost shop").says("operator policy cap", `bindings[2]: the binding is left out`)
 	run(exitFindings, "doctor --vhost shop --broker-version 4.3").says("one look can delete")
 	run(exitFindings, "doctor -A -o json").says(`"vhost": "shop"`, `"vhost": "/"`)

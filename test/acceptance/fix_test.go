@@ -78,7 +78,8 @@ func TestUndoPutsAPolicyBackUnlessThatWouldCost(t *testing.T) {
 				run(exitRefused, fix...).says("no policymaker tag", "rabbitmqctl set_policy")
 			var result fixResult
 			u.run(exitDone, fix...).decode(&result)
-			if c := result.Changes[0]; !strings.Contains(c.Before, "max-length") || strings.Contains(c.After, "max-length") {
+			if c := result.Changes[0]; !strings.Contains(c.Before, "max-length") ||
+				strings.Contains(c.After, "max-length") {
 				t.Errorf("the change is %+v", c)
 			}
 			fixed := policiesOf(t, v)
@@ -86,7 +87,9 @@ func TestUndoPutsAPolicyBackUnlessThatWouldCost(t *testing.T) {
 			v.Fail("", "work", bt.Numbered(5)...)
 			u.run(exitRefused, "undo", result.Run, "--yes").says("would delete messages", "max-length of 3")
 			v.Expect("dlq", bt.Count(0, 5)...)
-			bt.Eventually(t, "undo finds room", func() bool { return u.command("undo", result.Run, "--yes").Run() == nil })
+			bt.Eventually(t, "undo finds room", func() bool {
+				return u.command("undo", result.Run, "--yes").Run() == nil
+			})
 			if now := policiesOf(t, v); !reflect.DeepEqual(now, before) {
 				t.Errorf("undo left %+v, want %+v", now, before)
 			}
@@ -121,7 +124,8 @@ func TestIgnoredFindingsAreCountedAndFailNoProbe(t *testing.T) {
 		return strings.Contains(u.run(exitFindings, "doctor").stdout, "3 dead letters")
 	})
 	for below, want := range map[string]exitCode{"3": exitFindings, "4": exitDone} {
-		u.configure(v, "    ignore:\n      - {check: dlx-missing}\n      - {check: dead-letters-waiting, below: "+below+"}")
+		u.configure(v, "    ignore:\n      - {check: dlx-missing}\n"+
+			"      - {check: dead-letters-waiting, below: "+below+"}")
 		var report struct{ Ignored int }
 		u.run(want, "doctor", "--fail-on", "warning", "-o", "json").decode(&report)
 		if (report.Ignored == 2) != (want == exitDone) {

@@ -41,7 +41,8 @@ func TestEveryFormatIsSearchedAndMovedAsItCame(t *testing.T) {
 	u.run(exitUsage, "peek", "dlq", "--proto", avroFile).says("descriptor set")
 	u.run(exitUsage, "redrive", "dlq", "--proto", protoFile, "--proto-type", "Ordr", "--yes").says("shop.v1.Order")
 
-	u.configure(v, fmt.Sprintf("    schemas:\n      - {queues: [wor*], proto: %s, avro_schema: %s}", protoFile, avroFile))
+	u.configure(v, fmt.Sprintf("    schemas:\n      - {queues: [wor*], proto: %s, avro_schema: %s}", protoFile,
+		avroFile))
 	var peek struct {
 		Messages []struct {
 			Format     string
@@ -56,7 +57,8 @@ func TestEveryFormatIsSearchedAndMovedAsItCame(t *testing.T) {
 			t.Errorf("message %d is %+v", i, m)
 		}
 	}
-	u.run(exitRefused, "redrive", "dlq", "--limit", "2", "--transform", ".", "--yes").says("only JSON can be written back")
+	u.run(exitRefused, "redrive", "dlq", "--limit", "2", "--transform", ".",
+		"--yes").says("only JSON can be written back")
 	u.run(exitDone, "redrive", "dlq", "--filter", `mentions("48013")`, "--yes")
 	for i, d := range v.Drain("work", len(messages)) {
 		if string(d.Body) != string(messages[i].Body) {
@@ -82,14 +84,16 @@ func TestARedactedValueIsInNoOutputAndInEveryCopy(t *testing.T) {
 		"peek dlq", "peek dlq --full", "peek dlq -o json", "peek dlq --group-by json.card", "peek dlq --group-by body",
 		"peek dlq --group-by error -o json", "find card", "find 2222 --full", "find very -o json", "triage",
 		"triage -o json", "triage -o markdown", "peek dlq --filter int(json.card+json.amount)>0",
-		"redrive dlq --limit 3 --dry-run --transform .pan=.card", "redrive dlq --limit 3 --dry-run --transform .card+=\"1\"",
+		"redrive dlq --limit 3 --dry-run --transform .pan=.card",
+		"redrive dlq --limit 3 --dry-run --transform .card+=\"1\"",
 	} {
 		o := u.run(exitDone, append(strings.Fields(line), "--redact", "json.card")...)
 		if out := o.stdout + o.stderr; strings.Contains(out, card[:8]) || strings.Contains(out, token) {
 			t.Errorf("%s printed:\n%s", line, out)
 		}
 	}
-	o := u.run(exitRefused, "redrive", "dlq", "--limit", "1", "--dry-run", "--transform", ".card+1", "--redact", "json.card")
+	o := u.run(exitRefused, "redrive", "dlq", "--limit", "1", "--dry-run", "--transform", ".card+1", "--redact",
+		"json.card")
 	if strings.Contains(o.stdout+o.stderr, card[:8]) {
 		t.Errorf("an error of jq printed:\n%s%s", o.stdout, o.stderr)
 	}

@@ -54,6 +54,6 @@ func TestPublishFailsIfNothingTakesTheMessage(t *testing.T) {
 	v := bt.New(t)
 	v.Queue("full", amqp.Table{"x-max-length": 0, "x-overflow": "reject-publish"})
 	u := newUser(t, v)
-	u.run(exitFailed, "publish", "", "full", "--body", "x", "--yes")
+	u.run(exitFailed, "publish", "", "full", "--body", "x", "--yes").says("no room")
 	u.run(exitFailed, "publish", "amq.topic", "k", "--body", "x", "--yes", "--api", "http://"+refusingPort(t))
 }

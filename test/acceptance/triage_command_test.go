@@ -37,7 +37,8 @@ func TestThePrintedCommandRedrivesExactlyItsCause(t *testing.T) {
 
 	u.pasteCommand(commands()[0])
 	// What narrowed the triage narrows its command: to two queues, and to two of the second cause's three orders.
-	u.pasteCommand(commands("--filter", "json.order == 5 || json.order == 6 // a comment", "--", "-a.dlq", "b's.dlq")[0])
+	u.pasteCommand(commands("--filter", "json.order == 5 || json.order == 6 // a comment", "--", "-a.dlq",
+		"b's.dlq")[0])
 	u.run(exitDone, "triage", "-o", "markdown").says("### Runs so far", "moved 20", "moved 4")
 	for i, service := range services {
 		moved := 5

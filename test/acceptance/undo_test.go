@@ -63,7 +63,8 @@ func TestPruneRemovesOldRunsAndKeepsTheUnfinished(t *testing.T) {
 	u.run(exitUsage, "history", "prune")
 	u.run(exitUsage, "history", "prune", "--older-than", "soon")
 	u.run(exitDone, "history", "prune", "--older-than", "1d", "--yes").says("Removed 0 runs")
-	u.run(exitDone, "history", "prune", "--older-than", "0s", "--dry-run").says("Remove 2 runs", dropped+" goes the backup")
+	u.run(exitDone, "history", "prune", "--older-than", "0s", "--dry-run").says("Remove 2 runs",
+		dropped+" goes the backup")
 	u.run(exitRefused, "history", "prune", "--older-than", "0s")
 	left(3)
 	u.run(exitDone, "history", "prune", "--older-than", "0s", "--yes").says("Removed 2 runs", "unfinished: "+killed)

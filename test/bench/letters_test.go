@@ -55,13 +55,19 @@ func (c cost) String() string {
 	return fmt.Sprintf("%.2f s, %.2f s of CPU, peak %s", c.wall.Seconds(), c.cpu.Seconds(), human.Bytes(c.peak))
 }
 
-// command runs bolthole with its journal on.
-func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) {
-	var stderr strings.Builder
+// process is bolthole with its journal on.
+func process(t *testing.T, binary string, v *bt.Vhost, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), binary, args...)
 	cmd.Env = []string{
 		"HOME=" + t.TempDir(), "BOLTHOLE_URL=" + v.AMQP(), "BOLTHOLE_API=" + v.API, "BOLTHOLE_STATE_DIR=" + t.TempDir(),
 	}
+	return cmd
+}
+
+// command runs it, and requires success.
+func command(t *testing.T, binary string, v *bt.Vhost, args ...string) (c cost) {
+	var stderr strings.Builder
+	cmd := process(t, binary, v, args...)
 	cmd.Stderr = &stderr
 	began, ended := time.Now(), make(chan error)
 	bt.Must(t, cmd.Start())

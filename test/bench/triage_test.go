@@ -68,7 +68,8 @@ func TestTriageOfTwelveQueues(t *testing.T) {
 	slices.Sort(times[0])
 	slices.Sort(times[1])
 	one, twelve := times[0][turns/2].Seconds(), times[1][turns/2].Seconds()
-	fmt.Printf("FIGURE %s: %s letters: one queue %.2f s in %s; twelve %.2f s in %s, %.2fx the time (goals: %.1fx, %s)\n",
+	fmt.Printf("FIGURE %s: %s letters: one queue %.2f s in %s; twelve %.2f s in %s, %.2fx the time "+
+		"(goals: %.1fx, %s)\n",
 		t.Name(), human.Count(count), one, human.Bytes(peak[0]), twelve, human.Bytes(peak[1]), twelve/one,
 		slowest, human.Bytes(mostMemory))
 	if most := max(peak[0], peak[1]); most > mostMemory {

@@ -25,7 +25,8 @@ func (l *looker) leaveSpare(bytes int) {
 	})
 	// The node's own figure is current, and the API's is not.
 	ctl(l.t, l.node, "eval", fmt.Sprintf(
-		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, vm_memory_monitor:get_process_memory() + %d}).", bytes))
+		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, vm_memory_monitor:get_process_memory() + %d}).",
+		bytes))
 	bt.Eventually(l.t, "the watermark is reported", func() bool { return reported().MemLimit != before.MemLimit })
 }
 

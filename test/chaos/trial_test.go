@@ -121,7 +121,8 @@ func (tr *trial) prepare(t *testing.T, home, door *node.Node) *trial {
 	case tr.job.imports:
 		tr.writeImportFile()
 	case tr.job.prelude != nil:
-		tr.playPrelude([]string{"--api", door.API()}, urlOf(fmt.Sprint("127.0.0.1:", door.AMQPPort)), urlOf(tr.wire.proxy.Listen))
+		tr.playPrelude([]string{"--api", door.API()}, urlOf(fmt.Sprint("127.0.0.1:", door.AMQPPort)),
+			urlOf(tr.wire.proxy.Listen))
 	default:
 		tr.v.Publish("", sourceQueue, deadLetters(tr.count)...)
 	}

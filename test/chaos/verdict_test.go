@@ -68,7 +68,8 @@ func (tr *trial) verify() report {
 			lost = append(lost, n)
 		case arrived && !tr.job.selects(n):
 			strayed = append(strayed, n)
-		case tr.census.duplicates(n) > 0 && len(r.InDoubtIDs) == r.InDoubt && !slices.Contains(r.InDoubtIDs, tr.idOf(n)):
+		case tr.census.duplicates(n) > 0 && len(r.InDoubtIDs) == r.InDoubt &&
+			!slices.Contains(r.InDoubtIDs, tr.idOf(n)):
 			unnamed = append(unnamed, n)
 		case !arrived && tr.job.selects(n):
 			left = append(left, n)

@@ -41,8 +41,8 @@ func (r *definitionsReader) addPolicy(list *[]Policy, o object) {
 			r.Warnings = append(r.Warnings, place+": its pattern takes too long to match, so it is left out")
 		}}
 	}
-	// A later policy replaces one of its name.
-	*list = append(slices.DeleteFunc(*list, func(old Policy) bool { return old.Vhost == p.Vhost && old.Name == p.Name }), p)
+	replaced := func(old Policy) bool { return old.Vhost == p.Vhost && old.Name == p.Name }
+	*list = append(slices.DeleteFunc(*list, replaced), p)
 }
 
 // applyPolicies chooses as the broker would. Where two of one priority fit, the broker's choice is unknown.

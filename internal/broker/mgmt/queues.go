@@ -293,7 +293,8 @@ func IsReplyAddress(key string) bool { return strings.HasPrefix(key, "amq.rabbit
 
 // ExclusiveTo names the queues that are deleted when a connection closes.
 func (api API) ExclusiveTo(ctx context.Context, connection string) ([]string, error) {
-	names, err := getList(ctx, api, api.scoped("queues"), columns("name,vhost,owner_pid_details"), func(o object) string {
+	query := columns("name,vhost,owner_pid_details")
+	names, err := getList(ctx, api, api.scoped("queues"), query, func(o object) string {
 		if o.child("owner_pid_details").text("name") != connection {
 			return ""
 		}

@@ -106,12 +106,13 @@ func (v *Vhost) Post(path, body string) []byte {
 	req, err := http.NewRequestWithContext(v.t.Context(), http.MethodPost, v.API+"/api/"+path, strings.NewReader(body))
 	Must(v.t, err)
 	req.SetBasicAuth("guest", "guest")
+	req.Header.Set("Content-Type", "application/json")
 	resp, err := http.DefaultClient.Do(req)
 	Must(v.t, err)
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
 	Must(v.t, err)
-	if resp.StatusCode != http.StatusOK {
+	if resp.StatusCode >= http.StatusMultipleChoices {
 		v.t.Fatalf("%s: %s", resp.Status, answer)
 	}
 	return answer

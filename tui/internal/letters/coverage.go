@@ -100,7 +100,8 @@ func (r *Reading) remarks() (lines []draw.Line) {
 	case r.CanStop():
 		return []draw.Line{draw.Dim.Of(r.meanwhile() + " " + r.notice)}
 	case r.Rotatable():
-		lines = append(lines, draw.Cat(draw.Strong.Of("R"), draw.Plain.Of(" reads the rest by rotating, which is a write.")))
+		lines = append(lines, draw.Cat(draw.Strong.Of("R"),
+			draw.Plain.Of(" reads the rest by rotating, which is a write.")))
 	}
 	warnings, more := r.warnings(), false
 	for _, warning := range warnings[:min(len(warnings), most)] {

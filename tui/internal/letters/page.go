@@ -71,8 +71,8 @@ func (s *Page) decode(choose func(best view.BodyForm) view.BodyForm) {
 	show(decoded{}, nil)
 	shell.Background(ctx, s.list.UI, func() (decoded, error) {
 		shell.Rest(ctx, 50*time.Millisecond) // A key that is held down must not decode every body on its way.
-		if ctx.Err() != nil {
-			return decoded{}, nil
+		if err := ctx.Err(); err != nil {
+			return decoded{}, err
 		}
 		return decodeWhole(from, ref, choose), nil
 	}, show)

@@ -79,7 +79,9 @@ func OpenIncident(ui *shell.Shell) {
 }
 
 func newReading(ui *shell.Shell, name string, client *inspect.Client, scope inspect.Scope) *Reading {
-	each := func(ctx context.Context, req inspect.Request, visit func(*letter.Letter) error) (*inspect.Snapshot, error) {
+	each := func(
+		ctx context.Context, req inspect.Request, visit func(*letter.Letter) error,
+	) (*inspect.Snapshot, error) {
 		return inspect.Each(ctx, client, scope, req, visit)
 	}
 	return &Reading{UI: ui, Name: name, Client: client, Scope: scope, Req: ui.Base.Request, Each: each}

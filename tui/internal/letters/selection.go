@@ -106,7 +106,8 @@ const mostPlaces = 100
 func (s Selection) Examine(ctx context.Context, report func(done, total int)) (Facts, error) {
 	facts, filters, refs := Facts{Request: s.request}, s.conditions.filters(), s.from.refs
 	twins := map[string]bool{}
-	err := s.from.outlines(ctx, without(s.from.twins, s.Chosen), func(l *letter.Letter) { twins[fingerprint(l)] = true })
+	err := s.from.outlines(ctx, without(s.from.twins, s.Chosen),
+		func(l *letter.Letter) { twins[fingerprint(l)] = true })
 	if err != nil {
 		return facts, err
 	}
@@ -129,7 +130,8 @@ func (s Selection) Examine(ctx context.Context, report func(done, total int)) (F
 			return matched != chosen
 		})
 		if chosen {
-			facts.Queues, facts.Origins = listed(facts.Queues, l.Vhost, l.Queue), listed(facts.Origins, l.Vhost, l.Origin)
+			facts.Queues = listed(facts.Queues, l.Vhost, l.Queue)
+			facts.Origins = listed(facts.Origins, l.Vhost, l.Origin)
 			facts.Renumbers = facts.Renumbers || twins[fingerprint(l)]
 		}
 		report(i+1, len(refs))

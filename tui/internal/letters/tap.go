@@ -33,6 +33,13 @@ type tapped struct {
 	body   []byte // the start of its best form
 }
 
+func (c *tapped) excerpt() draw.Line {
+	if view.FormOf(c.body) == view.AsHex {
+		return draw.Dim.Of("not text")
+	}
+	return draw.Plain.Of(strings.Join(strings.Fields(string(c.body[:min(len(c.body), 300)])), " "))
+}
+
 // flow is what a tap has brought so far.
 type flow struct {
 	copies   []*tapped // oldest first
@@ -59,18 +66,14 @@ type Tap struct {
 // OpenTap starts a tap, which ends when its screen closes.
 func OpenTap(ui *shell.Shell, exchange live.Place) {
 	type column = widget.Column[*tapped]
-	s := &Tap{ui: ui, exchange: exchange, Table: widget.NewTable(func(c *tapped) string { return strconv.Itoa(c.number) },
-		column{Title: "WHEN", Cell: func(c *tapped) draw.Line { return draw.Dim.Of(ui.Clock(c.at)) }},
-		column{Title: "KEY", MinWidth: 16, Cell: func(c *tapped) draw.Line { return draw.Plain.Of(c.letter.Message.Key) }},
-		column{
-			Title: "SIZE", AlignRight: true, Cell: func(c *tapped) draw.Line { return draw.Dim.Of(human.Bytes(c.size)) },
-		},
-		column{Title: "BODY", MinWidth: 10, Cell: func(c *tapped) draw.Line {
-			if view.FormOf(c.body) == view.AsHex {
-				return draw.Dim.Of("not text")
-			}
-			return draw.Plain.Of(strings.Join(strings.Fields(string(c.body[:min(len(c.body), 300)])), " "))
-		}},
+	number := func(c *tapped) string { return strconv.Itoa(c.number) }
+	when := func(c *tapped) draw.Line { return draw.Dim.Of(ui.Clock(c.at)) }
+	key := func(c *tapped) draw.Line { return draw.Plain.Of(c.letter.Message.Key) }
+	size := func(c *tapped) draw.Line { return draw.Dim.Of(human.Bytes(c.size)) }
+	s := &Tap{ui: ui, exchange: exchange, Table: widget.NewTable(number,
+		column{Title: "WHEN", Cell: when}, column{Title: "KEY", MinWidth: 16, Cell: key},
+		column{Title: "SIZE", AlignRight: true, Cell: size},
+		column{Title: "BODY", MinWidth: 10, Cell: (*tapped).excerpt},
 	)}
 	s.start()
 	ui.Push(s)

@@ -25,7 +25,8 @@ func (s *Page) View(width, height int) []draw.Line {
 		}
 		d.Add(draw.Dim.Sprintf("Checking the plan for %s…", subject))
 		if p := s.progress; p.Total > 0 {
-			d.Add(nil, progressBar(p, width), draw.Cat(draw.Gap(2), draw.Dim.Of(cmp.Or(p.Waiting, "Finding the route of each"))))
+			d.Add(nil, progressBar(p, width), draw.Cat(draw.Gap(2),
+				draw.Dim.Of(cmp.Or(p.Waiting, "Finding the route of each"))))
 		}
 	case confirming:
 		s.describePlan(&d, width)

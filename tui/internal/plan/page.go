@@ -12,7 +12,6 @@ import (
 	"github.com/bolthole-dev/bolthole/inspect"
 	"github.com/bolthole-dev/bolthole/internal/human"
 	"github.com/bolthole-dev/bolthole/internal/opt"
-	"github.com/bolthole-dev/bolthole/internal/view"
 	"github.com/bolthole-dev/bolthole/redrive"
 	"github.com/bolthole-dev/bolthole/tui/internal/draw"
 	"github.com/bolthole-dev/bolthole/tui/internal/letters"
@@ -143,7 +142,8 @@ func (s *Page) Open() {
 }
 
 func (s *Page) cameBack() bool {
-	return s.stage == finished && s.source != nil && s.outcome.Removed > 0 && s.after.arrivals(s.outcome.Removed).Value > 0
+	return s.stage == finished && s.source != nil && s.outcome.Removed > 0 &&
+		s.after.arrivals(s.outcome.Removed).Value > 0
 }
 
 func (s *Page) start() {
@@ -209,8 +209,12 @@ func (s *Page) dismissLetter() {
 }
 
 func (s *Page) Title() (string, draw.Line) {
+	yet := "the plan: nothing has moved yet"
+	if s.noun != "" {
+		yet = "the plan: nothing has changed yet"
+	}
 	return s.verb, [...]draw.Line{
-		planning: nil, confirming: draw.Dim.Of("the plan: nothing has " + cmp.Or(view.If(s.noun != "", "changed"), "moved") + " yet"),
+		planning: nil, confirming: draw.Dim.Of(yet),
 		running: draw.Warning.Of("running"), stopping: draw.Warning.Of("stopping"), finished: nil,
 	}[s.stage]
 }

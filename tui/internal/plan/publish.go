@@ -16,7 +16,8 @@ func Publish(ui *shell.Shell, vhost string, m message.Message) {
 	ui.Ask(&widget.Prompt{Label: "Body:", Hint: "of the one message to publish", Submit: func(body string) error {
 		m.Body, m.DeliveryMode = []byte(body), message.Persistent
 		m.ContentType = view.If(json.Valid(m.Body), "application/json")
-		c := &change{Page: &Page{ui: ui, client: ui.Live.Client.InVhost(vhost), verb: "publish", about: "a typed message"}}
+		client := ui.Live.Client.InVhost(vhost)
+		c := &change{Page: &Page{ui: ui, client: client, verb: "publish", about: "a typed message"}}
 		c.options = []option{c.reason()}
 		c.Prepare = func() Planner {
 			req := redrive.Publish(m)

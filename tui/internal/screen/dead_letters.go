@@ -112,8 +112,9 @@ func (s *DeadLetters) Preview() draw.Document {
 	}
 	return draw.Document{
 		draw.Cat(draw.Strong.Of(letters.AllDeadLetters), draw.Gap(2), s.totals()),
-		draw.Cat(draw.Gap(2), draw.Plain.Of("Enter reads them all, and shows each cause with its timeline and what its "+
-			"letters have in common. One redrive then covers a cause in every queue.")),
+		draw.Cat(draw.Gap(2),
+			draw.Plain.Of("Enter reads them all, and shows each cause with its timeline and what its "+
+				"letters have in common. One redrive then covers a cause in every queue.")),
 	}
 }
 
