@@ -49,7 +49,7 @@ func capture(ctx context.Context) error {
 		return err
 	}
 	defer term.Close()
-	demo := exec.Command(binary, "demo")
+	demo := exec.Command(binary, "demo", "shop")
 	demo.Env = append(append(os.Environ(), terminal.Env...), "BOLTHOLE_STATE_DIR="+dir, "BOLTHOLE_THEME=dark",
 		"NO_COLOR=", "LC_ALL=")
 	demo.Stdin, demo.Stdout, demo.Stderr = term.TTY, term.TTY, term.TTY
@@ -93,23 +93,29 @@ func (w *walk) shoot(after time.Duration) {
 
 var toType = regexp.MustCompile(`Type +(\d+) `)
 
-func (w *walk) throughTheDemo() {
-	const settled, trends = 300 * time.Millisecond, 25 * time.Second
-	w.do("", "PROBLEMS", "dead letters")
-	w.shoot(trends)
-	w.do("4", "cycle")
-	w.shoot(settled)
-	w.do("3"+terminal.Enter, "throttled", "FIRST MESSAGE")
-	w.shoot(settled)
-	w.do(terminal.Enter, "BODY")
-	w.do(terminal.Enter, "JOURNEY")
-	w.shoot(settled)
-	w.do(terminal.Esc+terminal.Esc+"O", "no longer throttles")
-	w.do("r", "press enter to redrive")
+// confirm types what a plan asks for, and shows the plan.
+func (w *walk) confirm() {
 	if count := toType.FindStringSubmatch(w.term.Screen()); count != nil {
-		w.do(count[1], "messages: "+count[1])
+		w.do(count[1], ": "+count[1]+"_")
 	}
 	w.shoot(settled)
+}
+
+const settled = 300 * time.Millisecond
+
+func (w *walk) throughTheDemo() {
+	const trends = 20 * time.Second
+	w.do("", "PROBLEMS", "can delete dead letters")
+	w.shoot(trends)
+	w.do("F", "press enter to apply")
+	w.confirm()
+	w.do(terminal.Enter, "resolved")
+	w.do("3", "All dead letters")
+	w.do(terminal.Enter, "in common", "FIRST MESSAGE")
+	w.shoot(time.Second)
+	w.do("O", "now read the amounts")
+	w.do("r", "press enter to redrive")
+	w.confirm()
 	w.do(terminal.Enter, "Moved")
-	w.shoot(7 * time.Second)
+	w.shoot(5 * time.Second)
 }

@@ -97,7 +97,15 @@ func (s *Stage) Close() (err error) {
 }
 
 // Client reaches the first system's vhost.
-func (s *Stage) Client() *broker.Client { return broker.New(s.opts) }
+// The commands that it suggests lead to the demo, and not to whichever broker the settings name.
+func (s *Stage) Client() *broker.Client {
+	opts := s.opts
+	if amqpURL, apiURL, err := s.Addresses(); err == nil && len(opts.Flags) == 0 {
+		opts.Flags = []string{"--url", amqpURL, "--api", apiURL}
+	}
+	opts.Vhost = broker.AllVhosts
+	return broker.New(opts).InVhost(s.opts.Vhost)
+}
 
 // EndOutage repairs every system, and says what that means for the first.
 func (s *Stage) EndOutage() string {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 
@@ -70,7 +69,17 @@ func describe(p mgmt.Policy) string {
 	if p.Name == "" {
 		return absent
 	}
-	return fmt.Sprintf("%s %s", p.Name, toJSON(p.Definition))
+	text := toJSON(p.Definition)
+	if slices.Contains(fillers, text) {
+		text += " (no effect: a policy cannot be empty)"
+	}
+	return p.Name + " " + text
+}
+
+// fillers are the definitions that stand in for an empty one.
+var fillers = []string{
+	`{"queue-leader-locator":"client-local"}`, `{"queue-master-locator":"client-local"}`,
+	`{"dead-letter-strategy":"at-most-once"}`,
 }
 
 const absent = "none"

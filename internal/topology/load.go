@@ -73,6 +73,7 @@ func isTap(queue string) bool { return strings.HasPrefix(queue, TapPrefix) }
 func OfDefinitions(d *mgmt.Definitions) map[string]*Topology {
 	each := buildEach(d.Version, map[string]bool{}, d.Queues, d.Exchanges, d.Bindings)
 	for vhost, t := range each {
+		t.fromFile = true
 		each[vhost] = t.WithMovers(vhost, d.Movers)
 	}
 	return each

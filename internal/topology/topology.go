@@ -25,8 +25,9 @@ type Topology struct {
 	to                  map[Node][]mgmt.Binding
 	alternateOf         map[string][]string
 
-	vhost  string // only WithMovers sets it
-	movers mgmt.Movers
+	fromFile bool
+	vhost    string // only WithMovers sets it
+	movers   mgmt.Movers
 
 	// These are worked out when first needed, since a redrive only routes.
 	tries       func() map[string]*trie
@@ -90,6 +91,9 @@ func (t *Topology) deferModels() {
 
 // Version is the broker's version.
 func (t *Topology) Version() broker.Version { return t.version }
+
+// FromFile reports whether it is of a definitions file, and so has no counts.
+func (t *Topology) FromFile() bool { return t.fromFile }
 
 // Queues returns the queues in order of name.
 func (t *Topology) Queues() []mgmt.Queue { return t.queues }

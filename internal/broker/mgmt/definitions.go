@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -45,7 +46,7 @@ func ReadDefinitions(doc []byte, vhost string, version broker.Version) (*Definit
 	r.each("policies", r.readPolicy, "name", "pattern")
 	r.each("parameters", r.readParameter)
 	r.each("queues", r.readQueue, "name")
-	r.each("exchanges", r.readExchange, "name")
+	r.each("exchanges", r.readExchange, "name", "type")
 	r.each("bindings", r.readBinding, "source", "destination")
 	if r.err != nil {
 		return nil, r.err
@@ -168,7 +169,10 @@ func (r *definitionsReader) readQueue(o object) {
 
 func (r *definitionsReader) readExchange(o object) {
 	e := readExchange(o)
-	e.Vhost, e.Type = r.in(o), cmp.Or(e.Type, "direct")
+	e.Vhost = r.in(o)
+	if !slices.Contains([]string{"direct", "topic", "fanout", "headers"}, e.Type) && !strings.HasPrefix(e.Type, "x-") {
+		r.fail("its type, %.40q, should be direct, topic, fanout, headers, or a plugin's x-…", e.Type)
+	}
 	if r.isNew(e.Vhost, "exchange", e.Name) {
 		r.Exchanges = append(r.Exchanges, e)
 	}

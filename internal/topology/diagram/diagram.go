@@ -90,7 +90,9 @@ func Facts(t *topology.Topology, n topology.Node) string {
 	q, _ := t.Queue(n.Name)
 	role := t.Role(n.Name)
 	facts := []string{q.Ready.Format(human.Count) + " ready"}
-	if q.Type == mgmt.Stream {
+	if t.FromFile() {
+		facts = []string{string(q.Type)}
+	} else if q.Type == mgmt.Stream {
 		facts = []string{"stream of " + q.Ready.Format(human.Count)}
 	} else if q.Unacked.Value > 0 {
 		facts = append(facts, human.Count(q.Unacked.Value)+" unacked")

@@ -14,7 +14,7 @@ import (
 func Fix(ui *shell.Shell, f *doctor.Finding) {
 	req := fix.Request{Check: f.Check, Subjects: f.Fixes, Wait: fix.DefaultWait}
 	client := ui.Live.Client.InVhost(f.Vhost)
-	reconfigure(ui, client, "apply", f.Check, func(ctx context.Context) (*fix.Plan, error) {
+	reconfigure(ui, client, "apply", "as doctor proposes it", func(ctx context.Context) (*fix.Plan, error) {
 		return fix.Prepare(ctx, client, req)
 	})
 }
