@@ -89,7 +89,8 @@ func exceeded(q mgmt.Queue, p mgmt.Policy) string {
 	present := q.Settings("")
 	q.Policies.Effective = p.Definition
 	switch s := q.Settings(""); {
-	case s.Overflow.Set() && s.Overflow.Value != mgmt.DropHead:
+	// A classic queue is cut down to a new limit unless it already refuses what is too many.
+	case s.Overflow.Set() && s.Overflow.Value != mgmt.DropHead && present.Overflow.Value != mgmt.DropHead:
 	case s.MaxLength.Set() && s.MaxLength != present.MaxLength &&
 		(!q.Messages().Known || q.Messages().Value > s.MaxLength.Value):
 		return fmt.Sprint("max-length of ", s.MaxLength.Value)
