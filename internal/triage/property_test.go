@@ -83,71 +83,83 @@ func TestLongErrorsThatDifferOnlyAtTheEndStayApart(t *testing.T) {
 
 // With bounds so small that they are met all the time, each figure is exact or says on which side the truth lies.
 func TestEveryFigureIsTrueAndMemoryIsBounded(t *testing.T) {
-	var exact, loose int
-	rapid.Check(t, func(t *rapid.T) {
-		limits := bounds{
-			causes: rapid.IntRange(4, 12).Draw(t, "causes"), values: rapid.IntRange(20, 600).Draw(t, "values"),
-			places: 5, fields: 100,
-		}
-		tally, byCause := Tally{bounds: limits}, map[string][]*letter.Letter{}
-		n := 0
-		for range rapid.IntRange(1, 8).Draw(t, "waves") {
-			err := rapid.SampledFrom([]string{"p", "q", "r", ""}).Draw(t, "error")
-			usual := rapid.IntRange(0, 3).Draw(t, "v")
-			oddEvery := rapid.IntRange(1, 20).Draw(t, "odd every")
-			for range rapid.IntRange(1, 60).Draw(t, "letters") {
-				n++
-				d := dead{
-					err: err, origin: word(n % 40), at: night.Add(time.Duration(n*n) * time.Second),
-					body: object{"v": usual, "u": n, word(n): 1}, headers: amqp.Table{"h": word(usual)},
-				}
-				if n%oddEvery == 0 {
-					d.body, d.headers = object{"v": n % 50}, amqp.Table{"h": word(n)}
-				}
-				if err == "" {
-					d.err = word(n % 15)
-				}
-				l := d.letter()
-				name := tally.Add(l)
-				byCause[name] = append(byCause[name], l)
-			}
-		}
-		checkKept(t, &tally)
+	rapid.Check(t, func(t *rapid.T) { checkRandomTally(t) })
 
-		r := tally.Result(night, true)
-		counted := r.Folded
-		for _, c := range r.Causes {
-			counted += c.Count
-			ours := byCause[c.Name]
-			if c.Count > len(ours) || c.Count < len(ours) && !c.Approximate {
-				t.Fatalf("%q counts %d of %d", c.Name, c.Count, len(ours))
-			}
-			ours = ours[len(ours)-c.Count:] // Those before were folded.
-			checkPlacesAndTimes(t, c, ours)
-			for _, v := range c.Common {
-				in, everywhere := having(t, v, ours), 0
-				for _, letters := range byCause {
-					everywhere += having(t, v, letters)
-				}
-				trueShare, trueRest := share(in, c.Count), share(everywhere-in, n-c.Count)
-				if v.Share > trueShare || v.Share < trueShare && !v.ShareIsBound ||
-					v.Rest.Value < trueRest || v.Rest.Value > trueRest && !v.RestIsBound {
-					t.Fatalf("%+v, where the truth is %v and %v", v, trueShare, trueRest)
-				}
-				if v.ShareIsBound || v.RestIsBound {
-					loose++
-				} else {
-					exact++
-				}
-			}
+	// A bounded finding is rare enough for a random run to meet none, so fixed seeds show that both kinds are checked.
+	var seen findingCounts
+	for seed := 0; seen.exact == 0 || seen.bounded == 0; seed++ {
+		if seed == 1000 {
+			t.Fatalf("the findings that were checked: %+v", seen)
 		}
-		if counted != n {
-			t.Fatalf("%d of %d letters are accounted for", counted, n)
-		}
-	})
-	if exact == 0 || loose == 0 {
-		t.Errorf("%d exact findings and %d bounded ones were checked", exact, loose)
+		checked := rapid.Custom(checkRandomTally).Example(seed)
+		seen.exact += checked.exact
+		seen.bounded += checked.bounded
 	}
+}
+
+type findingCounts struct{ exact, bounded int }
+
+func checkRandomTally(t *rapid.T) (checked findingCounts) {
+	limits := bounds{
+		causes: rapid.IntRange(4, 12).Draw(t, "causes"), values: rapid.IntRange(20, 600).Draw(t, "values"),
+		places: 5, fields: 100,
+	}
+	tally, byCause := Tally{bounds: limits}, map[string][]*letter.Letter{}
+	n := 0
+	for range rapid.IntRange(1, 8).Draw(t, "waves") {
+		err := rapid.SampledFrom([]string{"p", "q", "r", ""}).Draw(t, "error")
+		usual := rapid.IntRange(0, 3).Draw(t, "v")
+		oddEvery := rapid.IntRange(1, 20).Draw(t, "odd every")
+		for range rapid.IntRange(1, 60).Draw(t, "letters") {
+			n++
+			d := dead{
+				err: err, origin: word(n % 40), at: night.Add(time.Duration(n*n) * time.Second),
+				body: object{"v": usual, "u": n, word(n): 1}, headers: amqp.Table{"h": word(usual)},
+			}
+			if n%oddEvery == 0 {
+				d.body, d.headers = object{"v": n % 50}, amqp.Table{"h": word(n)}
+			}
+			if err == "" {
+				d.err = word(n % 15)
+			}
+			l := d.letter()
+			name := tally.Add(l)
+			byCause[name] = append(byCause[name], l)
+		}
+	}
+	checkKept(t, &tally)
+
+	r := tally.Result(night, true)
+	counted := r.Folded
+	for _, c := range r.Causes {
+		counted += c.Count
+		ours := byCause[c.Name]
+		if c.Count > len(ours) || c.Count < len(ours) && !c.Approximate {
+			t.Fatalf("%q counts %d of %d", c.Name, c.Count, len(ours))
+		}
+		ours = ours[len(ours)-c.Count:] // Those before were folded.
+		checkPlacesAndTimes(t, c, ours)
+		for _, v := range c.Common {
+			in, everywhere := having(t, v, ours), 0
+			for _, letters := range byCause {
+				everywhere += having(t, v, letters)
+			}
+			trueShare, trueRest := share(in, c.Count), share(everywhere-in, n-c.Count)
+			if v.Share > trueShare || v.Share < trueShare && !v.ShareIsBound ||
+				v.Rest.Value < trueRest || v.Rest.Value > trueRest && !v.RestIsBound {
+				t.Fatalf("%+v, where the truth is %v and %v", v, trueShare, trueRest)
+			}
+			if v.ShareIsBound || v.RestIsBound {
+				checked.bounded++
+			} else {
+				checked.exact++
+			}
+		}
+	}
+	if counted != n {
+		t.Fatalf("%d of %d letters are accounted for", counted, n)
+	}
+	return checked
 }
 
 func having(t *rapid.T, v Common, letters []*letter.Letter) (count int) {
