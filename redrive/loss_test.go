@@ -124,12 +124,16 @@ func TestAnUnroutedCopyIsNotAcked(t *testing.T) {
 	v := bt.New(t)
 	v.WorkAndDLQ()
 	v.Fail("", "work", bt.Numbered(600)...)
-	// After the plan has found the queue, only the broker's return tells that it is gone.
+	// After the plan has found the queue, only the broker's return tells that it is gone, unless the run is so slow
+	// that its next look at the topology is due first.
 	result, err := redrive.Run(t.Context(), v.Client(), from(t), func(*redrive.Plan) {
 		_, err := v.Ch.QueueDelete("work", false, false, false)
 		bt.Must(t, err)
 	}, nil)
-	ending{Result: result, t: t, err: err}.ended(problem.Refused, 0).says("was deleted or unbound")
+	e := ending{Result: result, t: t, err: err}.ended(problem.Refused, 0)
+	if !strings.Contains(e.text(), "queue work does not exist") {
+		e.says("was deleted or unbound")
+	}
 	v.Expect("dlq", bt.Count(0, 600)...)
 }
 

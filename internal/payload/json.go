@@ -19,7 +19,7 @@ const (
 	itemCost   = 16  // a place in a slice
 	objectCost = 48  // an empty map
 	groupCost  = 288 // a map's first eight places
-	memberCost = 88  // a place in a larger map, when that has just grown
+	memberCost = 96  // a place in a larger map, when that has just grown
 	groupSize  = 8
 )
 

@@ -5,10 +5,12 @@ import (
 	"math"
 )
 
-// guessedSize stands for the size of a message until sizeSample of them have been seen.
 const (
+	// guessedSize stands for the size of a message until sizeSample of them have been seen.
 	guessedSize = 1 << 20
 	sizeSample  = 16
+	// guessedHeaders stands for the headers of the first messages, since the statistics count bodies only.
+	guessedHeaders = 4 << 10
 )
 
 // Allow bounds the broker's memory that held messages may take up, with what one of a given size takes. It may be
@@ -44,6 +46,9 @@ func (h *Hold) nextSize() int64 {
 	size := h.last.bytes/int64(max(h.last.count, 1)) + 1
 	q := h.queue
 	if left := q.ReadyBytesCount.Value - int64(h.taken); left > 0 && q.ReadyBytes.Value > 0 {
+		if h.taken == 0 {
+			return q.ReadyBytes.Value/left + guessedHeaders
+		}
 		return max(size, (q.ReadyBytes.Value-h.takenBytes)/left+1)
 	} else if h.taken < sizeSample {
 		return max(size, guessedSize)

@@ -13,6 +13,12 @@ import (
 const (
 	// linger is the longest that a publish waits for others to share its write.
 	linger = time.Millisecond
+
+	// A method's frame is this byte, a channel's number, and then a size, a class, a method and an end mark.
+	methodFrame    = 1
+	channelCloseOK = "\x00\x00\x00\x04\x00\x14\x00\x29\xce"
+	txSelect       = "\x00\x00\x00\x04\x00\x5a\x00\x0a\xce"
+	txRollback     = "\x00\x00\x00\x04\x00\x5a\x00\x1e\xce"
 )
 
 // writeBuffer is the socket of a Publisher. The AMQP client writes each publish by
@@ -24,6 +30,7 @@ type writeBuffer struct {
 	mu     sync.Mutex
 	buffer *bufio.Writer
 	due    bool
+	closed string // the number, as on the wire, of the channel that the broker has closed since the last probe began
 }
 
 func newWriteBuffer(socket net.Conn) *writeBuffer {
@@ -33,6 +40,9 @@ func newWriteBuffer(socket net.Conn) *writeBuffer {
 func (o *writeBuffer) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.isLateRollback(p) {
+		return len(p), nil
+	}
 	n, err := o.buffer.Write(p)
 	if !o.gather.Load() {
 		return n, o.buffer.Flush()
@@ -42,6 +52,24 @@ func (o *writeBuffer) Write(p []byte) (int, error) {
 		time.AfterFunc(linger, o.flush)
 	}
 	return n, err
+}
+
+// isLateRollback reports whether a write is a probe's rollback on a channel that is already closed. The AMQP client
+// checks that a channel is open and then writes, with no lock against its own answer to the broker's close. The broker
+// would end the whole connection for that frame, and leave the publishes on their way in doubt.
+func (o *writeBuffer) isLateRollback(write []byte) bool {
+	if len(write) != 3+len(txRollback) || write[0] != methodFrame {
+		return false
+	}
+	switch channel := string(write[1:3]); string(write[3:]) {
+	case txSelect:
+		o.closed = ""
+	case channelCloseOK:
+		o.closed = channel
+	case txRollback:
+		return o.closed == channel
+	}
+	return false
 }
 
 func (o *writeBuffer) flush() {

@@ -88,7 +88,7 @@ func (p *Publisher) try(ctx context.Context, alarmWait time.Duration, probes ...
 	err := p.ask(ctx, alarmWait, func() error {
 		ch, err := p.link.Channel()
 		if err != nil {
-			return err
+			return fmt.Errorf("open a channel to check a publish: %w", err)
 		}
 		defer ch.Close()
 		closed := ch.NotifyClose(make(chan *amqp.Error, 1))
