@@ -105,7 +105,8 @@ func TestAKilledForcedReadLosesNoMoreThanItSaid(t *testing.T) {
 
 func TestARenewalStopsWhenItsReadConnectionDies(t *testing.T) {
 	t.Parallel()
-	const count, window = 6000, 1500
+	// A slow first round trip widens the publisher's window to 4,000. Confirmed copies may be waiting for acks too.
+	const count, window = 6000, 5000
 	l := newLooker(t)
 	l.NeedsRenewal()
 	l.Queue(sourceQueue, quorum, limit(1))
