@@ -18,17 +18,14 @@ import (
 
 // leaveSpare sets a node's watermark so far above what it uses, and waits until the API reports that.
 func leaveSpare(t *testing.T, n *node.Node, v *bt.Vhost, bytes int) {
-	limit := func() int {
+	out, err := n.Ctl(t.Context(), "eval", fmt.Sprintf("Limit = vm_memory_monitor:get_process_memory() + %d, "+
+		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, Limit}), Limit.", bytes))
+	bt.Must(t, err)
+	bt.Eventually(t, "the watermark is reported", func() bool {
 		nodes, err := v.Admin.ListNodes()
 		bt.Must(t, err)
-		return nodes[0].MemLimit
-	}
-	before := limit()
-	_, err := n.Ctl(t.Context(), "eval", fmt.Sprintf(
-		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, vm_memory_monitor:get_process_memory() + %d}).",
-		bytes))
-	bt.Must(t, err)
-	bt.Eventually(t, "the watermark is reported", func() bool { return limit() != before })
+		return fmt.Sprint(nodes[0].MemLimit) == strings.TrimSpace(out)
+	})
 }
 
 // The goal: a million letters take at most 128 MiB, and 12 times as long as 100,000. A quorum queue is held, and a

@@ -53,6 +53,7 @@ func TestUIWithAMillionLetters(t *testing.T) {
 	u.press("/", "Text, or an expression")
 	u.keyToFrame("type a filter", "a", "c", "m", "\x7f", "\x7f", "\x7f")
 	u.timed("a text search", terminal.Clear+"acme"+terminal.Enter, "/acme", half+" of "+all+" read")
+	u.timed("a text that none has", "/"+terminal.Clear+"absent"+terminal.Enter, " 0 of "+all+" read")
 	u.timed("a JSON filter", "/"+terminal.Clear+`json.tenant == "acme"`+terminal.Enter, "/json", half+" of "+all+" read")
 	u.timed("a value for each letter", "gjson.n"+terminal.Enter, "JSON.N", half+" of "+all+" read")
 	u.timed("causes", "gcause"+terminal.Enter, "in common", half+" of "+all+" read")
