@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	rabbithole "github.com/michaelklishin/rabbit-hole/v3"
@@ -24,10 +25,12 @@ func (l *looker) leaveSpare(bytes int) {
 		bt.Eventually(l.t, "the watermark is back", func() bool { return reported().MemLimit >= before.MemLimit/2 })
 	})
 	// The node's own figure is current, and the API's is not.
-	ctl(l.t, l.node, "eval", fmt.Sprintf(
-		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, vm_memory_monitor:get_process_memory() + %d}).",
-		bytes))
-	bt.Eventually(l.t, "the watermark is reported", func() bool { return reported().MemLimit != before.MemLimit })
+	limit, err := l.node.Ctl(l.t.Context(), "eval", fmt.Sprintf("Limit = vm_memory_monitor:get_process_memory() + %d, "+
+		"vm_memory_monitor:set_vm_memory_high_watermark({absolute, Limit}), Limit.", bytes))
+	bt.Must(l.t, err)
+	bt.Eventually(l.t, "the watermark is reported", func() bool {
+		return fmt.Sprint(reported().MemLimit) == strings.TrimSpace(limit)
+	})
 }
 
 func TestADeepReadStopsShortOfTheWatermark(t *testing.T) {

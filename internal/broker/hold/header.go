@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	methodFrame = 1
 	headerFrame = 2
 	frameStart  = 7 // type, channel and size
 	// propertiesStart is where the properties of a header frame begin, after class, weight, body size and flags.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,7 +28,20 @@ var (
 	tuneOKFrame = []byte{1, 0, 0, 0, 0, 0, 12, 0, 10, 0, 31}
 )
 
-// readSocket is the socket of a Hold. It makes up for three things in the AMQP client.
+// cancelOK is the class and method of basic.cancel-ok.
+const cancelOK = "\x00\x3c\x00\x1f"
+
+// emptyReturn is basic.return and its header frame, with every field empty.
+func emptyReturn(channel []byte) []byte {
+	frame := func(kind byte, payload ...byte) []byte {
+		return slices.Concat([]byte{kind}, channel, []byte{0, 0, 0, byte(len(payload))}, payload, []byte{0xce})
+	}
+	return slices.Concat(
+		frame(methodFrame, 0, 60, 0, 50, 0, 0, 0, 0, 0),
+		frame(headerFrame, 0, 60, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0))
+}
+
+// readSocket is the socket of a Hold. It makes up for four things in the AMQP client.
 //
 // The client buffers deliveries without bound, and prefetch counts messages,
 // not bytes. So readSocket stops reading while too many bytes wait.
@@ -39,11 +53,14 @@ var (
 //
 // The client also closes the connection on a header table that it cannot
 // decode. So readSocket gives it a table that says why, in place of that one.
+//
+// Each of the client's channels keeps the last message that came on it, and a read has many channels. So when a
+// consumer ends, readSocket shows the client an empty returned message, which takes that place and has no listener.
 type readSocket struct {
 	net.Conn
 	buffer   *bufio.Reader // the AMQP client's own buffer is too small for a fast read
 	passing  int           // bytes of the present frame that are still in buffer
-	replaced []byte        // what is left of a frame that stands in for the broker's
+	replaced []byte        // what is left of frames that stand in for the broker's, or go ahead of its next
 	frameMax atomic.Uint32 // the broker's own, once seen
 	tuned    atomic.Bool
 	active   atomic.Int64 // when more than a heartbeat last came in
@@ -128,6 +145,14 @@ func (s *readSocket) beginFrame() error {
 		return err
 	}
 	size := frameSize(start)
+	if start[0] == methodFrame && s.tuned.Load() {
+		s.passing = size
+		method, err := s.buffer.Peek(frameStart + len(cancelOK))
+		if err == nil && string(method[frameStart:]) == cancelOK {
+			s.replaced = emptyReturn(method[1:3])
+		}
+		return err
+	}
 	if start[0] != headerFrame || !s.tuned.Load() {
 		s.passing = size
 		return nil
