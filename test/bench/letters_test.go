@@ -35,7 +35,7 @@ func deadLetters(t *testing.T, b bt.Broker, kind string, count, size int) *bt.Vh
 	for sent := 0; sent < count; {
 		batch := slices.Repeat([]amqp.Publishing{model}, min(count-sent, 5000, 50<<20/size))
 		for i := range batch {
-			body := fmt.Sprintf(`{"n":%d,"tenant":"%s","pad":"`, sent+i, []string{"acme", "other"}[i%2])
+			body := fmt.Sprintf(`{"n":%d,"tenant":"%s","pad":"`, sent+i, []string{"acme", "other"}[(sent+i)%2])
 			batch[i].Body = []byte(body + strings.Repeat("x", size-len(body)-2) + `"}`)
 		}
 		v.Publish("", "dlq", batch...)
