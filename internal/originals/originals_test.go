@@ -15,9 +15,9 @@ import (
 func stored() []*Record {
 	at := time.Unix(1_700_000_000, 0)
 	full := message.Message{Exchange: "dlx", Key: "orders.created", Publishing: amqp.Publishing{
-		ContentType: "application/json", ContentEncoding: "utf-8", CorrelationId: "c", ReplyTo: "r", Expiration: "60000",
-		MessageId: "m", Type: "t", UserId: "u", AppId: "a", DeliveryMode: 2, Priority: 7, Timestamp: at,
-		Body: []byte(`{"n":1}`),
+		ContentType: "application/json", ContentEncoding: "utf-8", CorrelationId: "c", ReplyTo: "r",
+		Expiration: "60000", MessageId: "m", Type: "t", UserId: "u", AppId: "a", DeliveryMode: 2, Priority: 7,
+		Timestamp: at, Body: []byte(`{"n":1}`),
 		Headers: amqp.Table{
 			"void": nil, "bool": true, "int8": int8(-1), "uint8": uint8(2), "int16": int16(-3), "uint16": uint16(4),
 			"int32": int32(-5), "uint32": uint32(6), "int64": int64(-7), "float32": float32(0.5), "float64": 0.25,
