@@ -64,21 +64,18 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
 	if h.queue.Type == mgmt.Classic {
 		slices.Reverse(holders)
 	}
-	want, err := h.link.Inspect(h.queue.Name)
-	if err != nil {
-		h.fail(err)
-	}
 	ours := 0
 	for _, b := range holders {
 		ours += b.holders()
 	}
+	want, known := h.countsBeforeRelease(ours)
 	// A quorum queue counts a cancelled consumer for as long as it holds messages.
 	// That is the surer sign, since new arrivals raise the ready count too.
 	counted := h.queue.Type == mgmt.Quorum && want.Consumers >= ours
 	if counted {
 		h.noteOtherConsumers(want.Consumers - ours)
 	}
-	keepWaiting := err == nil && (counted || h.atStart.Consumers == 0)
+	keepWaiting := known && (counted || h.atStart.Consumers == 0)
 	arrived := func(now amqp.Queue) bool {
 		if h.mayHaveNoLeader(now) && want.Consumers > 0 {
 			return false
@@ -91,9 +88,26 @@ func (h *Hold) giveBack(holders []*batch) (inOrder bool, ready opt.Opt[int]) {
 			h.fail(err)
 		}
 		want.Messages, want.Consumers = want.Messages+b.unacked, want.Consumers-b.holders()
-		keepWaiting = keepWaiting && h.await(arrived)
+		if keepWaiting {
+			keepWaiting, _ = h.await(arrived) // a failed count leaves the order unknown, and no more
+		}
 	}
 	return keepWaiting || len(holders) < 2, ready
+}
+
+// countsBeforeRelease gives the counts from which giveBack reckons, given how many of the Hold's consumers hold
+// messages. A quorum queue answers before it has applied the last acks, and until then counts the consumers that they
+// empty. Reckoning from that would end each batch while the one before is still on its way.
+func (h *Hold) countsBeforeRelease(ours int) (counts amqp.Queue, known bool) {
+	mayLag := h.queue.Type == mgmt.Quorum && h.taken > h.Holding()
+	_, err := h.await(func(now amqp.Queue) bool {
+		counts, known = now, !h.mayHaveNoLeader(now)
+		return known && (!mayLag || now.Consumers <= ours+h.atStart.Consumers)
+	})
+	if err != nil {
+		h.fail(err)
+	}
+	return counts, known && err == nil
 }
 
 func (h *Hold) endBatch(b *batch) error {
@@ -107,14 +121,14 @@ func (h *Hold) endBatch(b *batch) error {
 
 // await polls the queue's counts for a few seconds, and reports whether they were reached. Another reader, or expiry,
 // can prevent that.
-func (h *Hold) await(reached func(amqp.Queue) bool) bool {
+func (h *Hold) await(reached func(amqp.Queue) bool) (bool, error) {
 	deadline := time.Now().Add(min(h.link.Timeout, 5*time.Second))
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		now, err := h.link.Inspect(h.queue.Name)
-		if err != nil || time.Now().After(deadline) {
-			return false
-		} else if reached(now) {
-			return true
+		if err != nil {
+			return false, err
+		} else if done := reached(now); done || time.Now().After(deadline) {
+			return done, nil
 		}
 		time.Sleep(pause)
 	}
