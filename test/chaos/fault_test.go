@@ -219,8 +219,17 @@ var (
 )
 
 func (a alarm) raise(t *testing.T, n *node.Node) (lift func()) {
+	admin := brokertest.On(n).NewVhost(t).Admin
 	ctl(t, n, a.command, a.raised)
-	return func() { ctl(t, n, a.command, a.cleared) }
+	return func() {
+		ctl(t, n, a.command, a.cleared)
+		// The API reports the watermark seconds late, and the next read on this node would go by the old one.
+		brokertest.Eventually(t, "memory to spare is reported", func() bool {
+			nodes, err := admin.ListNodes()
+			brokertest.Must(t, err)
+			return nodes[0].MemUsed < nodes[0].MemLimit
+		})
+	}
 }
 
 // strike has half of the operators lose patience, and the others sit the alarm out.
